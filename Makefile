@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-quick lint format kafka bench test-llama
+
+# The product alone, so that the demo starts sooner.
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
+	@touch $@
+
+demo: $(VENV)/.installed
+	$(BIN)/driftline demo
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+test-quick: $(VENV)/.installed-dev
+	$(BIN)/pytest -m 'not servers and not slow'
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: $(VENV)/.installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+kafka:
+	@exec $(PYTHON) -m tests.stack.kafka
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.perf.bench
+
+test-llama: $(VENV)/.installed-dev
+	$(BIN)/uv pip install --quiet --python $(BIN)/python gguf huggingface-hub
+	CI=true $(BIN)/pytest -m slow -s tests/integration/llama
+
+include $(wildcard make/*.mk)

@@ -1,0 +1,121 @@
+"""What every evaluator takes and gives."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+
+class ToolCall(Struct, frozen=True):
+    """`arguments` is the decoded JSON, or the model's own text when that isn't JSON."""
+
+    name: str
+    arguments: Any = None
+    id: str | None = None
+
+
+class Part(Struct, frozen=True, omit_defaults=True):
+    """A piece of a message: `text`, or a marker such as `image` that stands for left-out media."""
+
+    type: str
+    text: str | None = None
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    """One turn. `content` is a string unless the turn held media."""
+
+    role: str
+    content: str | tuple[Part, ...]
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    name: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(f"[{part.type}]" if part.text is None else part.text for part in self.content)
+
+
+class Case(Struct, frozen=True):
+    """What the model was asked, and the right answer where one is known."""
+
+    messages: tuple[Message, ...] = ()
+    tools: tuple[Any, ...] = ()
+    reference: str | None = None
+    attributes: dict[str, Any] = {}
+
+
+class Answer(Struct, frozen=True, omit_defaults=True):
+    """What the model gave back. `text` is None when it wasn't recorded, and "" when it was empty."""
+
+    text: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish_reason: str | None = None
+    error: str | None = None
+    latency_s: float | None = None
+
+
+class Score(Struct, frozen=True, array_like=True):
+    """A value in [0, 1], higher is better; or None, which is *unscored* and never counts as 0 or 1.
+
+    An unscored reason is a short code from a fixed set, fit for a metric label.
+    """
+
+    value: float | None
+    reason: str = ""
+
+    @classmethod
+    def unscored(cls, reason: str) -> "Score":
+        return cls(None, reason)
+
+
+PASS = Score(1.0)
+EMPTY = Score(0.0, "the answer is empty")
+CALL_FAILED = Score.unscored("call_failed")
+NOT_RECORDED = Score.unscored("not_recorded")
+NO_REFERENCE = Score.unscored("no_reference")
+
+
+class Evaluator(Protocol):
+    def score(self, case: Case, answer: Answer) -> Score:
+        """Score one answer. May be called from several threads at once."""
+
+
+class ModelError(Exception):
+    """A model call gave no answer. `reason` is a short code, and never holds the request or the reply."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+class ChatModel(Protocol):
+    def ask(self, messages: Sequence[Message]) -> Answer:
+        """Return the model's answer, or raise ModelError."""
+
+
+def evaluate(evaluator: Evaluator, case: Case, answer: Answer) -> Score:
+    """Run an evaluator, so that its own failure comes back as unscored."""
+    try:
+        score = evaluator.score(case, answer)
+        if score.value is None or 0.0 <= score.value <= 1.0:
+            return score
+    except ModelError as error:
+        return Score.unscored(error.reason)
+    except TimeoutError:
+        return Score.unscored("evaluator_timeout")
+    except Exception:  # its message may quote the answer, so none of it is kept
+        return Score.unscored("evaluator_error")
+    return Score.unscored("out_of_range")
+
+
+def without_content(answer: Answer) -> Score | None:
+    """The score of an answer that has nothing to read, or None when there is something."""
+    if answer.error is not None:
+        return CALL_FAILED
+    if answer.tool_calls:
+        return None
+    if answer.text is None:
+        return NOT_RECORDED
+    return EMPTY if not answer.text or answer.text.isspace() else None

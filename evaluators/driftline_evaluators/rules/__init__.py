@@ -1,0 +1,1 @@
+"""Evaluators that call no model, and are cheap enough for all traffic."""

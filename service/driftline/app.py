@@ -1,0 +1,245 @@
+"""The one place that wires the parts together. `serve`, `scan` and `demo` differ in source and clock."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import httpx
+
+from driftline.clock import Clock
+from driftline.config import Config
+from driftline.drift import Monitor
+from driftline.drift.status import Status, TraceCounts
+from driftline.errors import StoreError
+from driftline.ingest import Batch, Ingestor
+from driftline.models import Endpoints
+from driftline.privacy import Hasher, load_key
+from driftline.scoring import Ledger, Scorer
+from driftline.scoring.housekeeping import Housekeeper
+from driftline.store import Store
+from driftline.store.consumer import StoredBacklog, member_name
+from driftline.store.staging import Staging
+from driftline.traces import Record
+from driftline.workers import Worker
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from driftline.sources.kafka import KafkaSource
+
+_SCAN_BATCH = 1000
+
+
+class _LedgerSink:
+    """Hands samples over in process. While `staging` is set, they wait there to be put in time order."""
+
+    def __init__(self, ledger: Ledger, config: Config, keeps_text: bool) -> None:
+        self._ledger = ledger
+        self.stretches, self.slices = ledger.stretches, ledger.slices
+        self._keeps_text = keeps_text
+        self._read_by_models = {name for name, b in config.benchmarks.items() if b.controls or b.judges}
+        self.staging: Staging | None = None
+
+    def write(self, batch: Batch) -> int:
+        if self.staging is None:
+            return self._ledger.add(batch.samples, batch.stretches, batch.slices)
+        self.staging.add(batch.samples)
+        return self._ledger.add([], batch.stretches, batch.slices)
+
+    def needs_text(self, benchmark: str) -> bool:
+        return self._keeps_text or benchmark in self._read_by_models
+
+
+class App:
+    """Opening an App changes nothing that is watched; `start` and `scan` adopt the config.
+
+    Without `data_dir` nothing is stored, and without `sampled` no budget applies.
+    Without `keep_text`, only text that a model will read is kept. `transport` replaces the network.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        data_dir: Path | None,
+        *,
+        sampled: bool = True,
+        keep_text: bool = True,
+        clock: Clock = time.time,
+        environ: Mapping[str, str] = os.environ,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        self.config, self.clock, self._environ = config, clock, environ
+        self.workers: list[Worker] = []
+        self.kafka: KafkaSource | None = None
+        self._backlog: StoredBacklog | None = None
+        self._backlog_unread = False
+        with ExitStack() as stack:
+            self.endpoints = Endpoints(config.models, environ, transport)
+            stack.callback(self.endpoints.close)
+            self.store = Store(data_dir)
+            stack.callback(self.store.close)
+            self.hasher = Hasher(load_key(environ, data_dir))
+            self.ledger = Ledger(self.store, config, clock)
+            self.monitor = Monitor(self.store, self.ledger, clock)
+            self.monitor.catch_up()
+            self.housekeeper = Housekeeper(
+                self.store, self.ledger, config.retention, clock, self.monitor.save
+            )
+            self._sink = _LedgerSink(self.ledger, config, keep_text)
+            self.ingestor = Ingestor(config, self._sink, self.hasher, clock, sampled=sampled)
+            stack.callback(self._save)
+            self._closing = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def start(self) -> None:
+        """Run as a service, in background threads."""
+        self._adopt_config()
+        if self.config.kafka:
+            from driftline.sources.kafka import KafkaSource
+
+            self._backlog = StoredBacklog(self.store, self.config.kafka.group)
+            deliver, member = self.ingestor.ingest, member_name(self.store)
+            self.kafka = KafkaSource(self.config.kafka, self._environ, deliver, self._backlog, member)
+        self._start_scoring(patient=True)
+        watcher = self.run(Worker("monitor", self._watch, every=1.0, rest=0.1))
+        self.ledger.listeners.append(watcher.wake)
+        self.run(Worker("retention", self.housekeeper.step, every=self.housekeeper.every))
+        if self.kafka:
+            self.run(Worker("kafka", self.kafka.step, every=2.0), then=self.kafka.close)
+
+    def scan(self, records: Iterable[Record], progress: Callable[[int, int], None]) -> None:
+        """Run `records` through the pipeline to its end. `progress` gets samples done, and in all."""
+        staging = self._sink.staging = Staging(self.store)
+        self.ingestor.log_rejections = False
+        source = iter(records)
+        while self.ingestor.ingest(islice(source, _SCAN_BATCH)).size:
+            pass
+        self._adopt_config()
+        self._start_scoring(patient=False)
+        stored = 0
+
+        def follow() -> int:
+            self.monitor.catch_up()
+            waiting = max((queue.size for queue in self.ledger.position.queues), default=0)
+            progress(stored - min(waiting, stored), staging.size)
+            if dead := self.dead_workers():
+                raise RuntimeError(dead[0])
+            return waiting
+
+        for samples in staging.drain():
+            self.ingestor.traffic.duplicates += self.ledger.add(samples)
+            stored += len(samples)
+            follow()
+        while follow():
+            time.sleep(0.05)
+        self.monitor.end_of_input()
+
+    def status(self) -> Status:
+        # In this order, so that a `pending` of 0 comes with views that miss nothing.
+        position = self.ledger.position
+        pending = position.backlog.total() + (self.monitor.revision < position.revision)
+        traffic = self.ingestor.traffic
+        problems = self._unready()
+        if self.kafka and self.kafka.problem:
+            problems.append(self.kafka.problem)
+        problems += [
+            f"model {name} is down: {e.last_failure}" for name, e in self.endpoints.items() if not e.up
+        ]
+        return Status(
+            TraceCounts(
+                traffic.read, sum(dict(traffic.rejected).values()), traffic.duplicates, traffic.unmatched
+            ),
+            pending,
+            self.monitor.views,
+            self._backlog_unread or bool(self._backlog and self._backlog.targets),
+            problems,
+        )
+
+    def dead_workers(self) -> list[str]:
+        return [f"the {worker.name} worker died" for worker in self.workers if worker.failed]
+
+    @cached_property
+    def api(self) -> "FastAPI":
+        """Made on first use, after `start`, since `scan` needs neither the web stack nor metrics."""
+        from prometheus_client import CollectorRegistry, ProcessCollector
+
+        from driftline.metrics.drift import drift_metrics
+        from driftline.metrics.ingest import ingest_metrics
+        from driftline.metrics.kafka import kafka_metrics
+        from driftline.metrics.metric import Collect
+        from driftline.metrics.models import model_metrics
+        from driftline.metrics.service import service_metrics
+        from driftline.web.access import Access
+        from driftline.web.api import create_api
+        from driftline.web.ingest import ingest_routes
+        from driftline.web.probes import probe_routes
+        from driftline.web.status import status_routes
+
+        registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(Collect(partial(ingest_metrics, self.ingestor)))
+        registry.register(Collect(lambda: drift_metrics(self.status())))
+        registry.register(Collect(partial(model_metrics, self.endpoints, self.ledger)))
+        registry.register(Collect(partial(service_metrics, self.store, self.housekeeper, self.workers)))
+        if self.kafka:
+            registry.register(Collect(partial(kafka_metrics, self.kafka)))
+        routers = [
+            probe_routes(registry, self.dead_workers, self._unready),
+            ingest_routes(self.ingestor, self.clock),
+            status_routes(self.status, self.monitor),
+        ]
+        return create_api(Access(self._environ), routers)
+
+    def _unready(self) -> list[str]:
+        """A broker that is down is not among these: the API must stay reachable to say so."""
+        return self.dead_workers() + ([] if self.store.healthy else ["the store is failing"])
+
+    def _adopt_config(self) -> None:
+        self.ledger.adopt_config()
+        self.monitor.catch_up()
+
+    def _watch(self) -> bool:
+        # Alerts wait until the monitor has read all that a new group's backlog brought.
+        unread = bool(self._backlog and self._backlog.targets)
+        more = self.monitor.step()
+        self._backlog_unread = unread or (self._backlog_unread and more)
+        return more
+
+    def _start_scoring(self, *, patient: bool) -> None:
+        scorer = Scorer(self.store, self.ledger, self.config, self.endpoints, patient=patient)
+        worker = Worker("scorer", scorer.step, every=0.5, rest=0.02)
+        scorer.on_done = worker.wake
+        self.ledger.listeners.append(worker.wake)
+
+        def finish() -> None:
+            self.endpoints.close()
+            with suppress(StoreError):
+                scorer.close()
+
+        self.run(worker, then=finish)
+
+    def run(self, worker: Worker, then: Callable[[], None] = lambda: None) -> Worker:
+        """Start a worker. On close they stop in reverse order, each followed by its `then`."""
+        self.workers.append(worker)
+        self._closing.callback(lambda: then() if worker.stop() else None)
+        worker.start()
+        return worker
+
+    def _save(self) -> None:
+        # A dead worker may have left the state half updated; the last save is whole.
+        if not self.dead_workers():
+            with suppress(StoreError):
+                self.monitor.save()

@@ -1,0 +1,56 @@
+"""Finds the commands, and turns a user's mistake into one message and exit status 2."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from driftline import logs
+from driftline.cli import commands
+from driftline.errors import DriftlineError
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"driftline {version('driftline')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Continuous evaluation for LLM products. To see it work, run: driftline demo"""
+
+
+def build() -> typer.Typer:
+    # Typer's own tracebacks print local variables, and so traces.
+    cli = typer.Typer(
+        callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    for found in pkgutil.iter_modules(commands.__path__):
+        command = importlib.import_module(f"{commands.__name__}.{found.name}").command
+        if isinstance(command, typer.Typer):
+            cli.add_typer(command, name=found.name)
+        else:
+            cli.command(found.name)(command)
+    return cli
+
+
+def main() -> None:
+    logs.configure(structured=False)
+    try:
+        build()(prog_name="driftline")
+    except DriftlineError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception as error:
+        print(
+            f"error: this is a fault in Driftline; please report it: {logs.describe(error)}", file=sys.stderr
+        )
+        sys.exit(3)

@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_DATA_DIR = Path("driftline-data")
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8470
+
+ConfigPath = Annotated[
+    Path | None,
+    typer.Option("--config", "-c", help="The config file.", show_default="./driftline.yaml if it exists"),
+]
+DataDir = Annotated[Path, typer.Option("--data-dir", help="The folder of the store.")]
+Url = Annotated[str | None, typer.Option("--url", help="A running service. DRIFTLINE_TOKEN is sent to it.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Host = Annotated[str, typer.Option(help="The address to listen on. Beyond loopback, set DRIFTLINE_TOKEN.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]

@@ -1,0 +1,56 @@
+"""Reads trace files for a command: a progress bar while it runs, and a count of bad records after."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.progress import Progress
+
+from driftline.sources.files import read_files, total_bytes
+from driftline.traces import Record, Rejection
+
+log = logging.getLogger(__name__)
+
+POSITIONS_SHOWN = 5
+
+
+class Reading:
+    """Iterate once for the records. Missing files are refused before anything else is done."""
+
+    def __init__(self, paths: Sequence[Path], bars: Progress) -> None:
+        self._paths, self._bars = paths, bars
+        self._task = bars.add_task("reading", total=total_bytes(paths))
+        self._unreported = 0
+        self.untimed = self.out_of_order = 0
+
+    def __iter__(self) -> Iterator[Record]:
+        reasons: Counter[str] = Counter()
+        first: list[str] = []
+        latest = 0.0
+        for record in read_files(self._paths, self._advance):
+            if isinstance(record.item, Rejection):
+                reasons[record.item.reason] += 1
+                if len(first) < POSITIONS_SHOWN:
+                    first.append(f"  {record.position}: {record.item.detail}")
+            elif (time := record.item.time) is None:
+                self.untimed += 1
+            else:
+                self.out_of_order += time < latest
+                latest = time
+            yield record
+        self._bars.remove_task(self._task)
+        if reasons:
+            counts = ", ".join(f"{n:,} {reason}" for reason, n in reasons.most_common())
+            log.warning(
+                "skipped %d unreadable records (%s); the first:\n%s",
+                reasons.total(),
+                counts,
+                "\n".join(first),
+            )
+
+    def _advance(self, size: int) -> None:
+        self._unreported += size
+        if self._unreported > 2**18:
+            self._bars.advance(self._task, self._unreported)
+            self._unreported = 0

@@ -1,0 +1,92 @@
+"""The status, for a person."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from driftline.drift.status import Status
+from driftline.drift.views import BenchmarkView, IncidentView, ScoreView
+from driftline.drift.watch import WARM_AT
+
+_STYLES = {"page": "bold red", "ticket": "yellow", "none": "dim"}
+
+
+def sparkline(values: Sequence[float], bars: str = "▁▂▃▄▅▆▇█") -> str:
+    """On a fixed scale from 0 to 1, so that noise doesn't look like drift."""
+    return "".join(bars[min(len(bars) - 1, int(value * len(bars)))] for value in values)
+
+
+def print_status(out: Console, status: Status) -> None:
+    counts = status.traces
+    extras = {
+        "rejected": counts.rejected,
+        "duplicates": counts.duplicates,
+        "matched no benchmark": counts.unmatched,
+    }
+    parts = [f"{counts.read:,} traces read", *(f"{n:,} {what}" for what, n in extras.items() if n)]
+    if counts.read or counts.rejected:
+        out.print(", ".join(parts) + (f"; {status.pending:,} jobs pending" if status.pending else ""))
+    for problem in status.problems:
+        out.print(f"problem: {problem}", style="red")
+    if status.catching_up:
+        out.print("Reading the topic's backlog: incidents are recorded, and nothing alerts yet.")
+    if not status.benchmarks:
+        out.print("No benchmark has a sample yet.")
+    for name, view in status.benchmarks.items():
+        print_benchmark(out, name, view)
+
+
+def print_benchmark(out: Console, name: str, view: BenchmarkView) -> None:
+    out.print(Text.assemble("\n", (name, "bold"), f": {view.sampled:,} samples"))
+    table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=True)
+    for header in ("evaluator", "model", "window", "95%", "scored", "trend", "state"):
+        table.add_column(header, justify="right" if header == "scored" else "left", overflow="fold")
+    for score in view.scores:
+        window = score.window
+        table.add_row(
+            Text(score.evaluator),
+            Text(score.model),
+            "-" if window.mean is None else f"{window.mean:.3f}",
+            "" if window.mean is None else f"{window.lower:.2f}-{window.upper:.2f}",
+            f"{score.scored:,}",
+            sparkline(score.trend, "_.-=+*#@") if out.options.ascii_only else sparkline(score.trend),
+            _state(score, view),
+        )
+    out.print(table)
+    for score in view.scores:
+        for note in _notes(score):
+            out.print(f"{score.evaluator} ({score.model}): {note}", style="dim")
+    for incident in view.incidents:
+        out.print(incident_line(incident))
+    if not view.incidents:
+        out.print("No incidents.", style="green")
+
+
+def incident_line(incident: IncidentView) -> Text:
+    style = _STYLES[incident.severity] if incident.state == "open" else "dim"
+    head = (
+        f"{incident.id} {incident.severity} ({', '.join(incident.causes) or 'diagnosing'}), {incident.state}:"
+    )
+    return Text.assemble((head, style), " ", incident.summary)
+
+
+def _state(score: ScoreView, view: BenchmarkView) -> Text:
+    if own := [i for i in view.open_incidents() if (i.evaluator, i.model) == (score.evaluator, score.model)]:
+        return Text("drift " + " ".join(i.id for i in own), "red")
+    if score.window.mean is None:
+        return Text("no scores", "yellow")
+    return (
+        Text(f"warming up {score.history / WARM_AT:.0%}", "dim") if score.warming_up else Text("ok", "green")
+    )
+
+
+def _notes(score: ScoreView) -> list[str]:
+    def listed(counts: dict[str, int]) -> str:
+        return ", ".join(f"{n:,} {reason}" for reason, n in counts.items())
+
+    notes = [f"unscored: {listed(score.unscored_reasons)}"] if score.unscored else []
+    if 2 * sum(score.skipped.values()) > score.scored:
+        notes.append(f"most scores fed no detector: {listed(score.skipped)}")
+    return notes

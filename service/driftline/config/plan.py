@@ -1,0 +1,28 @@
+"""What a config asks to be watched. Plans are stored, so that a store can be read without its config."""
+
+from msgspec import Struct
+
+
+class Series(Struct, frozen=True):
+    """The scores of one benchmark, evaluator and model. `key` changes with whatever decides them."""
+
+    key: str
+    benchmark: str
+    evaluator: str
+    model: str
+
+
+class Plan(Struct, frozen=True):
+    benchmark: str
+    series: tuple[Series, ...]
+    slices: tuple[str, ...]
+    window: int
+    margin: float
+    per_hour: int | None
+    automatic: bool
+
+    def key(self, evaluator: str, model: str) -> str:
+        return next(s.key for s in self.series if s.evaluator == evaluator and s.model == model)
+
+    def watches(self, in_slice: str | None) -> bool:
+        return in_slice is None or in_slice.partition("=")[0] in self.slices

@@ -1,0 +1,66 @@
+"""The top level of driftline.yaml."""
+
+from typing import Self
+
+from pydantic import field_validator, model_validator
+
+from driftline.config.base import Duration, Name, Section, fingerprint, nearest, problem
+from driftline.config.benchmarks import SERVED, BenchmarkConfig
+from driftline.config.kafka import KafkaConfig
+from driftline.config.models import ModelConfig
+from driftline.config.plan import Plan, Series
+from driftline.config.privacy import PrivacyConfig
+
+_AUTOMATIC = BenchmarkConfig()
+
+
+class Config(Section):
+    kafka: KafkaConfig | None = None
+    models: dict[Name, ModelConfig] = {}
+    privacy: PrivacyConfig = PrivacyConfig()
+    retention: Duration = 45 * 86400.0
+    benchmarks: dict[Name, BenchmarkConfig] = {}
+
+    @field_validator("kafka", "models", "benchmarks", mode="before")
+    @classmethod
+    def _empty_section(cls, value: object) -> object:
+        return {} if value is None else value
+
+    @model_validator(mode="after")
+    def _models_exist(self) -> Self:
+        for name, benchmark in self.benchmarks.items():
+            if SERVED in benchmark.controls:
+                raise problem(f"a control can't be called '{SERVED}'", "benchmarks", name, "controls")
+            uses: list[tuple[str | None, tuple[str | int, ...]]] = [(benchmark.served, ("served",))]
+            uses += [(control, ("controls", i)) for i, control in enumerate(benchmark.controls)]
+            uses += [(spec.model, ("evaluators", key, "model")) for key, spec in benchmark.judges.items()]
+            for model, path in uses:
+                if model is not None and model not in self.models:
+                    message = f"'{model}' is not under models; {nearest(model, self.models)}"
+                    raise problem(message, "benchmarks", name, *path)
+        return self
+
+    def benchmark(self, name: str) -> BenchmarkConfig:
+        """A benchmark's settings: its own, or the defaults when it was made for a task."""
+        return self.benchmarks.get(name, _AUTOMATIC)
+
+    def plan(self, name: str) -> Plan:
+        benchmark = self.benchmark(name)
+        series = []
+        for evaluator, spec in benchmark.evaluators.items():
+            judge = benchmark.judges.get(evaluator)
+            method = [spec.identity(), judge and self.models[judge.model].identity()]
+            for model in (SERVED, *benchmark.controls):
+                answers = None if model == SERVED else self.models[model].identity()
+                key = fingerprint([name, evaluator, method, model, answers])
+                series.append(Series(key, name, evaluator, model))
+        per_hour = benchmark.sample.per_hour
+        return Plan(
+            name,
+            tuple(series),
+            tuple(benchmark.slices),
+            benchmark.sample.window,
+            benchmark.drift.margin,
+            None if per_hour == "all" else per_hour,
+            automatic=name not in self.benchmarks,
+        )

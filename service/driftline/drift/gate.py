@@ -1,0 +1,120 @@
+"""Which scores feed the detectors. The bound needs exchangeable scores, and repeats are not."""
+
+from statistics import median
+
+from msgspec import Struct
+
+from driftline.clock import DAY, HOUR
+from driftline.stats.detector import Mark
+from driftline.store.samples import Scored
+
+LATE_S = 4 * HOUR
+QUIET_S = 600.0
+LONGEST_CONVERSATION_S = HOUR
+REPEAT_S = HOUR
+UNTIMED_GAP_S = REPEAT_S / 120  # without times, 120 samples count as an hour
+SKIP_REASONS = ("late", "repeat", "conversation")
+
+_RECENT = 100
+_MOST_HELD = 1000
+_MOST_REMEMBERED = 5000
+
+
+class Item(Struct, frozen=True, array_like=True):
+    """A score on its way to the detectors."""
+
+    x: float
+    mark: Mark
+    slices: tuple[str, ...] = ()
+    facets: dict[str, str] = {}
+
+    @property
+    def stratum(self) -> str:
+        """The four-hour block of the UTC day."""
+        return "" if self.mark.time is None else "012345"[int(self.mark.time % DAY // (4 * HOUR))]
+
+
+class _Conversation(Struct, array_like=True):
+    chosen: Item
+    rank: int
+    prompt: str | None
+    first: float
+    last: float
+    stored_at: float
+
+
+class Gate(Struct):
+    """`moment` is the newest sample's time, or a count in its place. `held` is by last activity."""
+
+    moment: float = 0.0
+    times: list[float] = []
+    held: dict[str, _Conversation] = {}
+    spoken_for: dict[str, float] = {}
+    prompts: dict[str, float] = {}
+    skipped: dict[str, int] = {}
+
+    def offer(self, scored: Scored, x: float) -> list[Item]:
+        """The items that are ready now that this score has come."""
+        facts = scored.facts
+        if facts.time is not None and self._is_late(facts.time):
+            return self._skip("late")
+        self.moment = self.moment + UNTIMED_GAP_S if facts.time is None else facts.time
+        ready = self.release() if self.held else []
+        item = Item(x, Mark(scored.seq, facts.trace_id, facts.time), facts.slices, facts.facets)
+        name = facts.conversation
+        if name is None:
+            return ready + self._unless_repeat(item, facts.prompt, self.moment)
+        if abs(self.moment - self.spoken_for.get(name, -DAY)) < DAY:
+            return ready + self._skip("conversation")
+        turn = _Conversation(item, facts.rank, facts.prompt, self.moment, self.moment, scored.stored_at)
+        if earlier := self.held.pop(name, None):
+            self._skip("conversation")
+            turn.first = earlier.first
+            if earlier.rank < turn.rank:
+                turn.chosen, turn.rank, turn.prompt = earlier.chosen, earlier.rank, earlier.prompt
+        if self.moment - turn.first >= LONGEST_CONVERSATION_S:
+            return ready + self._feed(name, turn)
+        self.held[name] = turn
+        return ready
+
+    def release(self, now: float = 0.0) -> list[Item]:
+        """One item for each conversation that has gone quiet, by the traces' time or by the clock."""
+        ready: list[Item] = []
+        while self.held:
+            name, oldest = next(iter(self.held.items()))
+            if (
+                max(self.moment - oldest.last, now - oldest.stored_at) < QUIET_S
+                and len(self.held) < _MOST_HELD
+            ):
+                break
+            ready += self._feed(name, self.held.pop(name))
+        return ready
+
+    def _feed(self, name: str, conversation: _Conversation) -> list[Item]:
+        _remember(self.spoken_for, name, self.moment, DAY)
+        return self._unless_repeat(conversation.chosen, conversation.prompt, conversation.last)
+
+    def _is_late(self, time: float) -> bool:
+        late = bool(self.times) and max(self.times) - time > LATE_S and median(self.times) - time > LATE_S
+        # Late samples count too, so that the median follows when the senders' clocks are set back for good.
+        self.times.append(time)
+        del self.times[:-_RECENT]
+        return late
+
+    def _unless_repeat(self, item: Item, prompt: str | None, moment: float) -> list[Item]:
+        if prompt is not None:
+            if prompt in self.prompts and abs(moment - self.prompts[prompt]) <= REPEAT_S:
+                return self._skip("repeat")
+            _remember(self.prompts, prompt, moment, REPEAT_S)
+        return [item]
+
+    def _skip(self, reason: str) -> list[Item]:
+        self.skipped[reason] = self.skipped.get(reason, 0) + 1
+        return []
+
+
+def _remember(memory: dict[str, float], key: str, moment: float, span: float) -> None:
+    memory.pop(key, None)
+    memory[key] = moment
+    while len(memory) > _MOST_REMEMBERED or moment - memory[next(iter(memory))] > span:
+        del memory[next(iter(memory))]

@@ -1,0 +1,28 @@
+"""The one shape that `scan --json`, `status --json` and the API give."""
+
+from msgspec import Struct
+
+from driftline.drift.views import BenchmarkView
+
+
+class TraceCounts(Struct, frozen=True):
+    """Since this process started."""
+
+    read: int
+    rejected: int
+    duplicates: int
+    unmatched: int
+
+
+class Status(Struct, frozen=True):
+    """`pending` is 0 when no work is due. `problems` is what keeps the service from doing its job."""
+
+    traces: TraceCounts
+    pending: int
+    benchmarks: dict[str, BenchmarkView]
+    catching_up: bool = False
+    problems: list[str] = []
+
+    @property
+    def drifted(self) -> bool:
+        return any(i.severity != "none" for view in self.benchmarks.values() for i in view.incidents)

@@ -1,0 +1,130 @@
+"""The hourly budget: which traces a benchmark keeps.
+
+Each trace has a *draw*, a number made by hashing it, and is kept when that is under the threshold of its
+*stretch* of trace time. Three properties make a second reading, after a crash or a resend, keep exactly
+the same traces: a threshold is fixed at a stretch's first trace and can only fall; volume is estimated
+from the smallest distinct draws, which a repeat doesn't change; and the state is written with the samples.
+"""
+
+from bisect import insort
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from driftline.clock import HOUR
+
+DRAW_BYTES = 5
+DRAWS = 256**DRAW_BYTES
+
+SHORTEST_STRETCH_S = 300.0
+SMALLEST_SHARE = 10
+SLICE_FLOOR = 0.10  # of the budget, for each small slice
+ALL_FLOORS = 0.25
+BRAKE_AT, CAP_AT = 1.5, 3.0  # times the share
+
+_ALL = ""
+_SKETCH, _SLICE_SKETCH = 64, 8
+_REACH, _NEIGHBOURS = 12, 3
+_CACHED = 512
+
+
+class Stretch(msgspec.Struct):
+    """`rates` and `smallest` are by slice, with all traffic under "". `kept` maps draws to probabilities."""
+
+    rates: dict[str, float]
+    smallest: dict[str, list[int]] = {}
+    kept: dict[int, float] = {}
+
+    def volume(self, name: str) -> float:
+        draws = self.smallest.get(name, [])
+        size = _SKETCH if name == _ALL else _SLICE_SKETCH
+        return len(draws) if len(draws) < size else max(size, (size - 1) * DRAWS / draws[-1])
+
+
+class Budget:
+    """`load` gives the stored stretches of a scope within a range of indexes."""
+
+    def __init__(
+        self, benchmark: str, per_hour: int, load: Callable[[str, int, int], dict[int, str]]
+    ) -> None:
+        self._scope = f"{per_hour}/{benchmark}"
+        self._length = max(SHORTEST_STRETCH_S, HOUR * SMALLEST_SHARE / per_hour)
+        self._share = per_hour * self._length / HOUR
+        self._load = load
+        self._stretches: dict[int, Stretch] = {}
+        self._changed: set[int] = set()
+
+    def admit(self, draw: int, time: float, slices: Sequence[str]) -> float:
+        """The probability with which this trace was kept, or 0 when it wasn't."""
+        index = int(time // self._length)
+        stretch = self._stretches.get(index) or self._open(index)
+        if draw in stretch.kept:
+            return stretch.kept[draw]
+        rate = stretch.rates[_ALL]
+        self._observe(index, stretch, _ALL, _SKETCH, draw)
+        for name in slices:
+            self._observe(index, stretch, name, _SLICE_SKETCH, draw)
+            rate = max(rate, stretch.rates.get(name, 0.0))
+        if draw >= rate * DRAWS:
+            return 0.0
+        rate *= self._brake(len(stretch.kept))
+        if draw >= rate * DRAWS:
+            return 0.0
+        stretch.kept[draw] = rate
+        self._changed.add(index)
+        return rate
+
+    def changes(self) -> dict[tuple[str, int], str]:
+        return {(self._scope, i): msgspec.json.encode(self._stretches[i]).decode() for i in self._changed}
+
+    def written(self) -> None:
+        """The changes are durable, so old stretches can leave memory."""
+        self._changed.clear()
+        for index in list(self._stretches)[:-_CACHED]:
+            del self._stretches[index]
+
+    def _observe(self, index: int, stretch: Stretch, name: str, size: int, draw: int) -> None:
+        draws = stretch.smallest.get(name) or stretch.smallest.setdefault(name, [])
+        if (len(draws) < size or draw < draws[-1]) and draw not in draws:
+            insort(draws, draw)
+            del draws[size:]
+            self._changed.add(index)
+
+    def _brake(self, kept: int) -> float:
+        """Halve the rate again and again once a stretch overruns, so that a burst is sampled to its end."""
+        if kept + 1 > CAP_AT * self._share:
+            return 0.0
+        excess = kept / self._share - BRAKE_AT
+        return 1.0 if excess < 0 else 0.5 ** (1 + int(excess * 5))
+
+    def _open(self, index: int) -> Stretch:
+        stored = self._load(self._scope, index - _REACH, index + _REACH)
+
+        def known(i: int) -> Stretch | None:
+            if i in self._stretches or i not in stored:
+                return self._stretches.get(i)
+            return msgspec.json.decode(stored[i], type=Stretch)
+
+        stretch = known(index)
+        if stretch is None:
+            # Later stretches stand in when there is none before, as in a file that runs backwards.
+            for step in (-1, 1):
+                around = (index + step * distance for distance in range(1, _REACH + 1))
+                nearest = [i for i in around if i in self._stretches or i in stored][:_NEIGHBOURS]
+                if nearest:
+                    break
+            stretch = Stretch(self._rates([found for i in nearest if (found := known(i))]))
+        self._stretches[index] = stretch
+        return stretch
+
+    def _rates(self, neighbours: list[Stretch]) -> dict[str, float]:
+        names = {name for stretch in neighbours for name in stretch.smallest}
+        volumes = {name: sum(s.volume(name) for s in neighbours) / len(neighbours) for name in sorted(names)}
+        everything = volumes.pop(_ALL, 0.0)
+        if everything <= self._share:
+            return {_ALL: 1.0}
+        even = self._share / everything
+        floor = self._share * min(SLICE_FLOOR, ALL_FLOORS / max(1, len(volumes)))
+        rates = {name: min(1.0, floor / volume) for name, volume in volumes.items() if volume * even < floor}
+        spent = sum((rate - even) * volumes[name] for name, rate in rates.items())
+        return {_ALL: (self._share - spent) / everything, **rates}

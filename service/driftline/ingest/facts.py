@@ -1,0 +1,56 @@
+"""Draws from a raw trace what the detectors need, with nothing readable left in it."""
+
+import re
+
+import msgspec
+
+from driftline.privacy import Hasher, Redactor
+from driftline.traces import SampleFacts, Trace
+from driftline.traces.values import as_text
+
+_RELEASE_KEYS = ("release", "service.version")
+_DATE_WORDS = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|mon|tue|wed|thu|fri|sat|sun|[ap]m"
+)
+_VARIABLE = re.compile(rf"\d+(?:st|nd|rd|th)?|\b(?:{_DATE_WORDS})\b")
+
+
+def mask(prompt: str) -> str:
+    """A prompt without its numbers and dates, so that "Today is Monday 3 May" is no new release."""
+    return _VARIABLE.sub("#", prompt.lower())
+
+
+def facts_of(
+    trace: Trace,
+    identity: str,
+    *,
+    time: float | None,
+    probability: float,
+    slices: tuple[str, ...],
+    redactor: Redactor,
+    hasher: Hasher,
+) -> SampleFacts:
+    facets = {}
+    if trace.model:
+        facets["model"] = redactor.label(trace.model)
+    if release := next((text for key in _RELEASE_KEYS if (text := as_text(trace.attributes.get(key)))), None):
+        facets["release"] = redactor.label(release)
+    if system := "\n".join(message.text for message in trace.messages if message.role == "system"):
+        facets["system_prompt"] = "#" + hasher("system", mask(system))[:8]
+    size = sum(len(message.text) for message in trace.messages)
+    return SampleFacts(
+        trace_id=redactor.label(trace.id, 128) if trace.id else identity[:12],
+        probability=probability,
+        time=time,
+        slices=slices,
+        facets=facets,
+        conversation=trace.conversation and hasher("conversation", trace.conversation),
+        prompt=hasher("prompt", msgspec.json.encode(trace.messages).decode())[:16] if size else None,
+        rank=int(identity[:8], 16),
+        latency_s=trace.latency_s,
+        input_chars=size,
+        input_tokens=trace.input_tokens,
+        output_tokens=trace.output_tokens,
+    )

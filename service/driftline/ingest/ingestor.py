@@ -1,0 +1,185 @@
+"""The path of a trace, from a source's record to a durable sample."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+import msgspec
+
+from driftline.clock import DAY, Clock
+from driftline.config import Config
+from driftline.ingest.budget import DRAW_BYTES, Budget
+from driftline.ingest.facts import facts_of
+from driftline.ingest.labels import Slicer
+from driftline.ingest.selectors import Selectors
+from driftline.ingest.sink import Batch, Sink
+from driftline.ingest.traffic import BenchmarkTraffic, Checks, Traffic
+from driftline.privacy import Hasher, Redactor
+from driftline.traces import Record, Rejection, Sample, Trace
+from driftline_evaluators import Evaluator, Score, evaluate
+
+log = logging.getLogger(__name__)
+
+MAX_AUTOMATIC_BENCHMARKS = 50
+FURTHEST_FUTURE_S = 366 * DAY
+_LOGGED_EACH_MINUTE = 100
+
+# With sorted keys, so that the same trace has the same hash however its sender spelled the JSON.
+_canonical = msgspec.json.Encoder(order="deterministic").encode
+
+
+@dataclass(slots=True)
+class Receipt:
+    accepted: int = 0
+    duplicates: int = 0
+    rejected: list[tuple[str, Rejection]] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return self.accepted + len(self.rejected)
+
+
+@dataclass(slots=True)
+class _Benchmark:
+    name: str
+    rules: list[tuple[str, Evaluator, Checks]]
+    slicer: Slicer
+    budget: Budget | None
+    traffic: BenchmarkTraffic
+    written_slices: list[str] | None
+
+
+class Ingestor:
+    """Thread safe: batches from several sources take turns."""
+
+    def __init__(
+        self, config: Config, sink: Sink, hasher: Hasher, clock: Clock, *, sampled: bool = True
+    ) -> None:
+        self._config, self._sink, self._hasher, self._clock = config, sink, hasher, clock
+        self._sampled = sampled
+        self.redactor = Redactor(config.privacy, hasher)
+        self.traffic = Traffic()
+        self.log_rejections = True
+        self._lock = threading.Lock()
+        self._logged = (0, 0)
+        self._stored_slices = sink.slices()
+        self._benchmarks: dict[str, _Benchmark] = {}
+        matches = {name: b.match for name, b in config.benchmarks.items() if b.match is not None}
+        self._selectors = Selectors(matches) if config.benchmarks else None
+        for name in matches if config.benchmarks else list(self._stored_slices)[:MAX_AUTOMATIC_BENCHMARKS]:
+            self._add(name)
+
+    def ingest(self, records: Iterable[Record]) -> Receipt:
+        """Return once the samples are durable. After a StoreError, offer the same records again."""
+        receipt = Receipt()
+        samples: list[Sample] = []
+        with self._lock:
+            now = self._clock()
+            touched: dict[str, _Benchmark] = {}
+            for record in records:
+                trace = record.item
+                if isinstance(trace, Rejection):
+                    receipt.rejected.append((record.position, trace))
+                    self._reject(record.position, trace, now)
+                    continue
+                receipt.accepted += 1
+                names = self._selectors.matching(trace) if self._selectors else self._of_task(trace)
+                if not names:
+                    self.traffic.unmatched += 1
+                    continue
+                digest = sha256(_canonical(trace if trace.id else (trace, record.position))).digest()
+                for name in names:
+                    benchmark = touched[name] = self._benchmarks[name]
+                    if sample := self._take(benchmark, trace, digest, record.arrived, now):
+                        samples.append(sample)
+            self.traffic.read += receipt.accepted
+            if receipt.accepted:
+                self.traffic.last_trace_at = now
+            receipt.duplicates = self._hand_over(samples, touched.values())
+            self.traffic.duplicates += receipt.duplicates
+        return receipt
+
+    def _take(
+        self, benchmark: _Benchmark, trace: Trace, digest: bytes, arrived: float | None, now: float
+    ) -> Sample | None:
+        """Count the trace and run the rules on it; return its sample if the budget keeps it."""
+        benchmark.traffic.traces += 1
+        benchmark.traffic.usage_of(self.redactor.label(trace.model or "unknown")).add(trace)
+        case, answer, scores = trace.case(), trace.answer(), {}
+        for name, rule, checks in benchmark.rules:
+            score = scores[name] = evaluate(rule, case, answer)
+            if score.value is None:
+                checks.unscored += 1
+            elif score.value >= 0.5:
+                checks.passed += 1
+            else:
+                checks.failed += 1
+        slices = benchmark.slicer.slices(trace)
+        time = trace.time if trace.time is not None and trace.time < now + FURTHEST_FUTURE_S else None
+        probability, moment = 1.0, time or arrived
+        if benchmark.budget and moment is not None:
+            probability = benchmark.budget.admit(int.from_bytes(digest[:DRAW_BYTES]), moment, slices)
+            if not probability:
+                return None
+        identity = self._hasher("sample", benchmark.name, digest.hex())
+        facts = facts_of(
+            trace,
+            identity,
+            time=time,
+            probability=probability,
+            slices=slices,
+            redactor=self.redactor,
+            hasher=self._hasher,
+        )
+        # A rule has read raw text, and its reason may quote it.
+        scores = {name: Score(s.value, self.redactor.label(s.reason, 300)) for name, s in scores.items()}
+        text = self.redactor.trace(trace) if self._sink.needs_text(benchmark.name) else None
+        return Sample(benchmark.name, identity, facts, scores, text)
+
+    def _hand_over(self, samples: list[Sample], touched: Iterable[_Benchmark]) -> int:
+        batch = Batch(samples, {}, {})
+        for benchmark in touched:
+            if benchmark.budget:
+                batch.stretches.update(benchmark.budget.changes())
+            if (known := benchmark.slicer.known()) != benchmark.written_slices:
+                batch.slices[benchmark.name] = known
+        duplicates = self._sink.write(batch) if samples or batch.stretches or batch.slices else 0
+        for benchmark in touched:
+            if benchmark.budget:
+                benchmark.budget.written()
+            benchmark.written_slices = batch.slices.get(benchmark.name, benchmark.written_slices)
+        return duplicates
+
+    def _of_task(self, trace: Trace) -> list[str]:
+        name = self.redactor.label(trace.task).strip() or "default"
+        if name not in self._benchmarks:
+            if len(self._benchmarks) >= MAX_AUTOMATIC_BENCHMARKS:
+                if not self.traffic.unmatched:
+                    log.warning(
+                        "over %d tasks: later ones count as unmatched; name the benchmarks in a config",
+                        MAX_AUTOMATIC_BENCHMARKS,
+                    )
+                return []
+            self._add(name)
+        return [name]
+
+    def _add(self, name: str) -> None:
+        config = self._config.benchmark(name)
+        rules = [(key, spec.build(), Checks()) for key, spec in config.rules.items()]
+        traffic = self.traffic.benchmarks[name] = BenchmarkTraffic({key: checks for key, _, checks in rules})
+        known, per_hour = self._stored_slices.get(name), config.sample.per_hour
+        slicer = Slicer(config.slices, known or (), self.redactor, self._hasher)
+        budget = (
+            None if per_hour == "all" or not self._sampled else Budget(name, per_hour, self._sink.stretches)
+        )
+        self._benchmarks[name] = _Benchmark(name, rules, slicer, budget, traffic, known)
+
+    def _reject(self, position: str, rejection: Rejection, now: float) -> None:
+        self.traffic.rejected[rejection.reason] += 1
+        minute, logged = self._logged
+        self._logged = minute, logged = (minute, logged + 1) if minute == now // 60 else (int(now // 60), 1)
+        if self.log_rejections and logged <= _LOGGED_EACH_MINUTE:
+            more = "; others this minute are only counted" if logged == _LOGGED_EACH_MINUTE else ""
+            log.warning("skipped %s (%s): %s%s", position, rejection.reason, rejection.detail, more)

@@ -1,0 +1,50 @@
+"""Turns users' values into a bounded set of redacted labels."""
+
+from collections.abc import Iterable, Sequence
+
+from driftline.privacy import Hasher, Redactor
+from driftline.traces import Trace
+from driftline.traces.values import as_text
+
+MAX_SLICE_VALUES = 25
+OTHER = "(other)"
+_IDENTIFIERS = ("user", "conversation")
+
+
+class Labels:
+    """The first `limit` distinct values keep their names; later ones share one."""
+
+    def __init__(self, limit: int, known: Iterable[str] = ()) -> None:
+        self._limit = limit
+        self.known = set(known)
+
+    def admit(self, label: str) -> str:
+        if label not in self.known:
+            if len(self.known) >= self._limit:
+                return OTHER
+            self.known.add(label)
+        return label
+
+
+class Slicer:
+    """Names a trace's slices, like `plan=pro`. A trace without the attribute is in no slice of it."""
+
+    def __init__(
+        self, names: Sequence[str], known: Sequence[str], redactor: Redactor, hasher: Hasher
+    ) -> None:
+        self._redactor, self._hasher = redactor, hasher
+        pairs = [label.partition("=") for label in known]
+        self._values = {n: Labels(MAX_SLICE_VALUES, (v for key, _, v in pairs if key == n)) for n in names}
+
+    def slices(self, trace: Trace) -> tuple[str, ...]:
+        found = []
+        for name, labels in self._values.items():
+            if value := as_text(trace.get(name)):
+                label = (
+                    self._hasher(name, value)[:12] if name in _IDENTIFIERS else self._redactor.label(value)
+                )
+                found.append(f"{name}={labels.admit(label)}")
+        return tuple(found)
+
+    def known(self) -> list[str]:
+        return [f"{name}={value}" for name, labels in self._values.items() for value in sorted(labels.known)]

@@ -1,0 +1,35 @@
+"""Where samples go."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from driftline.traces import Sample
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Samples, with the sampler's own state that changed in choosing them.
+
+    `stretches` is by scope and index, and `slices` holds the slices that each benchmark has named.
+    """
+
+    samples: list[Sample]
+    stretches: dict[tuple[str, int], str]
+    slices: dict[str, list[str]]
+
+
+class Sink(Protocol):
+    def write(self, batch: Batch) -> int:
+        """Make all of the batch durable or none of it; return how many samples were there already.
+
+        Raises StoreError, after which the same traces may be offered again.
+        """
+
+    def stretches(self, scope: str, first: int, last: int) -> dict[int, str]:
+        """The stretches of `scope` that were written, from `first` to `last` inclusive."""
+
+    def slices(self) -> dict[str, list[str]]:
+        """The slices that were written, for every benchmark."""
+
+    def needs_text(self, benchmark: str) -> bool:
+        """Whether anything will read this benchmark's text. If not, it is neither redacted nor kept."""

@@ -1,0 +1,60 @@
+"""Counts over all traffic since the process started. Plain numbers, read at scrape time."""
+
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass, field
+
+from driftline.ingest.labels import Labels
+from driftline.traces import Trace
+
+LATENCY_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0)
+MAX_MODEL_NAMES = 10
+
+
+@dataclass(slots=True)
+class Usage:
+    """Production's tokens and latency under one model name. The last bucket has no upper bound."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    buckets: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BUCKETS) + 1))
+
+    def add(self, trace: Trace) -> None:
+        self.input_tokens += trace.input_tokens or 0
+        self.output_tokens += trace.output_tokens or 0
+        if trace.latency_s is not None:
+            self.seconds += trace.latency_s
+            self.buckets[bisect_left(LATENCY_BUCKETS, trace.latency_s)] += 1
+
+
+@dataclass(slots=True)
+class Checks:
+    """One rule's results. A score of a half or more is a pass."""
+
+    passed: int = 0
+    failed: int = 0
+    unscored: int = 0
+
+
+@dataclass(slots=True)
+class BenchmarkTraffic:
+    checks: dict[str, Checks]
+    traces: int = 0
+    usage: dict[str, Usage] = field(default_factory=dict)
+    models: Labels = field(default_factory=lambda: Labels(MAX_MODEL_NAMES))
+
+    def usage_of(self, model: str) -> Usage:
+        return self.usage.get(model) or self.usage.setdefault(self.models.admit(model), Usage())
+
+
+@dataclass(slots=True)
+class Traffic:
+    """`read` counts the traces that could be read, and `rejected` the records that could not."""
+
+    read: int = 0
+    duplicates: int = 0
+    unmatched: int = 0
+    last_trace_at: float | None = None
+    rejected: Counter[str] = field(default_factory=Counter)
+    benchmarks: dict[str, BenchmarkTraffic] = field(default_factory=dict)

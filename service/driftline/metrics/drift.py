@@ -1,0 +1,41 @@
+"""Metrics of scores and incidents."""
+
+from driftline.config import SERVED
+from driftline.drift import CAUSES
+from driftline.drift.status import Status
+from driftline.drift.watch import WARM_AT
+from driftline.metrics import names
+from driftline.metrics.metric import Families
+
+
+def drift_metrics(status: Status) -> Families:
+    views = status.benchmarks
+    series = [((name, s.evaluator, s.model), s) for name, view in views.items() for s in view.scores]
+    yield names.PENDING.at(status.pending)
+    yield names.CATCHING_UP.at(status.catching_up)
+    yield names.SAMPLES.of((name, view.sampled) for name, view in views.items())
+    yield names.SCORED.of((*labels, s.scored) for labels, s in series)
+    yield names.SCORE_SUM.of((*labels, s.total) for labels, s in series)
+    yield names.UNSCORED.of((*labels, *row) for labels, s in series for row in s.unscored_reasons.items())
+    yield names.SCORE.of((*labels, s.window.mean) for labels, s in series)
+    yield names.SCORE_LOWER.of((*labels, s.window.lower) for labels, s in series)
+    yield names.SCORE_UPPER.of((*labels, s.window.upper) for labels, s in series)
+    yield names.COVERAGE.of((*labels, s.coverage) for labels, s in series)
+    yield names.SLICE_SCORE.of(
+        (*labels[:2], name, estimate.mean)
+        for labels, s in series
+        if s.model == SERVED
+        for name, estimate in s.slices.items()
+    )
+    yield names.EVIDENCE.of((*labels, s.evidence) for labels, s in series)
+    yield names.WARM_UP.of((*labels, s.history / WARM_AT if s.warming_up else 1) for labels, s in series)
+    yield names.SKIPPED.of((*labels, *row) for labels, s in series for row in s.skipped.items())
+    drift = {(*labels[:2], cause): 0 for labels, _ in series for cause in CAUSES}
+    for name, view in views.items():
+        drift |= {(name, i.evaluator, cause): 1 for i in view.open_incidents() for cause in i.causes}
+    yield names.DRIFT.of((*labels, value) for labels, value in drift.items())
+    yield names.INCIDENT.of(
+        (name, incident.severity, next(iter(incident.causes), "diagnosing"), 1)
+        for name, view in views.items()
+        if not status.catching_up and (incident := view.gravest())
+    )

@@ -1,0 +1,34 @@
+"""Metrics of all traffic, and of redaction."""
+
+from driftline.ingest import Ingestor
+from driftline.ingest.traffic import LATENCY_BUCKETS
+from driftline.metrics import names
+from driftline.metrics.metric import Families
+from driftline.traces.decode import REASONS
+
+
+def ingest_metrics(ingestor: Ingestor) -> Families:
+    traffic = ingestor.traffic
+    # Copies, because ingest adds keys from another thread.
+    benchmarks = dict(traffic.benchmarks)
+    usage = [(name, model, used) for name, b in benchmarks.items() for model, used in dict(b.usage).items()]
+    yield names.TRACES.of((name, b.traces) for name, b in benchmarks.items())
+    # Known reasons start at 0, or rate() would miss each one's first burst.
+    yield names.REJECTED.of((dict.fromkeys(REASONS, 0) | dict(traffic.rejected)).items())
+    yield names.UNMATCHED.at(traffic.unmatched)
+    yield names.DUPLICATES.at(traffic.duplicates)
+    yield names.RULE_CHECKS.of(
+        (name, rule, result, count)
+        for name, b in benchmarks.items()
+        for rule, checks in b.checks.items()
+        for result, count in (("pass", checks.passed), ("fail", checks.failed), ("unscored", checks.unscored))
+    )
+    yield names.TRACE_TOKENS.of(
+        (name, model, direction, count)
+        for name, model, used in usage
+        for direction, count in (("input", used.input_tokens), ("output", used.output_tokens))
+    )
+    yield names.TRACE_LATENCY.histogram(LATENCY_BUCKETS, ((n, m, u.buckets, u.seconds) for n, m, u in usage))
+    yield names.LAST_TRACE.at(traffic.last_trace_at)
+    yield names.PII_FINDINGS.of(dict(ingestor.redactor.findings).items())
+    yield names.TEXT_DROPPED.of(dict(ingestor.redactor.dropped).items())

@@ -1,0 +1,23 @@
+"""Metrics of Driftline's own model calls."""
+
+from driftline.metrics import names
+from driftline.metrics.metric import Families
+from driftline.models import Endpoints
+from driftline.models.endpoint import LATENCY_BUCKETS
+from driftline.scoring import Ledger
+
+
+def model_metrics(endpoints: Endpoints, ledger: Ledger) -> Families:
+    activity = {name: endpoint.activity for name, endpoint in endpoints.items()}
+    backlog = ledger.position.backlog
+    yield names.MODEL_UP.of((name, endpoint.up) for name, endpoint in endpoints.items())
+    yield names.MODEL_CALLS.of((name, *row) for name, a in activity.items() for row in dict(a.calls).items())
+    yield names.MODEL_TOKENS.of(
+        (name, direction, count)
+        for name, a in activity.items()
+        for direction, count in (("input", a.input_tokens), ("output", a.output_tokens))
+    )
+    yield names.MODEL_LATENCY.histogram(
+        LATENCY_BUCKETS, ((n, a.buckets, a.seconds) for n, a in activity.items())
+    )
+    yield names.BACKLOG.of((name, backlog[name]) for name in endpoints)

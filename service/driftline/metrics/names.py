@@ -1,0 +1,90 @@
+"""Every metric that Driftline exports. A name is a promise: add to these, and never rename one."""
+
+from driftline.metrics.metric import counter, gauge, histogram
+
+_SERIES = ("benchmark", "evaluator", "model")
+
+# All traffic
+TRACES = counter("driftline_traces_total", "Traces that matched the benchmark.", "benchmark")
+REJECTED = counter("driftline_rejected_total", "Records that could not be read.", "reason")
+UNMATCHED = counter("driftline_unmatched_total", "Traces that matched no benchmark.")
+DUPLICATES = counter("driftline_duplicates_total", "Sampled traces that were stored already.")
+RULE_CHECKS = counter(
+    "driftline_rule_checks_total",
+    "Rule results on all traffic: pass, fail or unscored.",
+    "benchmark",
+    "evaluator",
+    "result",
+)
+TRACE_TOKENS = counter(
+    "driftline_trace_tokens_total", "Production's tokens, input or output.", "benchmark", "model", "direction"
+)
+TRACE_LATENCY = histogram("driftline_trace_latency_seconds", "Production's latency.", "benchmark", "model")
+LAST_TRACE = gauge("driftline_last_trace_timestamp_seconds", "When the last readable trace came in.")
+
+# Privacy
+PII_FINDINGS = counter("driftline_pii_findings_total", "Personal values found in sampled traces.", "entity")
+TEXT_DROPPED = counter("driftline_text_dropped_total", "Samples kept without their text.", "reason")
+
+# Kafka
+KAFKA_UP = gauge("driftline_kafka_up", "1 while the broker answers.")
+CONSUMER_LAG = gauge("driftline_consumer_lag", "Records not yet read.", "topic", "partition")
+CATCHING_UP = gauge(
+    "driftline_catching_up", "1 while a new consumer group reads its backlog, and nothing alerts."
+)
+
+# Scores
+SAMPLES = counter("driftline_samples_total", "Samples stored, across restarts.", "benchmark")
+SCORED = counter("driftline_scored_total", "Samples with a score, across restarts.", *_SERIES)
+SCORE_SUM = counter("driftline_score_sum_total", "The sum of all scores, across restarts.", *_SERIES)
+UNSCORED = counter(
+    "driftline_unscored_total", "Samples left without a score, across restarts.", *_SERIES, "reason"
+)
+SCORE = gauge("driftline_score", "The window's mean score.", *_SERIES)
+SCORE_LOWER = gauge("driftline_score_lower", "The lower end of the mean's 95% interval.", *_SERIES)
+SCORE_UPPER = gauge("driftline_score_upper", "The upper end of the mean's 95% interval.", *_SERIES)
+COVERAGE = gauge("driftline_score_coverage_ratio", "The share of the window that has a score.", *_SERIES)
+SLICE_SCORE = gauge(
+    "driftline_slice_score", "The served model's window mean in a slice.", "benchmark", "evaluator", "slice"
+)
+
+# Drift
+EVIDENCE = gauge(
+    "driftline_drift_evidence_ratio",
+    "Evidence of a fall, overall or in a slice: 0 is none, 1 the trigger.",
+    *_SERIES,
+)
+WARM_UP = gauge("driftline_warmup_ratio", "How much of its warm-up the detector has had: 1 is all.", *_SERIES)
+SKIPPED = counter("driftline_detector_skipped_total", "Scores that fed no detector.", *_SERIES, "reason")
+DRIFT = gauge(
+    "driftline_drift", "1 while an incident with that cause is open.", "benchmark", "evaluator", "cause"
+)
+INCIDENT = gauge(
+    "driftline_incident",
+    "1 for the benchmark's gravest open incident above none.",
+    "benchmark",
+    "severity",
+    "cause",
+)
+
+# Driftline's own model calls
+MODEL_UP = gauge("driftline_model_up", "0 while the endpoint can't be reached or keeps failing.", "model")
+MODEL_CALLS = counter(
+    "driftline_model_calls_total", "Calls after retries, by outcome: ok, or the failure.", "model", "outcome"
+)
+MODEL_TOKENS = counter(
+    "driftline_model_tokens_total", "Tokens of Driftline's own calls.", "model", "direction"
+)
+MODEL_LATENCY = histogram(
+    "driftline_model_latency_seconds", "Latency of Driftline's own successful calls.", "model"
+)
+BACKLOG = gauge("driftline_backlog", "Replays and judgements that wait for the endpoint.", "model")
+
+# The service
+PENDING = gauge("driftline_pending", "All work that is due and not finished.")
+WORKER_UP = gauge("driftline_worker_up", "0 once a background thread has died.", "worker")
+STORE_BYTES = gauge("driftline_store_bytes", "The store's size on disk.")
+STORE_FAILURES = counter("driftline_store_failures_total", "Reads and writes of the store that failed.")
+DISK_FREE = gauge("driftline_disk_free_bytes", "Free space on the data folder's volume.")
+DISK_SIZE = gauge("driftline_disk_size_bytes", "The size of the data folder's volume.")
+EXPIRED = counter("driftline_expired_total", "Samples whose text was deleted by retention.")

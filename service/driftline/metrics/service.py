@@ -1,0 +1,21 @@
+"""Metrics of the store and the background threads."""
+
+import shutil
+from collections.abc import Sequence
+
+from driftline.metrics import names
+from driftline.metrics.metric import Families
+from driftline.scoring.housekeeping import Housekeeper
+from driftline.store import Store
+from driftline.workers import Worker
+
+
+def service_metrics(store: Store, housekeeper: Housekeeper, workers: Sequence[Worker]) -> Families:
+    yield names.WORKER_UP.of((worker.name, not worker.failed) for worker in workers)
+    yield names.STORE_BYTES.at(store.size())
+    yield names.STORE_FAILURES.at(store.failures)
+    yield names.EXPIRED.at(housekeeper.expired)
+    if store.folder and store.folder.exists():
+        disk = shutil.disk_usage(store.folder)
+        yield names.DISK_FREE.at(disk.free)
+        yield names.DISK_SIZE.at(disk.total)

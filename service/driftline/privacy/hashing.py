@@ -1,0 +1,47 @@
+"""The keyed hash. Without the key, a stored hash can't confirm a guess of what it stands for."""
+
+import hmac
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+from driftline.errors import StoreError
+
+KEY_VARIABLE = "DRIFTLINE_HASH_KEY"
+KEY_FILE = "hash.key"
+
+
+class Hasher:
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+
+    def __call__(self, *parts: str) -> str:
+        """128 bits, in hexadecimal."""
+        return hmac.digest(self._key, "\x1f".join(parts).encode(), "sha256")[:16].hex()
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells two keys apart without giving either away."""
+        return self("fingerprint")[:12]
+
+
+def load_key(environ: Mapping[str, str], folder: Path | None) -> bytes:
+    """The key from the environment, else the data folder's own, which is made on first use."""
+    if key := environ.get(KEY_VARIABLE, "").strip():
+        return key.encode()
+    fresh = secrets.token_hex(32).encode()
+    if folder is None:
+        return fresh
+    path = folder / KEY_FILE
+    try:
+        if not path.exists():
+            draft = path.with_suffix(".new")
+            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(fresh)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        return path.read_bytes().strip()
+    except OSError as error:
+        raise StoreError(f"{path}: {error.strerror}") from None

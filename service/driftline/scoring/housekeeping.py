@@ -1,0 +1,46 @@
+"""Applies the retention period."""
+
+import logging
+from collections.abc import Callable
+
+from driftline.clock import DAY, Clock
+from driftline.scoring.ledger import Ledger
+from driftline.store import Store
+from driftline.store.documents import Documents
+from driftline.store.retention import expire
+
+log = logging.getLogger(__name__)
+
+SCORES_KEPT = 2000
+"""Of each benchmark, beyond its window: what a new incident is compared with."""
+
+_COMPACT_AT = Documents("compact_at", float)
+
+
+class Housekeeper:
+    """`read_up_to` saves the detectors, and returns the last sample that they have all read."""
+
+    def __init__(
+        self, store: Store, ledger: Ledger, retention: float, clock: Clock, read_up_to: Callable[[], int]
+    ) -> None:
+        self._store, self._ledger, self._clock, self._read_up_to = store, ledger, clock, read_up_to
+        self._retention = retention
+        self.every = min(600.0, retention / 2)
+        self.expired = 0
+
+    def step(self) -> bool:
+        store, now, read_up_to = self._store, self._clock(), self._read_up_to()
+        keep = SCORES_KEPT + max((plan.window for plan in self._ledger.position.plans.values()), default=0)
+        with store.transaction():
+            expired = expire(store, now - self._retention, keep=keep, read_up_to=read_up_to)
+            due = _COMPACT_AT.get(store)
+            if expired and due is None:
+                # Rewriting the file is what really removes the text, and too costly to do each time.
+                due = now + min(DAY, self._retention / 10)
+                _COMPACT_AT.put(store, {"": due})
+        self.expired += expired
+        if due is not None and now >= due:
+            store.compact()
+            _COMPACT_AT.delete(store)
+            log.info("compacted the store to %d bytes", store.size())
+        return False

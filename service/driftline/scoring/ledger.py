@@ -1,0 +1,178 @@
+"""Writes samples, scores and jobs, and knows how far each has come."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from driftline.clock import Clock
+from driftline.config import SERVED, Config, Plan
+from driftline.store import Store, jobs, samples, stretches
+from driftline.store.documents import Documents
+from driftline.store.jobs import REPLAY, Job, Queue
+from driftline.traces import Sample
+from driftline_evaluators import Answer, Score
+
+log = logging.getLogger(__name__)
+
+DROPPED = Score.unscored("text_dropped")
+
+
+class Totals(msgspec.Struct, frozen=True):
+    last_seq: int = 0
+    sampled: dict[str, int] = {}
+
+
+_TOTALS = Documents("totals", Totals)
+_PLANS = Documents("plan", Plan)
+_SLICES = Documents("slices", list[str])
+
+
+@dataclass(frozen=True)
+class Position:
+    """The ledger at one moment. `revision` rises with every write."""
+
+    revision: int
+    totals: Totals
+    queues: list[Queue]
+    plans: dict[str, Plan]
+
+    @property
+    def backlog(self) -> Counter[str]:
+        sizes: Counter[str] = Counter()
+        for queue in self.queues:
+            sizes[queue.endpoint] += queue.size
+        return sizes
+
+
+@dataclass
+class Outcome:
+    """A finished job: scores by evaluator and, from a replay, the answer and the judging that it needs."""
+
+    job: Job
+    scores: dict[str, Score]
+    answer: Answer | None = None
+    follow_ups: list[Job] = field(default_factory=list)
+
+
+class Ledger:
+    """`position` is replaced whole after each write, so any thread can read it without the store."""
+
+    def __init__(self, store: Store, config: Config, clock: Clock) -> None:
+        self._store, self._config, self._clock = store, config, clock
+        self.listeners: list[Callable[[], None]] = []
+        self.position = Position(0, _TOTALS.get(store) or Totals(), jobs.queues(store), _PLANS.all(store))
+
+    def adopt_config(self) -> None:
+        """Watch what the config asks for from now on. Until then, the stored plans stand."""
+        stored = self.position.plans
+        names = self._config.benchmarks or [name for name, plan in stored.items() if plan.automatic]
+        plans = {name: self._config.plan(name) for name in names}
+        self._report_changes(stored, plans)
+        with self._store.transaction():
+            for name in stored.keys() - plans.keys():
+                _PLANS.delete(self._store, name)
+                _SLICES.delete(self._store, name)
+            _PLANS.put(self._store, plans)
+            for queue in self.position.queues:
+                if (endpoint := self._endpoint_of(queue)) != queue.endpoint:
+                    jobs.move_queue(self._store, queue, endpoint)
+            self._store.after_commit(self._publisher(plans=plans, jobs_changed=True))
+
+    def add(
+        self,
+        batch: Sequence[Sample],
+        sampler_stretches: Mapping[tuple[str, int], str] | None = None,
+        slices: Mapping[str, list[str]] | None = None,
+    ) -> int:
+        """Store samples, with the sampler's state, all or nothing. Return how many were duplicates."""
+        store, now = self._store, self._clock()
+        with store.transaction():
+            stretches.put_stretches(store, sampler_stretches or {}, now)
+            _SLICES.put(store, slices or {})
+            known = samples.known_identities(store, [sample.identity for sample in batch])
+            fresh = {sample.identity: sample for sample in batch if sample.identity not in known}
+            if fresh:
+                self._add_fresh(list(enumerate(fresh.values(), self.position.totals.last_seq + 1)), now)
+        return len(batch) - len(fresh)
+
+    def finish(self, outcomes: Sequence[Outcome]) -> None:
+        store, plans = self._store, self.position.plans
+        with store.transaction():
+            jobs.remove_jobs(store, [outcome.job for outcome in outcomes])
+            jobs.add_jobs(store, [job for outcome in outcomes for job in outcome.follow_ups])
+            samples.add_answers(store, [(o.job.seq, o.job.model, o.answer) for o in outcomes if o.answer])
+            scores = [
+                (o.job.seq, plans[o.job.benchmark].key(name, o.job.model), score)
+                for o in outcomes
+                for name, score in o.scores.items()
+            ]
+            samples.add_scores(store, scores)
+            store.after_commit(self._publisher(jobs_changed=True))
+
+    def stretches(self, scope: str, first: int, last: int) -> dict[int, str]:
+        return stretches.stretches_between(self._store, scope, first, last)
+
+    def slices(self) -> dict[str, list[str]]:
+        return _SLICES.all(self._store)
+
+    def _add_fresh(self, numbered: list[tuple[int, Sample]], now: float) -> None:
+        added = Counter(sample.benchmark for _, sample in numbered)
+        new_plans = {name: self._config.plan(name) for name in added if name not in self.position.plans}
+        plans = self.position.plans | new_plans
+        judges = {name: self._config.benchmark(name).judges for name in added}
+        scores: list[tuple[int, str, Score]] = []
+        work: list[Job] = []
+        for seq, sample in numbered:
+            name = sample.benchmark
+            for series in plans[name].series:
+                if series.model == SERVED and series.evaluator in sample.scores:
+                    scores.append((seq, series.key, sample.scores[series.evaluator]))
+                elif sample.trace is None:
+                    scores.append((seq, series.key, DROPPED))
+            if sample.trace is not None:
+                work += [Job(seq, name, SERVED, key, spec.model) for key, spec in judges[name].items()]
+                work += [Job(seq, name, c, REPLAY, c) for c in self._config.benchmark(name).controls]
+        totals = Totals(numbered[-1][0], dict(added + Counter(self.position.totals.sampled)))
+        samples.add_samples(self._store, numbered, now)
+        samples.add_scores(self._store, scores)
+        jobs.add_jobs(self._store, work)
+        _PLANS.put(self._store, new_plans)
+        _TOTALS.put(self._store, {"": totals})
+        self._store.after_commit(self._publisher(totals=totals, plans=plans, jobs_changed=bool(work)))
+
+    def _publisher(
+        self, *, jobs_changed: bool, totals: Totals | None = None, plans: dict[str, Plan] | None = None
+    ) -> Callable[[], None]:
+        old = self.position
+        queues = jobs.queues(self._store) if jobs_changed else old.queues
+        new = Position(old.revision + 1, totals or old.totals, queues, old.plans if plans is None else plans)
+
+        def publish() -> None:
+            self.position = new
+            for listener in self.listeners:
+                listener()
+
+        return publish
+
+    def _endpoint_of(self, queue: Queue) -> str | None:
+        benchmark = self._config.benchmarks.get(queue.benchmark)
+        if benchmark is None or queue.model not in (SERVED, *benchmark.controls):
+            return None
+        if queue.evaluator == REPLAY:
+            return queue.model
+        return benchmark.judges[queue.evaluator].model if queue.evaluator in benchmark.judges else None
+
+    @staticmethod
+    def _report_changes(old: Mapping[str, Plan], new: Mapping[str, Plan]) -> None:
+        def keys(plans: Iterable[Plan]) -> dict[str, str]:
+            return {f"{s.benchmark}/{s.evaluator}/{s.model}": s.key for plan in plans for s in plan.series}
+
+        wanted = keys(new.values())
+        for name, key in keys(old.values()).items():
+            if name not in wanted:
+                log.warning("the series %s is no longer in the config; its scores are kept", name)
+            elif wanted[name] != key:
+                log.warning("the series %s starts anew, since its evaluator or a model changed", name)

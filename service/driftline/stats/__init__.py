@@ -1,0 +1,1 @@
+"""Pure mathematics: no I/O and no clock. docs/drift.md has the method."""

@@ -1,0 +1,145 @@
+"""The change detector: a constant-memory, conformal, reverse Shiryaev-Roberts procedure.
+
+If scores are exchangeable within each stratum, the chance that a bank's evidence reaches A within the
+first N scores is at most N / A, however often it is looked at.
+"""
+
+import math
+from functools import lru_cache
+from operator import add, sub
+
+from msgspec import Struct, field
+
+LAMBDAS = (0.25, 0.5, 1.0, 2.0, 4.0)
+MIN_THRESHOLD = 2_000_000.0
+POOLED = "*"
+
+Tally = tuple[float, ...]
+"""The count, the sum of x, then for each λ the sum of exp(λ(1 - x)), then that of exp(λx)."""
+
+History = dict[str, Tally]
+"""A tally for each stratum, and one of them all under POOLED. Never changed in place."""
+
+_FALL, _RISE = 2, 2 + len(LAMBDAS)
+_NOTHING: Tally = (0.0,) * (2 + 2 * len(LAMBDAS))
+
+
+def threshold_for(per_hour: int | None) -> float:
+    """A, chosen so that a series-year of samples holds the bound at a half or less."""
+    return max(MIN_THRESHOLD, 2.0 * (per_hour or 0) * 24 * 365)
+
+
+def count(history: History, stratum: str = POOLED) -> int:
+    return round(history.get(stratum, _NOTHING)[0])
+
+
+def total(history: History, stratum: str = POOLED) -> float:
+    return history.get(stratum, _NOTHING)[1]
+
+
+def mean(history: History, stratum: str = POOLED) -> float:
+    return total(history, stratum) / count(history, stratum)
+
+
+def since(history: History, earlier: History) -> History:
+    """What was added to `earlier` to make `history`."""
+    added = {key: tuple(map(sub, tally, earlier.get(key, _NOTHING))) for key, tally in history.items()}
+    return {key: tally for key, tally in added.items() if tally[0] > 0.5}
+
+
+@lru_cache(maxsize=256)
+def _terms(x: float) -> Tally:
+    return (1.0, x, *(math.exp(k * (1 - x)) for k in LAMBDAS), *(math.exp(k * x) for k in LAMBDAS))
+
+
+class Mark(Struct, frozen=True, array_like=True):
+    """Which item a score came from."""
+
+    position: int
+    id: str = ""
+    time: float | None = None
+
+
+class Bet(Struct, array_like=True):
+    """One λ's run of evidence: the item that it started at, and the history before that item."""
+
+    wealth: float = 1.0
+    evidence: float = 0.0
+    start: Mark = Mark(0)
+    before: History = {}
+
+
+class Change(Struct, frozen=True):
+    rose: bool
+    start: Mark
+    before: History
+
+
+def _bank() -> list[Bet]:
+    return [Bet() for _ in LAMBDAS]
+
+
+class Detector(Struct):
+    """Watches for a fall and for a rise, within strata and, on request, across them as well."""
+
+    history: History = {}
+    falls: list[Bet] = field(default_factory=_bank)
+    rises: list[Bet] = field(default_factory=_bank)
+    pooled_falls: list[Bet] = field(default_factory=_bank)
+    pooled_rises: list[Bet] = field(default_factory=_bank)
+
+    def update(
+        self, x: float, mark: Mark, stratum: str = "", margin: float = 0.0, pooled: bool = False
+    ) -> None:
+        """Take one score in [0, 1]. `pooled` covers for strata that have no history yet."""
+        before, terms = self.history, _terms(x)
+        # The tallies include this score: the bound's proof needs it.
+        own = tuple(map(add, before.get(stratum, _NOTHING), terms))
+        everything = tuple(map(add, before.get(POOLED, _NOTHING), terms))
+        self.history = {**before, stratum: own, POOLED: everything}
+        # The margin shrinks near the ends of the scale, so that 0.999 to 0.99 is still found.
+        level = everything[1] / everything[0]
+        down, up = min(margin, max(0.0, 1 - level) / 10), min(margin, level / 10)
+        _play(self.falls, _FALL, terms, own, down, mark, before)
+        _play(self.rises, _RISE, terms, own, up, mark, before)
+        if pooled:
+            if not self.pooled_falls:
+                self.pooled_falls, self.pooled_rises = _bank(), _bank()
+            _play(self.pooled_falls, _FALL, terms, everything, down, mark, before)
+            _play(self.pooled_rises, _RISE, terms, everything, up, mark, before)
+        elif self.pooled_falls:
+            self.pooled_falls, self.pooled_rises = [], []
+
+    def evidence(self) -> float:
+        """The evidence for a fall, on the threshold's scale."""
+        return max(bet.evidence for bet in self.falls + self.pooled_falls) / len(LAMBDAS)
+
+    def progress(self, threshold: float) -> float:
+        """The evidence on a logarithmic scale, where it grows steadily: 0 is none, and 1 the trigger."""
+        return min(1.0, math.log(max(1.0, self.evidence())) / math.log(threshold))
+
+    def change(self, threshold: float) -> Change | None:
+        """The change whose evidence has reached `threshold`, if there is one."""
+        needed = threshold * len(LAMBDAS)
+        for rose, bets in ((False, self.falls + self.pooled_falls), (True, self.rises + self.pooled_rises)):
+            if winners := [bet for bet in bets if bet.evidence >= needed]:
+                best = max(winners, key=lambda bet: bet.evidence)
+                return Change(rose, best.start, best.before)
+        return None
+
+
+def _play(
+    bets: list[Bet], column: int, terms: Tally, tally: Tally, margin: float, mark: Mark, before: History
+) -> None:
+    n = tally[0]
+    for bet, strength in zip(bets, LAMBDAS, strict=True):
+        wealth = bet.wealth * math.exp(-strength * margin) * terms[column] * n / tally[column]
+        column += 1
+        # Rounding must not keep a run alive on a constant series, or its start would be far too early.
+        if wealth <= 1.0 + 1e-9:
+            bet.wealth, bet.evidence = 1.0, 0.0
+            continue
+        if not bet.evidence:
+            bet.start, bet.before = mark, before
+        bet.wealth = wealth
+        bet.evidence += wealth

@@ -1,0 +1,98 @@
+"""Samples, their text and their scores."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from driftline.store.database import Store
+from driftline.store.documents import to_json
+from driftline.traces import Sample, SampleFacts, Trace
+from driftline_evaluators import Answer, Score
+
+_facts = msgspec.json.Decoder(SampleFacts).decode
+
+
+class Scored(NamedTuple):
+    """One score, with the facts of its sample."""
+
+    seq: int
+    value: float | None
+    reason: str
+    facts: SampleFacts
+    stored_at: float
+
+
+def known_identities(store: Store, identities: list[str]) -> set[str]:
+    if not identities:
+        return set()
+    rows = store.rows("SELECT identity FROM samples WHERE identity IN (SELECT unnest(?)::UUID)", identities)
+    return {identity.hex for (identity,) in rows}
+
+
+def add_samples(store: Store, samples: Sequence[tuple[int, Sample]], now: float) -> None:
+    store.insert("samples", [(seq, s.benchmark, s.identity, now, to_json(s.facts)) for seq, s in samples])
+    store.insert("texts", [(seq, to_json(s.trace)) for seq, s in samples if s.trace is not None])
+
+
+def add_scores(store: Store, scores: Iterable[tuple[int, str, Score]]) -> None:
+    store.insert("scores", [(seq, series, score.value, score.reason) for seq, series, score in scores])
+
+
+def add_answers(store: Store, answers: Iterable[tuple[int, str, Answer]]) -> None:
+    store.insert("answers", [(seq, model, to_json(answer)) for seq, model, answer in answers])
+
+
+def traces_of(store: Store, seqs: list[int]) -> dict[int, Trace]:
+    """The redacted traces of those samples that still have their text."""
+    rows = _among(store, "SELECT seq, trace FROM texts", seqs)
+    return {seq: msgspec.json.decode(trace, type=Trace) for seq, trace in rows}
+
+
+def answers_of(store: Store, seqs: list[int]) -> dict[tuple[int, str], Answer]:
+    rows = _among(store, "SELECT seq, model, answer FROM answers", seqs)
+    return {(seq, model): msgspec.json.decode(answer, type=Answer) for seq, model, answer in rows}
+
+
+def scores_between(store: Store, series: list[str], after: int, last: int) -> dict[str, list[Scored]]:
+    """For each series, its scores of the samples in (after, last], in order."""
+    found: dict[str, list[Scored]] = {key: [] for key in series}
+    rows = store.rows(
+        """SELECT seq, stored_at, facts, list((series, value, reason)) FROM scores JOIN samples USING (seq)
+           WHERE seq > ? AND seq <= ? AND series IN (SELECT unnest(?)) GROUP BY ALL ORDER BY seq""",
+        after,
+        last,
+        series,
+    )
+    for seq, stored_at, encoded, scores in rows:
+        facts = _facts(encoded)
+        for key, value, reason in scores:
+            found[key].append(Scored(seq, value, reason, facts, stored_at))
+    return found
+
+
+def latest_scores(
+    store: Store, series: str, last: int, limit: int, *, first: int = 0, in_slice: str | None = None
+) -> list[Scored]:
+    """A series' newest `limit` scores among the samples in [first, last], oldest first."""
+    rows = store.rows(
+        """SELECT seq, value, reason, facts, stored_at FROM scores JOIN samples USING (seq)
+           WHERE series = $1 AND seq BETWEEN $2 AND $3
+             AND ($4::VARCHAR IS NULL OR list_contains(json_extract_string(facts, '$.slices[*]'), $4))
+           ORDER BY seq DESC LIMIT $5""",
+        series,
+        first,
+        last,
+        in_slice,
+        limit,
+    )
+    return [Scored(seq, value, reason, _facts(facts), at) for seq, value, reason, facts, at in reversed(rows)]
+
+
+def _among(store: Store, select: str, seqs: list[int]) -> list[tuple[Any, ...]]:
+    if not seqs:
+        return []
+    # The range lets DuckDB skip nearly all of the table.
+    return store.rows(
+        f"{select} WHERE seq BETWEEN ? AND ? AND seq IN (SELECT unnest(?))", min(seqs), max(seqs), seqs
+    )

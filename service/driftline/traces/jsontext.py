@@ -1,0 +1,61 @@
+"""JSON as real logs hold it: with a BOM, NaN, control characters or half a surrogate pair."""
+
+import json
+import math
+from typing import Any
+
+import msgspec
+
+from driftline.errors import UnreadableError
+from driftline.traces.limits import MAX_DEPTH
+
+_decode = msgspec.json.Decoder().decode
+
+
+def parse_json(payload: bytes) -> Any:
+    """Decode one JSON value into something that can be encoded again, or raise UnreadableError."""
+    try:
+        try:
+            value = _decode(payload)
+        except ValueError:
+            value = _mend(json.loads(payload, strict=False, parse_int=_integer))
+    except UnicodeDecodeError:
+        raise UnreadableError("invalid_encoding", "not UTF-8") from None
+    except ValueError:
+        raise UnreadableError("invalid_json", "not valid JSON") from None
+    except RecursionError:
+        raise _too_deep() from None
+    # Counting brackets is far cheaper than walking, and clears nearly every record.
+    if payload.count(b"[") + payload.count(b"{") > MAX_DEPTH and _deeper_than(value, MAX_DEPTH):
+        raise _too_deep()
+    return value
+
+
+def _too_deep() -> UnreadableError:
+    return UnreadableError("too_deep", f"nested over {MAX_DEPTH} levels deep")
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) < 100 else digits
+
+
+def _mend(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {_mend(key): _mend(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_mend(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _deeper_than(value: Any, limit: int) -> bool:
+    level = [value]
+    for _ in range(limit + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [
+            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
+        ]
+    return True

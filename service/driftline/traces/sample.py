@@ -1,0 +1,37 @@
+"""A trace that a benchmark kept. Everything in it has been redacted or hashed."""
+
+from msgspec import Struct
+
+from driftline.traces.trace import Trace
+from driftline_evaluators import Score
+
+
+class SampleFacts(Struct, frozen=True, omit_defaults=True):
+    """What the detectors need to know of a sample. It outlives the text.
+
+    `facets` are what a release changes: `model`, `release` and `system_prompt`. `conversation` and
+    `prompt` are keyed hashes, and `rank` is a random number that picks one sample of a conversation.
+    """
+
+    trace_id: str
+    probability: float = 1.0
+    time: float | None = None
+    slices: tuple[str, ...] = ()
+    facets: dict[str, str] = {}
+    conversation: str | None = None
+    prompt: str | None = None
+    rank: int = 0
+    latency_s: float | None = None
+    input_chars: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Sample(Struct, frozen=True):
+    """`scores` are the rules' scores of the served answer. `trace` is None when the text was dropped."""
+
+    benchmark: str
+    identity: str
+    facts: SampleFacts
+    scores: dict[str, Score]
+    trace: Trace | None

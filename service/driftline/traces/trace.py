@@ -1,0 +1,69 @@
+"""One model call from production."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from driftline_evaluators import Answer, Case, Message, ToolCall
+
+FIELDS = frozenset({"id", "task", "model", "conversation", "user", "finish_reason"})
+"""The fields that selectors and slices can name. Any other name is an attribute's."""
+
+
+class Trace(Struct, frozen=True, omit_defaults=True):
+    """`time` is in seconds since the epoch. `output` is None when it wasn't recorded, "" when empty."""
+
+    messages: tuple[Message, ...]
+    id: str | None = None
+    time: float | None = None
+    task: str = "default"
+    model: str | None = None
+    conversation: str | None = None
+    user: str | None = None
+    tools: tuple[Any, ...] = ()
+    output: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish_reason: str | None = None
+    error: str | None = None
+    reference: str | None = None
+    latency_s: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    attributes: dict[str, Any] = {}
+
+    @property
+    def replayable(self) -> bool:
+        """Whether another model can be shown what this one saw: some text, and no media."""
+        contents = [message.content for message in self.messages]
+        return any(contents) and all(isinstance(content, str) for content in contents)
+
+    def case(self) -> Case:
+        return Case(self.messages, self.tools, self.reference, self.attributes)
+
+    def answer(self) -> Answer:
+        return Answer(self.output, self.tool_calls, self.finish_reason, self.error, self.latency_s)
+
+    def get(self, name: str) -> Any:
+        """The field or attribute called `name`, or None."""
+        if name in FIELDS and (value := getattr(self, name)) is not None:
+            return value
+        return self.attributes.get(name, self.attributes.get(name.removeprefix("attributes.")))
+
+
+class Rejection(Struct, frozen=True):
+    """Why a record can't be read: a code for metrics, and words for a person. Neither quotes it."""
+
+    reason: str
+    detail: str
+
+
+class Record(Struct, frozen=True):
+    """What a source hands over.
+
+    `position` says where it stood, in a way that a second reading of the source repeats: it is the
+    identity of a trace without an id. `arrived` stands in for the trace's time when sampling.
+    """
+
+    item: Trace | Rejection
+    position: str
+    arrived: float | None = None

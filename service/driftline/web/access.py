@@ -1,0 +1,74 @@
+"""Who may call what."""
+
+import hmac
+import ipaddress
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from driftline.errors import ConfigError
+
+TOKEN, INGEST_TOKEN = "DRIFTLINE_TOKEN", "DRIFTLINE_INGEST_TOKEN"
+OPEN_PATHS = frozenset({"/metrics", "/healthz", "/readyz"})
+INGEST_PATHS = frozenset({"/api/v1/traces", "/v1/traces", "/v1/logs"})
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Access:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._token = environ.get(TOKEN, "").strip()
+        self._ingest_token = environ.get(INGEST_TOKEN, "").strip()
+
+    def check_bind(self, host: str) -> None:
+        if not self._token and not is_loopback(host):
+            raise ConfigError(f"serving on {host} would open the samples to the network; set {TOKEN} first")
+
+    def refusal(self, method: str, path: str, headers: Headers) -> Response | None:
+        if path in OPEN_PATHS:
+            return None
+        if not self._token and not _is_local(headers):
+            return _error(403, f"without {TOKEN}, only requests to and from this machine are answered")
+        sending = method == "POST" and path in INGEST_PATHS
+        if not self._token and not (sending and self._ingest_token):
+            return None
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        allowed = [self._token, self._ingest_token] if sending else [self._token]
+        matches = [hmac.compare_digest(given.strip().encode(), token.encode()) for token in allowed if token]
+        if scheme.lower() == "bearer" and any(matches):
+            return None
+        return _error(401, "send the token as 'Authorization: Bearer ...'", {"WWW-Authenticate": "Bearer"})
+
+
+def _is_local(headers: Headers) -> bool:
+    """A page on another site can reach loopback through the user's browser, but not under these names."""
+    try:
+        urls = [f"//{headers.get('host', '')}", *headers.getlist("origin")]
+        return all(is_loopback(urlsplit(url).hostname or "") for url in urls)
+    except ValueError:
+        return False
+
+
+def _error(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+    return JSONResponse({"error": message}, status, headers)
+
+
+class Guard:
+    """Middleware, so that a new route is closed until it is listed as open."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None
+        if scope["type"] == "http":
+            refusal = self._access.refusal(scope["method"], scope["path"], Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send)

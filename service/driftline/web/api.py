@@ -1,0 +1,36 @@
+"""The FastAPI app: its routers, its guard, and errors that never echo the request."""
+
+from collections.abc import Iterable
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from driftline.errors import ConflictError, DriftlineError, NotFoundError, StoreError
+from driftline.web.access import Access, Guard
+from driftline.web.replies import reply
+
+_STATUSES: dict[type[Exception], int] = {NotFoundError: 404, ConflictError: 409}
+
+
+def create_api(access: Access, routers: Iterable[APIRouter]) -> FastAPI:
+    # FastAPI's documentation pages load scripts from elsewhere.
+    api = FastAPI(title="Driftline", docs_url=None, redoc_url=None, openapi_url=None)
+    for router in routers:
+        api.include_router(router)
+    api.add_middleware(Guard, access=access)
+    for kind in (DriftlineError, HTTPException, RequestValidationError, ClientDisconnect):
+        api.add_exception_handler(kind, _explain)
+    return api
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return reply({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        return reply({"error": "; ".join(faults)}, 400)
+    if isinstance(error, StoreError):
+        return reply({"error": str(error)}, 503, {"Retry-After": "5"})
+    return reply({"error": str(error)}, _STATUSES.get(type(error), 400))

@@ -1,0 +1,42 @@
+"""Routes that take traces. A 2xx means that the samples are durable."""
+
+import uuid
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from driftline.clock import Clock
+from driftline.ingest import Ingestor, Receipt
+from driftline.traces import decode
+from driftline.web.body import read_body
+from driftline.web.replies import reply
+
+ERRORS_SHOWN = 20
+
+
+def ingest_routes(ingestor: Ingestor, clock: Clock) -> APIRouter:
+    router = APIRouter()
+
+    def take(body: bytes) -> Receipt:
+        # A position of its own: without an id, a trace is never another request's duplicate.
+        return ingestor.ingest(decode(body, f"request {uuid.uuid4().hex[:16]}", clock()))
+
+    @router.post("/api/v1/traces")
+    async def post_traces(request: Request) -> Response:
+        receipt = await run_in_threadpool(take, await read_body(request))
+        errors = [
+            {"position": at, "reason": r.reason, "detail": r.detail}
+            for at, r in receipt.rejected[:ERRORS_SHOWN]
+        ]
+        body = {
+            "accepted": receipt.accepted,
+            "duplicates": receipt.duplicates,
+            "rejected": len(receipt.rejected),
+            "errors": errors,
+        }
+        if receipt.accepted or not errors:
+            return reply(body)
+        status = 413 if errors[0]["reason"] == "too_large" else 400
+        return reply({"error": f"no readable trace: {errors[0]['detail']}", **body}, status)
+
+    return router

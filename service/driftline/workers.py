@@ -1,0 +1,59 @@
+"""The one kind of background thread."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from driftline.errors import StoreError
+
+log = logging.getLogger(__name__)
+
+STORE_RETRY_S = 2.0
+
+
+class Worker:
+    """Calls `step` until stopped. A step returns True when it has more to do at once.
+
+    Otherwise the worker sleeps until `wake`, or for `every` seconds, and never less than `rest`, which
+    lets work gather into batches. A StoreError is retried. Any other error ends the thread, which fails
+    the health check: its state may be half updated, and a restart rebuilds it from the store.
+    """
+
+    def __init__(self, name: str, step: Callable[[], bool], *, every: float, rest: float = 0.0) -> None:
+        self.name = name
+        self.failed = False
+        self._step, self._every, self._rest = step, every, rest
+        self._woken = threading.Event()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self, timeout: float = 10.0) -> bool:
+        """Return whether the thread has ended."""
+        self._stopping.set()
+        self._woken.set()
+        if self._thread.is_alive():
+            self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _run(self) -> None:
+        while True:
+            self._woken.clear()
+            if self._stopping.is_set():
+                return
+            try:
+                if not self._step():
+                    self._stopping.wait(self._rest)
+                    self._woken.wait(self._every)
+            except StoreError as error:
+                log.error("%s: %s; trying again", self.name, error)
+                self._stopping.wait(STORE_RETRY_S)
+            except BaseException:
+                self.failed = True
+                log.exception("the %s worker died; the service needs a restart", self.name)
+                return

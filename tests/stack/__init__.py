@@ -1,0 +1,1 @@
+"""Launchers of real servers. Each binds to loopback, and keeps its downloads outside the checkout."""

@@ -1,0 +1,1 @@
+"""What tests share: data, scripted endpoints and ways to run Driftline."""
