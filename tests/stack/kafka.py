@@ -51,7 +51,7 @@ class Kafka(Server):
             "controller.listener.names": "CONTROLLER",
             "listeners": f"{served},CONTROLLER://127.0.0.1:{controller}",
             "advertised.listeners": served,
-            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL",
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL",
             "log.dirs": folder / "kafka-data",
             "auto.create.topics.enable": "true",
             "num.partitions": 1,

@@ -161,7 +161,7 @@ class Endpoint:
             log.info("model %s is back", self.name)
 
 
-_backoff = tenacity.wait_exponential_jitter(0.25, 8, jitter=0.25)
+_backoff = tenacity.wait_exponential(0.25, 8) + tenacity.wait_random(0, 0.25)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:

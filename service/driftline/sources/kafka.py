@@ -10,7 +10,7 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
 
 from driftline.config import KafkaConfig
-from driftline.sources.kafka_client import connection_settings
+from driftline.sources.kafka_client import connection_settings, explain
 from driftline.traces import Record, decode
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class KafkaSource:
             self._consumer = self._consumer or self._connect()
             self._consume()
         except (KafkaError, OSError) as error:
-            self._report(f"can't use Kafka at {', '.join(self._config.bootstrap_servers)}: {_explain(error)}")
+            self._report(f"can't use Kafka at {', '.join(self._config.bootstrap_servers)}: {explain(error)}")
             self._disconnect()
             return False
         return True
@@ -179,12 +179,3 @@ def _decoded(polled: Mapping[TopicPartition, list[Any]]) -> list[Record]:
 
 def _name(partition: TopicPartition) -> str:
     return f"{partition.topic}/{partition.partition}"
-
-
-def _explain(error: Exception) -> str:
-    kind = type(error).__name__
-    if "Authentication" in kind:
-        return "the broker refused the user name or password"
-    if "Authorization" in kind:
-        return f"the broker denies access ({kind})"
-    return "no broker answers" if "Timeout" in kind or "Connection" in kind else kind

@@ -44,3 +44,13 @@ def _tls_context(tls: TlsConfig, environ: Mapping[str, str]) -> ssl.SSLContext:
         except OSError as error:
             raise ConfigError(f"kafka.tls.cert_file: can't load it and its key: {error.strerror}") from None
     return context
+
+
+def explain(error: Exception) -> str:
+    """Why the broker can't be used, in words that hold no record and no secret."""
+    kind = type(error).__name__
+    if "Authentication" in kind:
+        return "the broker refused the user name or password"
+    if "Authorization" in kind:
+        return f"the broker denies access ({kind})"
+    return "no broker answers" if "Timeout" in kind or "Connection" in kind else kind
