@@ -1,7 +1,21 @@
 """The Trace type, and its decoders: bytes in, traces out."""
 
-from driftline.traces.decode import decode
+from driftline.traces.decode import decode, decode_value, is_foreign, is_protobuf
+from driftline.traces.join import Joiner
+from driftline.traces.native import to_native
 from driftline.traces.sample import Sample, SampleFacts
 from driftline.traces.trace import Record, Rejection, Trace
 
-__all__ = ["Record", "Rejection", "Sample", "SampleFacts", "Trace", "decode"]
+__all__ = [
+    "Joiner",
+    "Record",
+    "Rejection",
+    "Sample",
+    "SampleFacts",
+    "Trace",
+    "decode",
+    "decode_value",
+    "is_foreign",
+    "is_protobuf",
+    "to_native",
+]

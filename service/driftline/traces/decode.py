@@ -3,6 +3,7 @@
 from typing import Any
 
 from driftline.errors import UnreadableError
+from driftline.traces.join import Joiner
 from driftline.traces.jsontext import parse_json
 from driftline.traces.limits import MAX_RECORD_BYTES
 from driftline.traces.native import from_native
@@ -22,7 +23,9 @@ TOO_LARGE = Rejection("too_large", f"larger than {MAX_RECORD_BYTES >> 20} MiB")
 _EMPTY = Rejection("empty", "empty")
 
 
-def decode(payload: bytes, position: str, arrived: float | None = None) -> list[Record]:
+def decode(
+    payload: bytes, position: str, arrived: float | None = None, joiner: Joiner | None = None
+) -> list[Record]:
     """Read one object, an array or JSON Lines. Never raises: a part that can't be read is a Rejection."""
     if len(payload) > MAX_RECORD_BYTES and not payload.lstrip().startswith(b"["):
         return _lines(payload, position, arrived) or [Record(TOO_LARGE, position)]
@@ -31,6 +34,13 @@ def decode(payload: bytes, position: str, arrived: float | None = None) -> list[
     except UnreadableError as error:
         rejection = Rejection(error.reason, str(error)) if payload.strip() else _EMPTY
         return _lines(payload, position, arrived) or [Record(rejection, position)]
+    return decode_value(value, position, arrived, joiner)
+
+
+def decode_value(
+    value: Any, position: str, arrived: float | None = None, joiner: Joiner | None = None
+) -> list[Record]:
+    """The same for a JSON value that is parsed already."""
     if isinstance(value, list):
         return [Record(_trace(item), f"{position} item {n}", arrived) for n, item in enumerate(value, 1)]
     return [Record(_trace(value), position, arrived)]
@@ -55,3 +65,13 @@ def _lines(payload: bytes, position: str, arrived: float | None) -> list[Record]
         for record in decode(line, f"{position} line {number}", arrived)
     ]
     return records if any(isinstance(record.item, Trace) for record in records) else []
+
+
+def is_foreign(value: dict[str, Any]) -> bool:
+    """Whether the object is in another tool's format, so that its keys are no columns to rename."""
+    return "resourceSpans" in value or "resourceLogs" in value
+
+
+def is_protobuf(head: bytes) -> bool:
+    """Whether a payload that begins with these bytes (give 64 or more) is OTLP protobuf."""
+    return head[:1] == b"\n" and any(byte < 9 or 13 < byte < 32 for byte in head[:64])

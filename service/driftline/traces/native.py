@@ -1,6 +1,9 @@
 """The native format: one JSON object a trace."""
 
+from datetime import UTC, datetime
 from typing import Any
+
+import msgspec
 
 from driftline.errors import UnreadableError
 from driftline.traces.jsontext import parse_json
@@ -42,6 +45,17 @@ def from_native(data: Any) -> Trace:
         output_tokens=as_count(get("output_tokens")),
         attributes=attributes,
     )
+
+
+def to_native(trace: Trace) -> dict[str, Any]:
+    """Every field, ready to encode. `from_native` gives the same trace back."""
+    data = msgspec.structs.asdict(trace)
+    if trace.time is not None:
+        data["time"] = datetime.fromtimestamp(trace.time, UTC).isoformat().replace("+00:00", "Z")
+    if trace.output is None:
+        del data["output"]  # null would read back as an empty answer
+    native: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(data))
+    return {key: native[key] for key in ("id", "time", "task", "model")} | native
 
 
 def _service(attributes: dict[str, Any]) -> str:
