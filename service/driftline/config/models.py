@@ -1,32 +1,77 @@
 """An entry of the `models` section."""
 
-from typing import Any
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from driftline.config.base import Count, Duration, Section, Variable, problem
+
+Api = Literal["openai", "azure", "anthropic"]
+
+_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+
+
+class PriceConfig(Section):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class BudgetConfig(Section):
+    calls_per_day: Count | None = None
+    usd_per_day: float | None = Field(None, gt=0)
+
+
+class PinConfig(Section):
+    probes: bool = True
+    every: Duration = 6 * 3600.0
 
 
 class ModelConfig(Section):
     base_url: str
     model: str = Field(min_length=1)
+    api: Api | None = None
+    api_version: str | None = Field(None, pattern=r"^[A-Za-z0-9._-]+$")
     api_key_env: Variable | None = None
     params: dict[str, Any] = {}
+    structured_output: bool = True
     concurrency: Count = Field(8, le=512)
     timeout: Duration = 120.0
     retries: int = Field(3, ge=0, le=10)
     backlog: Count = 10_000
+    requests_per_minute: Count | None = None
+    tokens_per_minute: Count | None = None
+    budget: BudgetConfig = BudgetConfig()
+    price: PriceConfig | None = None
+    pin: PinConfig | None = PinConfig()
+    private_items: bool = True
 
     @field_validator("base_url")
     @classmethod
     def _web_address(cls, value: str) -> str:
-        parts = urlsplit(value)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        parts = urlsplit(value := value.strip())
+        bad_character = " " in value or not value.isprintable()
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or bad_character:
             raise problem("expected a URL such as http://localhost:8000/v1")
         if parts.username or parts.password:
             raise problem("a URL must hold no password; name a variable in api_key_env")
-        return value.rstrip("/")
+        if "?" in value or "#" in value:
+            raise problem("a URL must hold no '?' or '#'; see api_version and api_key_env")
+        return value.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
+
+    @field_validator("api_version", mode="before")
+    @classmethod
+    def _date_as_text(cls, value: object) -> object:
+        return value and str(value)
+
+    @field_validator("pin", mode="before")
+    @classmethod
+    def _switch(cls, value: object) -> object:
+        if value is False or value == "off":
+            return None
+        return {} if value is True or value is None else value
 
     @field_validator("params")
     @classmethod
@@ -35,6 +80,25 @@ class ModelConfig(Section):
             if key in params:
                 raise problem("Driftline sets this itself", key)
         return params
+
+    @model_validator(mode="after")
+    def _version_fits(self) -> Self:
+        if self.api_version and self.dialect == "openai":
+            raise problem("this needs `api: azure` or `api: anthropic`", "api_version")
+        if self.dialect == "azure" and "/deployments/" in self.base_url and not self.api_version:
+            raise problem("a deployment's URL needs an api_version, such as 2024-10-21", "base_url")
+        return self
+
+    @property
+    def dialect(self) -> Api:
+        """`api`, or else what the address implies."""
+        if self.api:
+            return self.api
+        parts = urlsplit(self.base_url)
+        host = parts.hostname or ""
+        if host == "api.anthropic.com" or parts.path.removesuffix("/v1").endswith("/anthropic"):
+            return "anthropic"
+        return "azure" if host.endswith(_AZURE_HOSTS) else "openai"
 
     def identity(self) -> object:
         """What decides the answers. The address is left out, so that moving a server keeps its series."""

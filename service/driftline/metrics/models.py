@@ -3,7 +3,7 @@
 from driftline.metrics import names
 from driftline.metrics.metric import Families
 from driftline.models import Endpoints
-from driftline.models.endpoint import LATENCY_BUCKETS
+from driftline.models.activity import LATENCY_BUCKETS
 from driftline.scoring import Ledger
 
 

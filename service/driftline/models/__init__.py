@@ -1,6 +1,8 @@
-"""Model endpoints: wire formats, deadlines and retries."""
+"""Model endpoints: wire formats, deadlines, retries, limits and prices."""
 
-from driftline.models.endpoint import STOPPED, Endpoint
+from driftline.models.endpoint import Endpoint
+from driftline.models.failures import BUDGET_SPENT, STOPPED
 from driftline.models.pool import Endpoints
+from driftline.models.wire import Reply
 
-__all__ = ["STOPPED", "Endpoint", "Endpoints"]
+__all__ = ["BUDGET_SPENT", "STOPPED", "Endpoint", "Endpoints", "Reply"]

@@ -1,15 +1,10 @@
 """One model behind one URL."""
 
-import asyncio
 import logging
 import threading
 import time
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -17,37 +12,29 @@ import msgspec
 import tenacity
 from anyio.from_thread import BlockingPortal
 
+from driftline.clock import Clock
 from driftline.config import ModelConfig
-from driftline.models import openai
-from driftline.models.failures import OUTAGES, RETRIED, UNREACHABLE, CallError, from_status
-from driftline_evaluators import Answer, Message, ModelError
+from driftline.errors import StoreError, UnreadableError
+from driftline.models import anthropic, failures, openai, prices
+from driftline.models.activity import Activity
+from driftline.models.failures import BUDGET_SPENT, STOPPED, UNREACHABLE, CallError, SchemaRefusedError
+from driftline.models.limits import Budget, Pace
+from driftline.models.line import Line
+from driftline.models.wire import Format, Json, Reply
+from driftline.traces.jsontext import parse_json
+from driftline_evaluators import Answer, Message
 
 log = logging.getLogger(__name__)
 
-STOPPED = "stopped"
 DOWN_AFTER = 5  # failed calls in a row
+PAUSE_AFTER_S = 300.0
 LONGEST_WAIT_S = 120.0
-MAX_REPLY_BYTES = 16 * 2**20
-LATENCY_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0)
-
-
-@dataclass
-class Activity:
-    """Since the process started. `calls` is by outcome: `ok`, or the reason of the failure."""
-
-    calls: Counter[str] = field(default_factory=lambda: Counter(ok=0))
-    input_tokens: int = 0
-    output_tokens: int = 0
-    seconds: float = 0.0
-    buckets: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BUCKETS) + 1))
+LONGEST_HOLD_S = 900.0
+_BYTES_A_TOKEN = 4
 
 
 class Endpoint:
-    """Blocking calls, at most `concurrency` at once, from any number of threads.
-
-    The requests run on an event loop, because only there can a whole call be given a deadline or be
-    cancelled: httpx's own timeouts start again at each read.
-    """
+    """Blocking calls, at most `concurrency` at once, from any number of threads."""
 
     def __init__(
         self,
@@ -56,40 +43,80 @@ class Endpoint:
         api_key: str | None,
         portal: BlockingPortal,
         new_client: Callable[[], httpx.AsyncClient],
+        clock: Clock,
     ) -> None:
         self.name, self.config = name, config
         self.activity = Activity()
+        self.budget = Budget(name, config.budget, clock)
         self.last_failure: str | None = None
-        self._failures = 0
-        self._headers = {"content-type": "application/json"}
-        if api_key:
-            self._headers["authorization"] = f"Bearer {api_key}"
-        self._portal, self._new_client = portal, new_client
-        self._turns = threading.Condition()
+        self._format: Format = anthropic if config.dialect == "anthropic" else openai
+        url, headers = self._format.url(config), self._format.headers(config, api_key)
+        self.line = Line(url, headers, config.timeout, portal, new_client)
+        self._takes_schema = config.structured_output
+        self._requests, self._tokens = Pace(config.requests_per_minute), Pace(config.tokens_per_minute)
+        self._failures, self._failing_since, self._budget_noted = 0, 0.0, -1
+        self._held_until, self._held_for_long = 0.0, False
+        self._stopped, self._lock, self._turns = threading.Event(), threading.Lock(), threading.Condition()
         self._free, self._urgent = config.concurrency, 0
-        # A client for each call in flight: httpx's pool takes quadratic time in its connections.
-        self._idle_clients: list[httpx.AsyncClient] = []
 
     @property
     def up(self) -> bool:
-        return self._failures < DOWN_AFTER and self.last_failure != UNREACHABLE
+        return self._failures < DOWN_AFTER and self.last_failure != UNREACHABLE and not self._sent_away()
 
     def is_away(self, reason: str) -> bool:
         """Whether a call that failed for `reason` met an outage, and so is worth making again later."""
-        return reason in OUTAGES and not self.up
+        if self.up:
+            return False
+        for_long = time.monotonic() - self._failing_since >= PAUSE_AFTER_S
+        return reason in failures.OUTAGES or (reason in failures.LASTING and for_long)
 
-    def ask(self, messages: Sequence[Message], tools: Sequence[Any] = (), *, urgent: bool = False) -> Answer:
-        """Return the answer, or raise ModelError. Urgent calls go ahead of all that are waiting."""
-        body = msgspec.json.encode(openai.request(self.config, messages, tools))
+    def ask(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Any] = (),
+        *,
+        schema: Json | None = None,
+        params: Json | None = None,
+        urgent: bool = False,
+    ) -> Answer:
+        """Like `call`, for the answer alone."""
+        return self.call(messages, tools, schema=schema, params=params, urgent=urgent).answer
+
+    def call(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Any] = (),
+        *,
+        schema: Json | None = None,
+        params: Json | None = None,
+        urgent: bool = False,
+    ) -> Reply:
+        """Return the reply, or raise ModelError. Urgent calls go ahead of all that are waiting.
+
+        `params`, in OpenAI's spelling, override the configured ones, and None takes one away. `schema`
+        asks for JSON of that shape where the endpoint can promise it, so the answer still needs checking.
+        """
         with self._turn(urgent):
             try:
-                return self._portal.call(self._call, body)
-            except (CancelledError, RuntimeError):
-                raise ModelError(STOPPED) from None
+                reply = self._call(messages, tools, schema if self._takes_schema else None, params or {})
+            except CallError as error:
+                self._note(error.reason)
+                raise
+            self._note(None)
+            return reply
 
-    async def close(self) -> None:
-        while self._idle_clients:
-            await self._idle_clients.pop().aclose()
+    def probe(self, messages: Sequence[Message], params: Json) -> Reply:
+        """A call that counts in the budget, but takes no turn and says nothing about the endpoint's health."""
+        try:
+            return self._call(messages, (), None, params)
+        except CallError as error:
+            with self._lock:
+                self.activity.calls[error.reason] += 1
+            raise
+
+    def stop(self) -> None:
+        """End the waits between attempts."""
+        self._stopped.set()
 
     @contextmanager
     def _turn(self, urgent: bool) -> Iterator[None]:
@@ -106,64 +133,132 @@ class Endpoint:
                 self._free += 1
                 self._turns.notify_all()
 
-    async def _call(self, body: bytes) -> Answer:
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(lambda e: isinstance(e, CallError) and e.reason in RETRIED),
+    def _call(
+        self, messages: Sequence[Message], tools: Sequence[Any], schema: Json | None, params: Json
+    ) -> Reply:
+        body = msgspec.json.encode(self._format.request(self.config, messages, tools, schema, params))
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_worth_retrying),
             stop=tenacity.stop_after_attempt(1 + self.config.retries if self.up else 1),
             wait=_pause,
+            sleep=self._sleep,
             reraise=True,
         )
         try:
-            reply: openai.Reply = await retrying(self._attempt, body)
-        except CallError as error:
-            self._note(error.reason)
-            raise
-        self._note(None)
-        seconds = reply.answer.latency_s or 0.0
-        self.activity.input_tokens += reply.input_tokens
-        self.activity.output_tokens += reply.output_tokens
-        self.activity.seconds += seconds
-        self.activity.buckets[bisect_left(LATENCY_BUCKETS, seconds)] += 1
-        return reply.answer
+            return retrying(self._attempt, body)
+        except SchemaRefusedError:
+            if schema is None:
+                raise
+        reply = self._call(messages, tools, None, params)
+        if self._takes_schema:
+            self._takes_schema = False
+            log.info("model %s has no structured output; going on without it", self.name)
+        return reply
 
-    async def _attempt(self, body: bytes) -> openai.Reply:
-        client = self._idle_clients.pop() if self._idle_clients else self._new_client()
-        url, started, content = self.config.base_url + openai.PATH, time.monotonic(), bytearray()
+    def _attempt(self, body: bytes) -> Reply:
+        if self._sent_away():
+            raise CallError("rate_limited", final=True)
+        day, guess, sent = self._take_from_budget(), len(body) // _BYTES_A_TOKEN, False
         try:
-            async with (
-                asyncio.timeout(self.config.timeout),
-                client.stream("POST", url, content=body, headers=self._headers) as response,
-            ):
-                async for chunk in response.aiter_bytes():
-                    content += chunk
-                    if len(content) > MAX_REPLY_BYTES:
-                        raise CallError("invalid_reply")
-        except (httpx.ConnectError, httpx.ConnectTimeout):
-            raise CallError(UNREACHABLE) from None
-        except (TimeoutError, httpx.TimeoutException):
-            raise CallError("timeout") from None
-        except httpx.HTTPError:
-            raise CallError("connection_lost") from None
-        finally:
-            self._idle_clients.append(client)
-        if response.status_code != 200:
-            raise from_status(response.status_code, response.headers, bytes(content))
-        return openai.reply(bytes(content), time.monotonic() - started)
+            self._wait_for_limits(guess)
+            sent = True
+            reply = self._read(*self.line.post(body))
+        except CallError as error:
+            if sent and (error.reason in failures.MAYBE_BILLED or error.reason == STOPPED):
+                self._pay(None, guess, 0)
+            else:
+                self.budget.give_back(day)
+            if sent and error.wait:
+                self._hold(error)
+            raise
+        tokens_in = guess if reply.input_tokens is None else reply.input_tokens
+        tokens_out = reply.output_tokens or len(reply.answer.text or "") // _BYTES_A_TOKEN
+        self._tokens.take(tokens_in + tokens_out - guess)
+        self._pay(reply.cost, tokens_in, tokens_out)
+        with self._lock:
+            self.activity.add(reply)
+        return reply
+
+    def _read(self, content: bytes, seconds: float) -> Reply:
+        try:
+            reply = self._format.reply(parse_json(content), seconds)
+        except (UnreadableError, LookupError, TypeError, AttributeError):
+            raise CallError("invalid_reply") from None
+        tokens = reply.input_tokens, reply.output_tokens
+        usd = prices.cost(self.config, *tokens, cached_tokens=reply.cached_tokens, reported=reply.model)
+        return msgspec.structs.replace(reply, cost=usd)
+
+    def _take_from_budget(self) -> int:
+        try:
+            return self.budget.take()
+        except StoreError:
+            self._sleep(1.0)
+            raise CallError(STOPPED) from None  # a call that can't be counted waits for the store
+
+    def _pay(self, usd: float | None, input_tokens: int, output_tokens: int) -> None:
+        """A call whose cost isn't known is charged by a guess at its tokens, or it would be free."""
+        if self.config.budget.usd_per_day:
+            usd = prices.cost(self.config, input_tokens, output_tokens) if usd is None else usd
+            with suppress(StoreError):  # the next call writes it, or isn't made
+                self.budget.pay(usd or 0.0)
+
+    def _wait_for_limits(self, tokens: int) -> None:
+        while (held := self._held_until - time.monotonic()) > 0:
+            if self._held_for_long:
+                raise CallError("rate_limited", final=True)
+            self._sleep(held)
+        self._sleep(max(self._requests.take(1), self._tokens.take(tokens)))
+
+    def _hold(self, error: CallError) -> None:
+        """A rate limit is the whole endpoint's, so every call waits. Past LONGEST_WAIT_S it is an outage."""
+        until = time.monotonic() + min(error.wait or 0.0, LONGEST_HOLD_S)
+        with self._lock:
+            if error.reason == "rate_limited" and until > self._held_until:
+                self._held_for_long = self._sent_away() or (error.wait or 0.0) > LONGEST_WAIT_S
+                self._held_until = until
+
+    def _sent_away(self) -> bool:
+        return self._held_for_long and time.monotonic() < self._held_until
+
+    def _sleep(self, seconds: float) -> None:
+        if self._stopped.is_set() or (seconds > 0 and self._stopped.wait(seconds)):
+            raise CallError(STOPPED)
 
     def _note(self, failure: str | None) -> None:
-        was_up = self.up
-        self.activity.calls[failure or "ok"] += 1
-        self._failures = self._failures + 1 if failure else 0
-        self.last_failure = failure
-        if was_up and not self.up:
-            log.warning("model %s is down (%s) at %s", self.name, failure, self.config.base_url)
-        elif self.up and not was_up:
-            log.info("model %s is back", self.name)
+        if failure == STOPPED:
+            return
+        with self._lock:
+            if failure:
+                self.activity.calls[failure] += 1
+            if failure == BUDGET_SPENT:
+                if self._budget_noted != (day := self.budget.today.day):
+                    self._budget_noted = day
+                    log.warning(
+                        "model %s has spent its budget; its work is unscored until 00:00 UTC", self.name
+                    )
+                return
+            if failure in failures.OF_THE_REQUEST:
+                failure = None
+            was_up = self.last_failure != UNREACHABLE and self._failures < DOWN_AFTER
+            if not self._failures:
+                self._failing_since = time.monotonic()
+            self._failures = max(self._failures + 1, DOWN_AFTER * self._sent_away()) if failure else 0
+            self.last_failure = failure
+            if was_up and failure and not self.up:
+                log.warning("model %s is down (%s) at %s", self.name, failure, self.config.base_url)
+            elif self.up and not was_up:
+                log.info("model %s is back", self.name)
 
 
 _backoff = tenacity.wait_exponential(0.25, 8) + tenacity.wait_random(0, 0.25)
 
 
+def _worth_retrying(error: BaseException) -> bool:
+    if not isinstance(error, CallError) or error.final:
+        return False
+    return error.reason in failures.RETRIED and (error.wait or 0.0) <= LONGEST_WAIT_S
+
+
 def _pause(state: tenacity.RetryCallState) -> float:
     asked: float | None = getattr(state.outcome and state.outcome.exception(), "wait", None)
-    return _backoff(state) if asked is None else min(asked, LONGEST_WAIT_S)
+    return _backoff(state) if asked is None else asked

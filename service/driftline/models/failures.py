@@ -1,6 +1,7 @@
 """What a failed call means: whether to try again, and when."""
 
 import math
+import re
 import time
 from email.utils import parsedate_to_datetime
 
@@ -9,11 +10,30 @@ import httpx
 from driftline_evaluators import ModelError
 
 UNREACHABLE = "unreachable"
+STOPPED = "stopped"
+BUDGET_SPENT = "budget_spent"
 
 OUTAGES = frozenset({UNREACHABLE, "timeout", "connection_lost", "rate_limited", "unavailable"})
 """Reasons that say the endpoint is away. Any other may be the fault of the one request."""
 
 RETRIED = OUTAGES | {"server_error", "invalid_reply"}
+
+LASTING = frozenset({"server_error", "invalid_reply", "quota", "unauthorized", "not_found"})
+"""Reasons that pass for an outage once nothing else has come for a long time."""
+
+OF_THE_REQUEST = frozenset({"too_long", "content_filtered"})
+"""The endpoint works, and won't take this one request."""
+
+MAYBE_BILLED = frozenset({"timeout", "connection_lost", "invalid_reply"})
+
+_BILLING = re.compile(
+    rb"insufficient_quota|billing_(error|hard_limit|not_active)|credit balance is too low|budget_exceeded"
+)
+_TOO_LONG = re.compile(
+    rb"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+)
+_FILTERED = re.compile(rb'"(content_filter|content_policy_violation)"')
+_SCHEMA = re.compile(rb"(?i)response.format|json.schema|output_config|output format|structured.output")
 
 _BY_STATUS = {
     **dict.fromkeys((502, 503, 504, 529), "unavailable"),
@@ -22,23 +42,38 @@ _BY_STATUS = {
     404: "not_found",
     408: "timeout",
     409: "server_error",
+    413: "too_long",
     429: "rate_limited",
 }
 
 
 class CallError(ModelError):
-    """`wait` is how many seconds the endpoint asked to be left alone."""
+    """`wait` is how many seconds the endpoint asked to be left alone. `final` forbids a retry."""
 
-    def __init__(self, reason: str, wait: float | None = None) -> None:
+    def __init__(self, reason: str, wait: float | None = None, *, final: bool = False) -> None:
         super().__init__(reason)
-        self.wait = wait
+        self.wait, self.final = wait, final
+
+
+class SchemaRefusedError(CallError):
+    """The endpoint's complaint names structured output."""
 
 
 def from_status(status: int, headers: httpx.Headers, body: bytes) -> CallError:
-    if status == 429 and b"insufficient_quota" in body:
-        return CallError("quota")
+    """The body is only searched, never kept: it may quote the request or the key."""
     reason = _BY_STATUS.get(status, "server_error" if status >= 500 else "bad_request")
-    return CallError(reason, _asked_wait(headers))
+    if 300 <= status < 400:
+        return CallError("not_found")  # following a redirect would hand the key to another address
+    if status in (400, 403, 429) and _BILLING.search(body):
+        return CallError("quota")
+    if reason == "bad_request":
+        if _TOO_LONG.search(body):
+            return CallError("too_long")
+        if _FILTERED.search(body):
+            return CallError("content_filtered")
+        if _SCHEMA.search(body):
+            return SchemaRefusedError(reason)
+    return CallError(reason, _asked_wait(headers), final=headers.get("x-should-retry") == "false")
 
 
 def _asked_wait(headers: httpx.Headers) -> float | None:
@@ -51,5 +86,5 @@ def _asked_wait(headers: httpx.Headers) -> float | None:
             return max(0.0, seconds)
     try:
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    except (KeyError, ValueError):
+    except (KeyError, ValueError, OverflowError):
         return None

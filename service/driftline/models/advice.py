@@ -1,0 +1,57 @@
+"""Choices of models that work, and make the results worth less."""
+
+import re
+from collections.abc import Iterator
+
+from driftline.config import Config, ModelConfig
+
+_LATEST = re.compile(r"(?i)(^|[-:@/_])(latest|auto)$")
+_SNAPSHOT = re.compile(r"\d{4}-\d\d-\d\d|\d{8}|[-@]\d{3,4}(?!\w)|-\d\d-\d\d(?!\w)")
+_HAS_SNAPSHOTS = re.compile(
+    r"(?i)(.*/)?(gpt-\d|chatgpt-|o\d(-|$)|gemini-(1|2\.0)|deepseek-(chat|reasoner)$"
+    r"|claude-(3|(opus|sonnet|haiku)-4([-.][015])?$))"
+)
+"""Families whose undated names point at dated ones. Elsewhere an undated name may be the only one."""
+
+
+def warnings(config: Config) -> list[str]:
+    found = [
+        f"models.{name}: '{model.model}' looks like an alias that its provider can point at another model; "
+        "as a control or judge, name a dated snapshot or a fixed tag"
+        for name in fixed_points(config)
+        if _floats(model := config.models[name])
+    ]
+    return found + list(_own_judges(config))
+
+
+def fixed_points(config: Config) -> list[str]:
+    """The models that must not change: controls and judges."""
+    used = {
+        name
+        for benchmark in config.benchmarks.values()
+        for name in (*benchmark.controls, *(judge.model for judge in benchmark.judges.values()))
+    }
+    return [name for name in config.models if name in used]
+
+
+def _floats(model: ModelConfig) -> bool:
+    name = model.model
+    untagged_on_ollama = ":11434" in model.base_url and ":" not in name
+    undated = _HAS_SNAPSHOTS.match(name) and not _SNAPSHOT.search(name)
+    return bool(_LATEST.search(name) or untagged_on_ollama or undated)
+
+
+def _own_judges(config: Config) -> Iterator[str]:
+    for name, benchmark in config.benchmarks.items():
+        served = [config.models[benchmark.served].model] if benchmark.served else []
+        served += [str(value) for value in (benchmark.match or {}).get("model", [])]
+        for evaluator, judge in benchmark.judges.items():
+            if _family(config.models[judge.model].model) in map(_family, served):
+                yield (
+                    f"benchmarks.{name}.evaluators.{evaluator}: the judge '{judge.model}' is also the served "
+                    "model, so it may favour its own answers, and change when they do"
+                )
+
+
+def _family(name: str) -> str:
+    return _SNAPSHOT.sub("", _LATEST.sub("", name.rpartition("/")[2])).rstrip("-@").lower()

@@ -1,0 +1,67 @@
+"""One HTTP exchange, under a deadline."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+
+import httpx
+from anyio.from_thread import BlockingPortal
+
+from driftline.models.failures import STOPPED, UNREACHABLE, CallError, from_status
+
+MAX_REPLY_BYTES = 16 * 2**20
+
+
+class Line:
+    """The requests run on an event loop, because only there can a whole call be given a deadline or be
+    cancelled: httpx's own timeouts start again at each read."""
+
+    def __init__(
+        self,
+        url: str,
+        headers: dict[str, str],
+        timeout: float,
+        portal: BlockingPortal,
+        new_client: Callable[[], httpx.AsyncClient],
+    ) -> None:
+        self._url, self._timeout = httpx.URL(url), timeout
+        self._headers = {"content-type": "application/json"} | headers
+        self._portal, self._new_client = portal, new_client
+        # A client for each call in flight: httpx's pool takes quadratic time in its connections.
+        self._idle_clients: list[httpx.AsyncClient] = []
+
+    def post(self, body: bytes) -> tuple[bytes, float]:
+        """The body of a 200, and the seconds that it took. Anything else raises CallError."""
+        try:
+            return self._portal.call(self._post, body)
+        except (CancelledError, RuntimeError):
+            raise CallError(STOPPED) from None
+
+    async def close(self) -> None:
+        while self._idle_clients:
+            await self._idle_clients.pop().aclose()
+
+    async def _post(self, body: bytes) -> tuple[bytes, float]:
+        client = self._idle_clients.pop() if self._idle_clients else self._new_client()
+        started, content = time.monotonic(), bytearray()
+        try:
+            async with (
+                asyncio.timeout(self._timeout),
+                client.stream("POST", self._url, content=body, headers=self._headers) as response,
+            ):
+                async for chunk in response.aiter_bytes():
+                    content += chunk
+                    if len(content) > MAX_REPLY_BYTES:
+                        raise CallError("invalid_reply", final=True)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
+            raise CallError(UNREACHABLE) from None
+        except (TimeoutError, httpx.TimeoutException):
+            raise CallError("timeout") from None
+        except (httpx.HTTPError, OSError):
+            raise CallError("connection_lost") from None
+        finally:
+            self._idle_clients.append(client)
+        if response.status_code != 200:
+            raise from_status(response.status_code, response.headers, bytes(content))
+        return bytes(content), time.monotonic() - started

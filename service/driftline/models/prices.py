@@ -1,0 +1,80 @@
+"""What tokens cost, from the config or from the list that genai-prices ships. Nothing is fetched."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from driftline.config import ModelConfig
+
+_Tariff = Callable[[int, int, int], float]
+
+_SOLD_ONLY = re.compile(r"(?i)(.*/)?(gpt-\d|chatgpt-|o\d(-|$)|claude-|gemini-|grok-)")
+"""Models that nobody can host for themselves, so that the vendor's price holds behind a gateway too."""
+
+
+def cost(
+    model: ModelConfig | str,
+    input_tokens: int | None,
+    output_tokens: int | None,
+    *,
+    cached_tokens: int = 0,
+    reported: str | None = None,
+) -> float | None:
+    """US dollars for one call, or None when the price or a count is unknown.
+
+    Long prompts can have a higher rate, so don't pass the sum of many calls. `reported` is the name in
+    the reply, which says more than a deployment's or a gateway's own name.
+    """
+    if input_tokens is None or output_tokens is None:
+        return None
+    if isinstance(model, str):
+        tariff = _tariff(model, None)
+    elif model.price:
+        return (input_tokens * model.price.input + output_tokens * model.price.output) / 1e6
+    else:
+        tariff = (_tariff(reported, model.base_url) if reported else None) or _tariff(
+            model.model, model.base_url
+        )
+    return tariff(input_tokens, output_tokens, min(cached_tokens, input_tokens)) if tariff else None
+
+
+@lru_cache(maxsize=1024)
+def _tariff(name: str, url: str | None) -> _Tariff | None:
+    if url and not _is_private(url) and (tariff := _listed(name, url=url)):
+        return tariff
+    if url and not _SOLD_ONLY.match(name):
+        return None
+    provider, _, bare = name.partition("/")
+    if not bare:
+        return _listed(name)
+    return _listed(bare, provider=provider) or (
+        _listed(name.rpartition("/")[2]) if _SOLD_ONLY.match(name) else None
+    )
+
+
+def _is_private(url: str) -> bool:
+    """Such an address is in no price list, and loading the list takes a second."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_private
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".svc", ".internal", ".invalid", ".test"))
+
+
+def _listed(name: str, *, provider: str | None = None, url: str | None = None) -> _Tariff | None:
+    from genai_prices import Usage
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        seller, model = get_snapshot().find_provider_model(name, None, provider, url)
+    except LookupError:
+        return None
+
+    def tariff(input_tokens: int, output_tokens: int, cached: int) -> float:
+        usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens, cache_read_tokens=cached)
+        return float(model.calc_price(usage, seller).total_price)
+
+    # The list gives 0 for a model that has no price by the token.
+    return tariff if tariff(1000, 1000, 0) else None

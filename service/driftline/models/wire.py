@@ -1,0 +1,113 @@
+"""What the wire formats share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from driftline.config import ModelConfig
+from driftline_evaluators import Answer, Message
+
+Json = Mapping[str, Any]
+
+_LONGEST_NAME = 200
+
+
+class Reply(Struct, frozen=True):
+    """What the endpoint didn't say is None.
+
+    `input_tokens` includes the cached ones. `cost` is in US dollars. `top_logprobs` holds the likeliest
+    first tokens, when `params` asked for them.
+    """
+
+    answer: Answer
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int = 0
+    cost: float | None = None
+    top_logprobs: dict[str, float] | None = None
+    fingerprint: str | None = None
+
+
+class Format(Protocol):
+    """A module that speaks one API."""
+
+    def url(self, config: ModelConfig) -> str: ...
+
+    def headers(self, config: ModelConfig, key: str | None) -> dict[str, str]: ...
+
+    def request(
+        self,
+        config: ModelConfig,
+        messages: Sequence[Message],
+        tools: Sequence[Any],
+        schema: Json | None,
+        params: Json,
+    ) -> dict[str, Any]: ...
+
+    def reply(self, data: Any, seconds: float) -> Reply:
+        """May raise any error of a wrong shape: LookupError, TypeError, AttributeError."""
+
+
+def overridden(configured: Json, params: Json) -> dict[str, Any]:
+    """A None in `params` takes the parameter away."""
+    return {k: v for k, v in {**configured, **params}.items() if v is not None or k not in params}
+
+
+def name_in(value: Any) -> str | None:
+    """A name that an endpoint reported, made fit for a log line."""
+    if not isinstance(value, str):
+        return None
+    return "".join(filter(str.isprintable, value[:_LONGEST_NAME])) or None
+
+
+def text_in(content: Any) -> str:
+    """The answer in a string or in content blocks. Reasoning blocks are no part of it."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list):
+        raise TypeError
+    return "".join(block["text"] for block in content if block.get("type", "text") in ("text", "output_text"))
+
+
+def functions(tools: Sequence[Any]) -> Iterator[dict[str, Any]]:
+    """Tools in any vendor's spelling, in OpenAI's. A vendor's built-in tools can't be carried across."""
+    for tool in tools:
+        if not isinstance(tool, dict):
+            continue
+        spec = tool["function"] if isinstance(tool.get("function"), dict) else tool
+        if not isinstance(spec.get("name"), str) or (tool.get("type") or "custom") not in (
+            "function",
+            "custom",
+        ):
+            continue
+        parameters = spec.get("parameters") or spec.get("input_schema") or spec.get("inputSchema")
+        found = {key: spec.get(key) for key in ("name", "description", "strict")} | {"parameters": parameters}
+        yield {key: value for key, value in found.items() if value is not None}
+
+
+def linked(messages: Sequence[Message]) -> Iterator[Message]:
+    """The history with an id on every tool call and result, as the APIs demand and logs often lack.
+
+    A result whose call wasn't recorded becomes a user's message.
+    """
+    waiting: dict[str, str] = {}  # the tool's name, by the call's id
+    for turn, message in enumerate(messages):
+        if message.tool_calls:
+            calls = tuple(replace(c, id=c.id or f"call_{turn}_{n}") for n, c in enumerate(message.tool_calls))
+            waiting = {call.id or "": call.name for call in calls}
+            yield replace(message, tool_calls=calls)
+        elif message.role != "tool":
+            yield message
+        elif waiting:
+            answered = message.tool_call_id
+            if answered is None or answered not in waiting:
+                answered = next(
+                    (i for i, name in waiting.items() if name == message.name), next(iter(waiting))
+                )
+            del waiting[answered]
+            yield replace(message, tool_call_id=answered)
+        else:
+            yield Message("user", f"Result of {message.name or 'a tool'}:\n{message.text}")
