@@ -34,7 +34,7 @@ def request(
         params["stop_sequences"] = [
             s for s in ([stop] if isinstance(stop, str) else stop) if s.strip()
         ] or None
-    body = {"max_tokens": MAX_TOKENS} | overridden(config.params, params)
+    body: dict[str, Any] = {"max_tokens": MAX_TOKENS} | overridden(config.params, params)
     body |= {"model": config.model, "messages": _turns(messages)}
     if system := "\n\n".join(m.text for m in messages if m.role == "system" and m.text.strip()):
         body["system"] = system

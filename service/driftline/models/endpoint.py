@@ -106,7 +106,7 @@ class Endpoint:
             return reply
 
     def probe(self, messages: Sequence[Message], params: Json) -> Reply:
-        """A call that counts in the budget, but takes no turn and says nothing about the endpoint's health."""
+        """A call that counts in the budget, but takes no turn and has no bearing on `up`."""
         try:
             return self._call(messages, (), None, params)
         except CallError as error:

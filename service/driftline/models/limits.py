@@ -51,7 +51,7 @@ class Book(Protocol):
 
 
 class Budget:
-    """The call limit is exact. Money is known only from a reply, so the calls in flight can pass its limit."""
+    """The call limit is exact. Money is known only from a reply, so calls in flight can overspend."""
 
     def __init__(self, model: str, limits: BudgetConfig, clock: Clock) -> None:
         self.limits = limits
