@@ -12,6 +12,11 @@ ConfigPath = Annotated[
     Path | None,
     typer.Option("--config", "-c", help="The config file.", show_default="./driftline.yaml if it exists"),
 ]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Trace files, or - for standard input.")]
+Map = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="FIELD=COLUMN", help="The column that holds a field. May be repeated."),
+]
 DataDir = Annotated[Path, typer.Option("--data-dir", help="The folder of the store.")]
 Url = Annotated[str | None, typer.Option("--url", help="A running service. DRIFTLINE_TOKEN is sent to it.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from rich.progress import Progress
 
+from driftline.sources.columns import ColumnMap
 from driftline.sources.files import read_files, total_bytes
-from driftline.traces import Record, Rejection
+from driftline.traces import Joiner, Record, Rejection
 
 log = logging.getLogger(__name__)
 
@@ -16,9 +17,10 @@ POSITIONS_SHOWN = 5
 
 
 class Reading:
-    """Iterate once for the records. Missing files are refused before anything else is done."""
+    """Iterate once for the records. `columns` is `--map`. Missing files are refused before anything else."""
 
-    def __init__(self, paths: Sequence[Path], bars: Progress) -> None:
+    def __init__(self, paths: Sequence[Path], bars: Progress, columns: Sequence[str] | None = None) -> None:
+        self._columns = ColumnMap.parse(columns or ())
         self._paths, self._bars = paths, bars
         self._task = bars.add_task("reading", total=total_bytes(paths))
         self._unreported = 0
@@ -28,7 +30,8 @@ class Reading:
         reasons: Counter[str] = Counter()
         first: list[str] = []
         latest = 0.0
-        for record in read_files(self._paths, self._advance):
+        joiner = Joiner()
+        for record in read_files(self._paths, self._columns, joiner, self._advance):
             if isinstance(record.item, Rejection):
                 reasons[record.item.reason] += 1
                 if len(first) < POSITIONS_SHOWN:

@@ -12,10 +12,9 @@ log = logging.getLogger(__name__)
 
 
 def command(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Trace files, or - for standard input.")
-    ],
+    files: options.Files,
     config: options.ConfigPath = None,
+    columns: options.Map = None,
     data_dir: Annotated[
         Path | None, typer.Option(help="Keep the samples and incidents in this folder.")
     ] = None,
@@ -36,7 +35,7 @@ def command(
 
     settings = load_config(config)
     with progress_bars() as bars:
-        reading = Reading(files, bars)
+        reading = Reading(files, bars, columns)
         with App(settings, data_dir, sampled=sampled, keep_text=data_dir is not None) as app:
             scoring = bars.add_task("scoring", total=None)
             app.scan(reading, lambda done, total: bars.update(scoring, completed=done, total=total))

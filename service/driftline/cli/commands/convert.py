@@ -1,0 +1,44 @@
+"""`driftline convert`"""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from driftline.cli import options
+
+log = logging.getLogger(__name__)
+
+
+def command(
+    files: options.Files,
+    config: options.ConfigPath = None,
+    columns: options.Map = None,
+    redact: Annotated[
+        bool, typer.Option("--redact", help="Replace personal data, as the config's privacy section says.")
+    ] = False,
+) -> None:
+    """Print each trace as one line of native JSON."""
+    import msgspec
+
+    from driftline.cli.reading import Reading
+    from driftline.cli.terminal import progress_bars
+    from driftline.config import load_config
+    from driftline.privacy import Hasher, Redactor, load_key
+    from driftline.traces import Trace, to_native
+
+    redactor = Redactor(load_config(config).privacy, Hasher(load_key(os.environ, None))) if redact else None
+    bars = progress_bars()
+    bars.disable |= sys.stdout.isatty()  # the lines would run through the bar
+    with bars:
+        for record in Reading(files, bars, columns):
+            if isinstance(record.item, Trace) and (
+                trace := redactor.trace(record.item) if redactor else record.item
+            ):
+                sys.stdout.buffer.write(msgspec.json.encode(to_native(trace)) + b"\n")
+        sys.stdout.buffer.flush()
+    if redactor and (dropped := +redactor.dropped):
+        counts = ", ".join(f"{reason}: {n:,}" for reason, n in dropped.items())
+        log.warning("left out %d traces whose text was dropped (%s)", dropped.total(), counts)

@@ -1,0 +1,125 @@
+"""Decides which of a table's columns holds which field of a trace."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from driftline.config.base import nearest
+from driftline.errors import InputError
+from driftline.sources.cells import Order
+from driftline.sources.rows import listing, plain
+
+# For each field, the usual names of its column, best first. Names in one string are equally good.
+_USUAL = {
+    "messages": ["messages", "input_messages"],
+    "input": [
+        "input",
+        "prompt question query user_input user_message user_prompt input_text",
+        "inputs request",
+    ],
+    "output": [
+        "output",
+        "response completion model_output model_response output_text generated_text actual_output",
+        "outputs prediction reply",
+        "answer",
+    ],
+    "reference": [
+        "reference",
+        "expected expected_output expected_answer ground_truth ref_answer reference_answer",
+    ],
+    "system": ["system_prompt", "system_message"],
+    "id": ["id", "request_id", "trace_id"],
+    "time": ["time", "timestamp", "created_at", "start_time", "datetime", "created", "ts", "date"],
+    "task": ["task"],
+    "model": ["model", "model_name", "model_id"],
+    "conversation": ["conversation", "conversation_id", "session_id", "thread_id"],
+    "user": ["user", "user_id"],
+    "tools": ["tools"],
+    "tool_calls": ["tool_calls"],
+    "finish_reason": ["finish_reason", "stop_reason"],
+    "error": ["error", "error_message"],
+    "latency_s": ["latency_s", "latency_seconds", "latency", "duration_s", "duration"],
+    "latency_ms": ["latency_ms", "duration_ms", "response_time_ms"],
+    "input_tokens": ["input_tokens", "prompt_tokens"],
+    "output_tokens": ["output_tokens", "completion_tokens"],
+    "attributes": ["attributes"],
+}
+_TIERS = {name: [set(map(plain, tier.split())) for tier in tiers] for name, tiers in _USUAL.items()}
+_EXCLUSIVE = (("messages", "input"), ("latency_s", "latency_ms"))
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnMap:
+    """What `--map` says. A field mapped to "" takes no column."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    order: Order | None = None
+
+    @classmethod
+    def parse(cls, options: Iterable[str]) -> "ColumnMap":
+        columns: dict[str, str] = {}
+        order: Order | None = None
+        for option in options:
+            name, equals, column = (part.strip() for part in option.partition("="))
+            if not equals:
+                raise InputError(f"--map {option}: expected FIELD=COLUMN, such as output=answer")
+            if not name.startswith("attributes."):
+                name = "latency_s" if name.lower() == "latency" else name.lower()
+                if name not in _USUAL:
+                    raise InputError(f"--map {option}: the field comes first; {nearest(name, _USUAL)}")
+            if name in columns:
+                raise InputError(f"--map {option}: {name} is mapped twice")
+            if name == "time" and column.endswith((":dmy", ":mdy")):
+                column, order = column[:-4], "dmy" if column.endswith("dmy") else "mdy"
+            columns[name] = column
+        return cls(columns, order)
+
+    def inputs(self) -> list[str]:
+        """The names by which a header is known."""
+        mapped = [self.columns[name] for name in ("messages", "input") if self.columns.get(name)]
+        return mapped or [name for key in ("messages", "input") for tier in _TIERS[key] for name in tier]
+
+    def assign(self, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """For each field that has one, its column, followed by any keys that lead into it."""
+        found = {name: path for name, wish in self.columns.items() if (path := _path(wish, columns))}
+        taken = {path[0] for path in found.values() if len(path) == 1}
+        free = [(column, plain(column)) for column in columns if column not in taken]
+        for name, tiers in _TIERS.items():
+            rivals = next((group for group in _EXCLUSIVE if name in group), ())
+            if name in self.columns or any(self.columns.get(rival) for rival in rivals):
+                continue
+            for tier in tiers:
+                fitting = (
+                    [name] if name in tier and (name, name) in free else [c for c, p in free if p in tier]
+                )
+                if len(fitting) > 1 and name in ("input", "output", "reference"):
+                    if name == "input" and "messages" in found:
+                        break
+                    raise InputError(
+                        f"more than one column could be the {name} ({listing(fitting)}); "
+                        f"choose with --map {name}=COLUMN"
+                    )
+                if fitting:
+                    found[name] = (fitting[0],)
+                    break
+        return found
+
+
+def _path(wish: str, columns: Sequence[str]) -> tuple[str, ...] | None:
+    if not wish:
+        return None
+    for column, *keys in ([wish], wish.split(".")):
+        if column in columns:
+            return column, *keys
+        if found := next((other for other in columns if plain(other) == plain(column)), None):
+            return found, *keys
+    return None
+
+
+def follow(value: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        if isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
+    return value

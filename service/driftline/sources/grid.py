@@ -1,0 +1,81 @@
+"""From rows of cells, as CSV and workbooks hold them, to rows by column name."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from driftline.sources.rows import Row, listing, plain
+from driftline.traces import Rejection
+
+log = logging.getLogger(__name__)
+
+HEADER_WITHIN = 50
+_TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum|итого):?")
+_FIGURE = re.compile(r"[-\d.,\s]*")
+_TOO_WIDE = Rejection("invalid_row", "more cells than the header has; is a separator not in quotes?")
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, bool]:
+    """Which of the first rows is the header, and whether it names a wanted column.
+
+    A title, or a line such as `Query: all`, is told from the header by being much narrower.
+    """
+    named = [n for n, cells in enumerate(rows) if any(plain(c[:100]) in wanted for c in cells)]
+    widths = {n: filled(rows[n]) for n in named or range(len(rows))}
+    widest = max(widths.values(), default=0)
+    return next((n for n, width in widths.items() if 2 * width > widest), 0), bool(named)
+
+
+def named_rows(
+    name: str, header: Sequence[str], body: Iterable[tuple[str, Sequence[str] | Rejection]]
+) -> Iterator[Row]:
+    """`body` gives each row's position and cells."""
+    columns = _columns(name, header)
+    total: Row | None = None
+    for position, cells in body:
+        if not isinstance(cells, Rejection) and (cells == header or not filled(cells)):
+            continue  # files that were joined repeat their header
+        if total:
+            yield total
+            total = None
+        if isinstance(cells, Rejection):
+            yield Row(cells, position)
+        elif filled(cells[len(columns) :]):
+            yield Row(_TOO_WIDE, position)
+        elif _is_total(cells):
+            total = Row(_by_column(columns, cells), position, cells=True)
+        else:
+            yield Row(_by_column(columns, cells), position, cells=True)
+    if total:
+        log.warning("%s: left out, as a row of totals", total.position)
+
+
+def _columns(name: str, header: Sequence[str]) -> list[str]:
+    columns: dict[str | int, str] = {}
+    for number, cell in enumerate(header, 1):
+        column = unicodedata.normalize("NFC", cell.strip())
+        if column in columns:
+            log.warning(
+                "%s: column %d repeats the name %s; the first keeps it", name, number, listing([column])
+            )
+            column = f"{column}_{number}"
+        columns[column if column and column not in columns else number] = column
+    return list(columns.values())
+
+
+def _by_column(columns: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
+    data = dict.fromkeys(filter(None, columns), "")
+    for number, (column, cell) in enumerate(zip(columns, cells, strict=False), 1):
+        if column or cell.strip():
+            data[column or f"column_{number}"] = unicodedata.normalize("NFC", cell)
+    return data
+
+
+def _is_total(cells: Sequence[str]) -> bool:
+    words = (cell.strip() for cell in cells if not _FIGURE.fullmatch(cell))
+    return bool(_TOTAL.fullmatch(next(words, ""))) and not any(words)

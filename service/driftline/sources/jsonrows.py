@@ -1,0 +1,130 @@
+"""JSON Lines, arrays and indented documents, one value at a time."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from typing import IO
+
+from driftline.errors import InputError, UnreadableError
+from driftline.sources.opening import Mender, Opened
+from driftline.sources.rows import Row
+from driftline.traces import Rejection
+from driftline.traces.jsontext import parse_json
+from driftline.traces.limits import MAX_BODY_BYTES, MAX_RECORD_BYTES
+
+TOO_LARGE = Rejection("too_large", f"larger than {MAX_RECORD_BYTES >> 20} MiB")
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_BETWEEN = re.compile(r"(?:[\s,\ufeff]++|(?://|```)[^\n]*+(?:\n|\Z))*+")
+_TO_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+', re.DOTALL)
+_SCALAR = re.compile(rf'{_STRING}|[^"\[\]{{,\n]++', re.DOTALL)
+_OBJECT_LINE = re.compile(r'^\{\s*".*\},?\s*$', re.MULTILINE)
+_ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|//|\Z|[-\d.]+\s*,|null)')
+
+
+def json_rows(file: Opened) -> Iterator[Row] | None:
+    """The file's values, with a top-level array taken apart. None when the file isn't JSON."""
+    head = file.head.decode(file.encoding, "replace")
+    newline = "\r" if "\r" in head and "\n" not in head else "\n"
+    head = head.replace(newline, "\n")
+    head = head[_end(_BETWEEN, head, 0) :]
+    whole_lines = len(_OBJECT_LINE.findall(head))
+    if _ARRAY.match(head) or (re.match(r"\{.*\n\s*[\"}]", head) and not _OBJECT_LINE.match(head)):
+        return _Documents(file).rows()
+    # The first lines may be broken, as `tail -c` leaves them.
+    if head.startswith("{") or (whole_lines and 2 * whole_lines >= len(head.strip().split("\n"))):
+        return _lines(file, file.text(newline), newline)
+    return None
+
+
+def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
+    match = pattern.match(text, start)
+    return match.end() if match else start
+
+
+def _row(text: str, position: str, mend: Mender, limit: int = MAX_RECORD_BYTES) -> Row:
+    try:
+        try:
+            payload = text.encode()
+        except UnicodeEncodeError:
+            payload = mend(text).encode()
+        return Row(parse_json(payload) if len(payload) <= limit else TOO_LARGE, position)
+    except UnreadableError as error:
+        return Row(Rejection(error.reason, str(error)), position)
+
+
+def _lines(file: Opened, text: IO[str], newline: str) -> Iterator[Row]:
+    mend = Mender(file.name)
+    for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_BYTES + 3), ""), 1):
+        position = f"{file.name} line {number}"
+        if len(line) > MAX_RECORD_BYTES + 2:
+            while line and not line.endswith(newline):
+                line = text.readline(2**20)
+            yield Row(TOO_LARGE, position)
+        elif (line := line.strip(" \t\r\n,\ufeff\x1e")) and not line.startswith(("//", "```")):
+            row = _row(line, position, mend)
+            if isinstance(row.data, list) and row.data:
+                yield from (Row(item, f"{position} item {n}") for n, item in enumerate(row.data, 1))
+            else:
+                yield row
+
+
+class _Documents:
+    """Finds where each value ends by counting brackets, so that a broken one costs only itself."""
+
+    def __init__(self, file: Opened) -> None:
+        self._name, self._source = file.name, file.text()
+        self._text, self._at = "", 0
+
+    def rows(self) -> Iterator[Row]:
+        mend, numbers, in_array = Mender(self._name), count(1), False
+        while first := self._next():
+            if first == "]" or (first == "[" and not in_array):
+                in_array = first == "["
+                self._at += 1
+                continue
+            position = f"{self._name} item {next(numbers)}"
+            size = self._nested(position) if first in "[{" else self._scalar(position)
+            self._at += size
+            limit = MAX_RECORD_BYTES if in_array else MAX_BODY_BYTES
+            yield _row(self._text[self._at - size : self._at], position, mend, limit)
+        if in_array:
+            yield Row(Rejection("invalid_json", "the array is cut short"), f"{self._name} at its end")
+
+    def _next(self) -> str:
+        """Move to the next character that means something, and return it."""
+        while (end := _end(_BETWEEN, self._text, self._at)) + 3 > len(self._text) and self._more(self._name):
+            pass
+        self._at = end
+        return self._text[end : end + 1]
+
+    def _scalar(self, position: str) -> int:
+        while not self._at < (end := _end(_SCALAR, self._text, self._at)) < len(self._text):
+            if not self._more(position):
+                return len(self._text) - self._at
+        return end - self._at
+
+    def _nested(self, position: str) -> int:
+        depth = size = 0
+        while True:
+            end = _end(_TO_BRACKET, self._text, self._at + size)
+            size, found = end - self._at, self._text[end : end + 1]
+            if found in ("", '"'):
+                if not self._more(position):
+                    return len(self._text) - self._at
+                continue
+            size += 1
+            depth += 1 if found in "[{" else -1
+            if not depth:
+                return size
+
+    def _more(self, position: str) -> bool:
+        held = len(self._text) - self._at
+        if held > MAX_BODY_BYTES:
+            raise InputError(
+                f"{position}: one JSON value runs past {MAX_BODY_BYTES >> 20} MiB, or lacks a closing "
+                "quote or bracket; write the records as an array or as JSON Lines"
+            )
+        if chunk := self._source.read(max(2**16, held // 2)):
+            self._text, self._at = self._text[self._at :] + chunk, 0
+        return bool(chunk)

@@ -1,0 +1,193 @@
+"""Turns the rows of one file into native traces."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+from driftline.errors import InputError, UnreadableError
+from driftline.sources.cells import Order, order_shown, read_number, read_seconds, read_time
+from driftline.sources.columns import ColumnMap, follow
+from driftline.sources.rows import Row, listing, plain
+from driftline.traces import is_foreign
+from driftline.traces.jsontext import parse_json
+from driftline.traces.values import as_amount, as_text
+
+log = logging.getLogger(__name__)
+
+_FREE_TEXT = ("input", "output", "reference", "system")
+_NUMBERS = ("latency_s", "latency_ms", "input_tokens", "output_tokens")
+_NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
+_CLOCK = re.compile(r"\s*\d\d?:\d\d")
+
+
+class Mapper:
+    """`ahead` gives the rows still to come, or all of them; it is asked only to settle the order of dates."""
+
+    def __init__(self, name: str, wishes: ColumnMap, ahead: Callable[[], Iterable[Row]]) -> None:
+        self._name, self._wishes, self._ahead = name, wishes, ahead
+        self._order = wishes.order
+        self._assign = lru_cache(maxsize=256)(self._assignment)
+        self._columns: dict[str, None] = {}
+        self._assigned: set[str] = set()
+        self._unread: Counter[str] = Counter()
+        self._first_unread: dict[str, str] = {}
+
+    def value(self, row: Row) -> Any:
+        """The row as the decoders take it: renamed, unless it is in a format that they know."""
+        if not isinstance(data := row.data, dict):
+            return data
+        whole = {key: _nested(cell) for key, cell in data.items() if cell} if row.cells else data
+        if is_foreign(whole) and not ("input" in self._wishes.columns and "input" in self._fields(data)):
+            return whole
+        fields, others = self._assign(tuple(data))
+        if row.cells:
+            self._check_columns()
+        trace: dict[str, Any] = {}
+        attributes = {key: data[key] for key in others}
+        if row.cells:
+            attributes = {key: text for key, cell in attributes.items() if (text := cell.strip())}
+        for name, path in fields.items():
+            value = follow(_nested(data[path[0]]), path[1:]) if path[1:] else data[path[0]]
+            if isinstance(value, str):
+                value = self._read(name, value, row)
+            if name.startswith("attributes."):
+                attributes[name.removeprefix("attributes.")] = value
+            else:
+                trace[name] = value
+        return _native(trace, attributes)
+
+    def finish(self) -> None:
+        """Report what only the whole file shows."""
+        if self._columns:
+            self._check_columns()
+        if (
+            self._columns
+            and "output" not in self._wishes.columns
+            and not {"output", "tool_calls"} & self._assigned
+        ):
+            log.warning("%s: no column holds the answers; name one with --map output=COLUMN", self._name)
+        for name, count in self._unread.items():
+            first = self._first_unread[name]
+            log.warning(
+                "%s can't be read in %d rows, which are kept without it; the first: %s", name, count, first
+            )
+
+    def _fields(self, data: dict[str, Any]) -> dict[str, tuple[str, ...]]:
+        return self._assign(tuple(data))[0]
+
+    def _assignment(self, columns: tuple[str, ...]) -> tuple[dict[str, tuple[str, ...]], list[str]]:
+        try:
+            fields = self._wishes.assign(columns)
+        except InputError as error:
+            raise InputError(f"{self._name}: {error}") from None
+        used = {path[0] for path in fields.values()}
+        self._assigned.update(fields)
+        if len(self._columns) < 100:
+            self._columns.update(dict.fromkeys(columns))
+        return fields, [column for column in columns if column not in used]
+
+    def _check_columns(self) -> None:
+        for name, column in self._wishes.columns.items():
+            if column and name not in self._assigned:
+                raise self._lacks(f"--map {name}={column} names no column")
+        if not {"input", "messages"} & self._assigned:
+            raise self._lacks("no column holds the input; name one with --map input=COLUMN")
+
+    def _lacks(self, what: str) -> InputError:
+        return InputError(f"{self._name}: {what} (it has: {listing(self._columns)})")
+
+    def _read(self, name: str, text: str, row: Row) -> Any:
+        if name == "time" or name in _NUMBERS:
+            if text.strip().lower() in _NOTHING:
+                return None
+            if name == "time":
+                value = self._time(text, row)
+            elif name.startswith("latency"):
+                value = read_seconds(text, in_ms=name == "latency_ms")
+                value = value * 1000 if value and name == "latency_ms" else value
+            else:
+                value = read_number(text, whole=True)
+            if value is None:
+                self._unread[name] += 1
+                self._first_unread.setdefault(name, row.position)
+            return value
+        if name in ("messages", "tools", "tool_calls", "attributes"):
+            return _nested(text) or None
+        if not row.cells:
+            return text
+        if name == "input":
+            nested = _nested(text)
+            return nested if _is_chat(nested) else text if text.strip() else None
+        if name == "error" and text.strip().lower() in _NOTHING | {"false", "0"}:
+            return None
+        return text if name in _FREE_TEXT else text.strip()
+
+    def _time(self, text: str, row: Row) -> float | None:
+        text = _with_date(text, row.data)
+        shown = order_shown(text)
+        if shown == "either":
+            self._order = self._order or self._settle_order(row)
+        elif shown and self._order not in (None, shown):
+            return None
+        elif shown:
+            self._order = shown
+        return read_time(text, self._order)
+
+    def _settle_order(self, row: Row) -> Order:
+        path = self._fields(row.data)["time"]
+        for later in self._ahead():
+            if isinstance(later.data, dict):
+                text = follow(_nested(later.data.get(path[0])), path[1:])
+                shown = order_shown(_with_date(text, later.data)) if isinstance(text, str) else None
+                if shown and shown != "either":
+                    return shown
+        column = listing([".".join(path)])
+        raise InputError(
+            f"{row.position}: the dates could have the day or the month first, and none shows which; "
+            f"add --map 'time={column}:dmy' or --map 'time={column}:mdy'"
+        )
+
+
+def _with_date(text: str, data: dict[str, Any]) -> str:
+    """A time of day, joined to the date in the column beside it."""
+    if _CLOCK.match(text):
+        day = next((value for key, value in data.items() if plain(key) == "date"), None)
+        if isinstance(day, str):
+            return f"{day.strip().removesuffix('T00:00:00')} {text.strip()}"
+    return text
+
+
+def _nested(value: Any) -> Any:
+    """The JSON in a cell, where it holds an object or a list."""
+    if isinstance(value, str) and value[:8].lstrip().startswith(("{", "[")):
+        try:
+            return parse_json(value.encode())
+        except UnreadableError:
+            pass
+    return value
+
+
+def _is_chat(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(m, dict) and "role" in m for m in value)
+
+
+def _native(trace: dict[str, Any], attributes: dict[str, Any]) -> dict[str, Any]:
+    if not trace.get("messages") and _is_chat(trace.get("input")):
+        trace["messages"] = trace.pop("input")
+    if (ms := as_amount(trace.pop("latency_ms", None))) is not None and trace.get("latency_s") is None:
+        trace["latency_s"] = round(ms / 1000, 9)
+    if system := trace.pop("system", None):
+        messages = trace.get("messages")
+        if not messages and trace.get("input") is not None:
+            messages = [{"role": "user", "content": as_text(trace["input"])}]
+        if _is_chat(messages) and messages and messages[0]["role"] != "system":
+            trace["messages"] = [{"role": "system", "content": system}, *messages]
+    if attributes:
+        own = trace.get("attributes")
+        trace["attributes"] = attributes | (
+            own if isinstance(own, dict) else {"attributes": own} if own else {}
+        )
+    return trace

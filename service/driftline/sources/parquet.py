@@ -1,0 +1,52 @@
+"""Parquet, read by a DuckDB connection of its own that holds no data."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from driftline.errors import InputError, UnreadableError
+from driftline.sources.opening import Opened
+from driftline.sources.rows import Row
+from driftline.traces import Rejection
+from driftline.traces.jsontext import parse_json
+
+_SETTINGS = {"autoinstall_known_extensions": "false", "temp_directory": "", "threads": "1"}
+
+
+def parquet_rows(file: Opened, advance: Callable[[int], None] | None) -> Iterator[Row]:
+    import duckdb
+
+    try:
+        with _seekable(file) as stream, duckdb.connect(config={**_SETTINGS}) as connection:
+            # By descriptor, since DuckDB would take a * or [ in the file's name for a pattern.
+            table = connection.read_parquet(f"/dev/fd/{stream.fileno()}", binary_as_string=True)
+            step = os.fstat(stream.fileno()).st_size // max(len(table), 1) if file.path else 0
+            # As JSON, nested columns and times arrive just as they do from the other formats.
+            result = table.set_alias("parquet_row").select("to_json(parquet_row)")
+            for number, (text,) in enumerate(result.iter_rows(), 1):
+                try:
+                    data = parse_json(text.encode())
+                except UnreadableError as error:
+                    data = Rejection(error.reason, str(error))
+                if advance:
+                    advance(step)
+                yield Row(data, f"{file.name} row {number}")
+    except (duckdb.Error, UnicodeDecodeError):  # the message may quote a value
+        raise InputError(f"{file.name}: the Parquet data is damaged, cut short or not text") from None
+
+
+@contextmanager
+def _seekable(file: Opened) -> Iterator[IO[bytes]]:
+    """Parquet is read from its end, so a stream is copied: to memory where the system can, as it is raw."""
+    if file.path:
+        with file.path.open("rb") as stream:
+            yield stream
+        return
+    in_memory = getattr(os, "memfd_create", None)
+    with os.fdopen(in_memory("parquet"), "w+b") if in_memory else tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(file.stream, copy)
+        copy.flush()
+        yield copy

@@ -1,0 +1,150 @@
+import csv
+import gzip
+import io
+import json
+import tracemalloc
+from datetime import datetime
+
+import duckdb
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from driftline.errors import InputError
+from driftline.sources.tables import read_rows
+from driftline.traces import Rejection
+
+ROWS = [
+    {"prompt": 'Où est "ma" commande,\nsvp?', "response": "NA"},
+    {"prompt": "a;b\tc|d", "response": ""},
+    {"prompt": "[1] {x}\\", "response": "007"},
+]
+GRID = [list(ROWS[0]), *(list(row.values()) for row in ROWS)]
+
+
+def data(source):
+    rows = read_rows(source, ["prompt"])
+    return [row.data.reason if isinstance(row.data, Rejection) else row.data for row in rows]
+
+
+def delimited(grid=GRID, **options):
+    text = io.StringIO()
+    csv.writer(text, **options).writerows(grid)
+    return text.getvalue()
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+TEXTS = {
+    "csv": delimited(),
+    "tsv": delimited(delimiter="\t"),
+    "semicolons": "sep=;\n" + delimited(delimiter=";", quoting=csv.QUOTE_ALL),
+    "old Mac": delimited(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "title": "Export of traces; March\nPrompt\n\n" + delimited() + ",\n  \nTotal,7\n",
+    "joined": delimited(GRID[:2]) + delimited([GRID[0], *GRID[2:]]),
+    "lines": LINES,
+    "lines in a fence": f"```json\n{LINES}\n```\n",
+    "array": json.dumps(ROWS, ensure_ascii=False),
+    "indented array": json.dumps(ROWS, indent=2),
+    "documents": "\n".join(json.dumps(row, indent=2) for row in ROWS),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("form", TEXTS)
+def test_every_form_and_encoding_gives_the_same_rows(form, encoding):
+    content = TEXTS[form].encode(encoding)
+    assert data(content) == data(gzip.compress(content)) == ROWS
+
+
+def test_a_workbook_is_read_past_its_notes_and_title():
+    content = workbook([["Notes"], ["prompt"]], [["Title"], [], *([None, *row] for row in GRID)])
+    assert data(content) == data(gzip.compress(content)) == ROWS
+
+
+def test_a_workbooks_cells_become_the_text_that_a_person_sees():
+    row = [12.0, datetime.fromisoformat("2026-01-31T10:00"), True, "a_x000D_b"]
+    assert data(workbook([["prompt", "time", "ok", "text"], row])) == [
+        {"prompt": "12", "time": "2026-01-31T10:00:00", "ok": "true", "text": "a\rb"}
+    ]
+
+
+def test_parquet_keeps_nested_columns(tmp_path):
+    path = tmp_path / "a[1]*.parquet"
+    duckdb.sql("SELECT 'hi' AS prompt, [{'a': 1}] AS l, 'nan'::DOUBLE AS x").write_parquet(str(path))
+    assert (
+        data(path) == data(gzip.compress(path.read_bytes())) == [{"prompt": "hi", "l": [{"a": 1}], "x": None}]
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b'prompt,n\na,1\n"b,2\nc,3\n', "invalid_row"),
+        (b"prompt,n\na,1\nb,b,2\nc,3\n", "invalid_row"),
+        (b'{"prompt":"a","n":"1"}\n{"prompt\n{"prompt":"c","n":"3"}', "invalid_json"),
+        (b'[{"prompt":"a","n":"1"},{"prompt" 2},{"prompt":"c","n":"3"}]', "invalid_json"),
+    ],
+)
+def test_a_broken_row_costs_only_itself(content, reason):
+    assert data(content) == [{"prompt": "a", "n": "1"}, reason, {"prompt": "c", "n": "3"}]
+
+
+def test_tsv_without_quoting_keeps_its_quotes():
+    assert data(b'prompt\tn\n"Hi" he said\t1\n') == [{"prompt": '"Hi" he said', "n": "1"}]
+
+
+def test_positions_count_the_files_own_lines():
+    rows = read_rows(b'Title\nprompt,n\n"a\nb",1\n\nc,2\n', ["prompt"], name="f")
+    assert [row.position for row in rows] == ["f line 3", "f line 6"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("prompt\nГде мой заказ?\n".encode("cp1251"), "line 2: not UTF-8"),
+        (gzip.compress(LINES.encode())[:-12], "gzip data is damaged"),
+        (b"PAR1 and no more", "Parquet data is damaged"),
+        (b"PK\3\4 and no more", "damaged workbook"),
+        (b"\xd0\xcf\x11\xe0", "old .xls"),
+        (bytes(range(16)) * 9, "not JSON, CSV"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(content, cause):
+    with pytest.raises(InputError, match=cause):
+        data(content)
+
+
+@given(st.lists(st.sampled_from([*(bytes([b]) for b in b'{}[]",:\n\r\t;\\\0\xff\xe9 1'), b"prompt"])))
+def test_no_bytes_raise_anything_but_an_input_error(pieces):
+    try:
+        rows = list(read_rows(b"".join(pieces), ["prompt"], name="f"))
+    except InputError:
+        return
+    assert all(row.position.startswith("f ") for row in rows)
+
+
+@pytest.mark.parametrize("form", ["array", "lines", "csv"])
+def test_memory_does_not_grow_with_the_file(form, tmp_path):
+    rows = [{"prompt": "x" * 4000, "n": "1"}] * 2000
+    text = {
+        "array": json.dumps(rows),
+        "lines": "\n".join(map(json.dumps, rows)),
+        "csv": delimited([rows[0], *(row.values() for row in rows)]),
+    }[form]
+    (path := tmp_path / "big").write_text(text)
+    tracemalloc.start()
+    count = sum(row.data == rows[0] for row in read_rows(path, ["prompt"]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 2000 and peak < len(text) / 4
