@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import threading
 import traceback
 from datetime import UTC, datetime
 
@@ -21,6 +22,8 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         level, message = record.levelname.lower(), record.getMessage().strip()
+        if not record.name.startswith("driftline"):
+            message = message.partition("\n")[0]  # asyncio goes on to quote the exception
         if record.exc_info and record.exc_info[1]:
             message += f" ({describe(record.exc_info[1])})"
         if not self._structured:
@@ -36,11 +39,19 @@ class _StderrHandler(logging.Handler):
         sys.stderr.write(self.format(record) + "\n")
 
 
+def _uncaught(error: BaseException | None) -> None:
+    logging.getLogger("driftline").error("an error that nothing handled", exc_info=error)
+
+
 def configure(*, structured: bool, level: int = logging.WARNING) -> None:
     handler = _StderrHandler()
     handler.setFormatter(_Formatter(structured))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("driftline").setLevel(level)
+    # Python's own reports of these are not JSON, and quote the exception.
+    logging.captureWarnings(True)
+    threading.excepthook = lambda failure: _uncaught(failure.exc_value)
+    sys.unraisablehook = lambda failure: _uncaught(failure.exc_value)
     # These two repeat themselves many times a second, and may quote what they read. Driftline reports
     # their failures in its own words.
     for name in ("kafka", "presidio-analyzer"):

@@ -2,14 +2,16 @@
 
 import hmac
 import ipaddress
+import os
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from driftline.errors import ConfigError
+from driftline.web.replies import reply
 
 TOKEN, INGEST_TOKEN = "DRIFTLINE_TOKEN", "DRIFTLINE_INGEST_TOKEN"
 OPEN_PATHS = frozenset({"/metrics", "/healthz", "/readyz"})
@@ -23,10 +25,16 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def is_sending(method: str, path: str) -> bool:
+    return method == "POST" and path in INGEST_PATHS
+
+
 class Access:
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._token = environ.get(TOKEN, "").strip()
-        self._ingest_token = environ.get(INGEST_TOKEN, "").strip()
+        self._token = os.fsencode(environ.get(TOKEN, "").strip())
+        self._ingest_token = os.fsencode(environ.get(INGEST_TOKEN, "").strip())
+        if self._token and self._token == self._ingest_token:
+            raise ConfigError(f"{INGEST_TOKEN} equals {TOKEN}, so every sender could read the samples")
 
     def check_bind(self, host: str) -> None:
         if not self._token and not is_loopback(host):
@@ -37,13 +45,13 @@ class Access:
             return None
         if not self._token and not _is_local(headers):
             return _error(403, f"without {TOKEN}, only requests to and from this machine are answered")
-        sending = method == "POST" and path in INGEST_PATHS
+        sending = is_sending(method, path)
         if not self._token and not (sending and self._ingest_token):
             return None
-        scheme, _, given = headers.get("authorization", "").partition(" ")
+        scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
         allowed = [self._token, self._ingest_token] if sending else [self._token]
-        matches = [hmac.compare_digest(given.strip().encode(), token.encode()) for token in allowed if token]
-        if scheme.lower() == "bearer" and any(matches):
+        matches = [hmac.compare_digest(given.strip(), token) for token in allowed if token]
+        if scheme.lower() == b"bearer" and any(matches):
             return None
         return _error(401, "send the token as 'Authorization: Bearer ...'", {"WWW-Authenticate": "Bearer"})
 
@@ -58,7 +66,7 @@ def _is_local(headers: Headers) -> bool:
 
 
 def _error(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
-    return JSONResponse({"error": message}, status, headers)
+    return reply({"error": message}, status, headers)
 
 
 class Guard:
@@ -69,6 +77,6 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
-        if scope["type"] == "http":
-            refusal = self._access.refusal(scope["method"], scope["path"], Headers(scope=scope))
+        if scope["type"] != "lifespan":
+            refusal = self._access.refusal(scope.get("method", "GET"), scope["path"], Headers(scope=scope))
         await (refusal or self._app)(scope, receive, send)

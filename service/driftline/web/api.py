@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 
 from driftline.errors import ConflictError, DriftlineError, NotFoundError, StoreError
 from driftline.web.access import Access, Guard
+from driftline.web.overload import Admission
 from driftline.web.replies import reply
 
 _STATUSES: dict[type[Exception], int] = {NotFoundError: 404, ConflictError: 409}
@@ -19,7 +20,8 @@ def create_api(access: Access, routers: Iterable[APIRouter]) -> FastAPI:
     api = FastAPI(title="Driftline", docs_url=None, redoc_url=None, openapi_url=None)
     for router in routers:
         api.include_router(router)
-    api.add_middleware(Guard, access=access)
+    api.add_middleware(Admission)
+    api.add_middleware(Guard, access=access)  # added last, so it runs first: a stranger takes no room
     for kind in (DriftlineError, HTTPException, RequestValidationError, ClientDisconnect):
         api.add_exception_handler(kind, _explain)
     return api

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from driftline.errors import ConfigError
 
 GRACE_S = 10
+KEEP_ALIVE_S = 120  # longer than proxies keep an idle connection, or they would send into a closing one
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -30,7 +31,12 @@ def local_url(listener: socket.socket) -> str:
 def serve(api: FastAPI, listener: socket.socket) -> None:
     # No access log: a path or a query can hold a user's text.
     config = uvicorn.Config(
-        api, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=GRACE_S
+        api,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        timeout_graceful_shutdown=GRACE_S,
+        timeout_keep_alive=KEEP_ALIVE_S,
     )
     server = uvicorn.Server(config)
     # uvicorn raises the signal again once it has stopped, which would skip the caller's clean-up.
