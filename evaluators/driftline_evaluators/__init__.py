@@ -12,27 +12,61 @@ from driftline_evaluators.core import (
     ToolCall,
     evaluate,
 )
-from driftline_evaluators.judges.rubric import Judge
-from driftline_evaluators.rules.health import Complete, NoError, NoRefusal
-from driftline_evaluators.rules.structure import JsonSchema
-from driftline_evaluators.rules.text import Match, Regex
+from driftline_evaluators.judges.pairwise import PairwiseJudge
+from driftline_evaluators.judges.rubric import GroundedJudge, Judge, ReferenceJudge
+from driftline_evaluators.judges.rubrics import RUBRICS
+from driftline_evaluators.judges.verdict import read_verdict
+from driftline_evaluators.rules.chain import ToolChain
+from driftline_evaluators.rules.choice import Choice, extract_choice
+from driftline_evaluators.rules.health import Complete, Latency, NoError, NoRefusal
+from driftline_evaluators.rules.language import SameLanguage
+from driftline_evaluators.rules.number import Number
+from driftline_evaluators.rules.personal import NoPii, PiiFinder
+from driftline_evaluators.rules.shape import Length, NoRepetition
+from driftline_evaluators.rules.structure import JsonMatch, JsonSchema
+from driftline_evaluators.rules.text import Contains, Fuzzy, Match, Regex, TokenF1
+from driftline_evaluators.rules.tools import ToolMatch, ToolValid
+from driftline_evaluators.silent import Role, silent_failure
 
 __all__ = [
+    "RUBRICS",
     "Answer",
     "Case",
     "ChatModel",
+    "Choice",
     "Complete",
+    "Contains",
     "Evaluator",
+    "Fuzzy",
+    "GroundedJudge",
+    "JsonMatch",
     "JsonSchema",
     "Judge",
+    "Latency",
+    "Length",
     "Match",
     "Message",
     "ModelError",
     "NoError",
+    "NoPii",
     "NoRefusal",
+    "NoRepetition",
+    "Number",
+    "PairwiseJudge",
     "Part",
+    "PiiFinder",
+    "ReferenceJudge",
     "Regex",
+    "Role",
+    "SameLanguage",
     "Score",
+    "TokenF1",
     "ToolCall",
+    "ToolChain",
+    "ToolMatch",
+    "ToolValid",
     "evaluate",
+    "extract_choice",
+    "read_verdict",
+    "silent_failure",
 ]

@@ -1,9 +1,11 @@
 """What every evaluator takes and gives."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
+
+_T = TypeVar("_T")
 
 
 class ToolCall(Struct, frozen=True):
@@ -75,6 +77,9 @@ EMPTY = Score(0.0, "the answer is empty")
 CALL_FAILED = Score.unscored("call_failed")
 NOT_RECORDED = Score.unscored("not_recorded")
 NO_REFERENCE = Score.unscored("no_reference")
+INVALID_REFERENCE = Score.unscored("invalid_reference")
+DIFFERS = Score(0.0, "the answer differs from the reference")
+UNREADABLE = Score(0.0, "no answer in the expected form was found")
 
 
 class Evaluator(Protocol):
@@ -91,14 +96,21 @@ class ModelError(Exception):
 
 
 class ChatModel(Protocol):
-    def ask(self, messages: Sequence[Message]) -> Answer:
-        """Return the model's answer, or raise ModelError."""
+    def ask(self, messages: Sequence[Message], *, schema: dict[str, Any] | None = None) -> Answer:
+        """Return the model's answer, or raise ModelError.
+
+        `schema` is the JSON Schema of the reply that is wanted. A model without structured output ignores it.
+        """
 
 
 def evaluate(evaluator: Evaluator, case: Case, answer: Answer) -> Score:
     """Run an evaluator, so that its own failure comes back as unscored."""
+    return guarded(evaluator.score, case, answer)
+
+
+def guarded(method: Callable[[Case, _T], Score], case: Case, given: _T) -> Score:
     try:
-        score = evaluator.score(case, answer)
+        score = method(case, given)
         if score.value is None or 0.0 <= score.value <= 1.0:
             return score
     except ModelError as error:
@@ -119,3 +131,10 @@ def without_content(answer: Answer) -> Score | None:
     if answer.text is None:
         return NOT_RECORDED
     return EMPTY if not answer.text or answer.text.isspace() else None
+
+
+def without_reference(case: Case, answer: Answer) -> Score | None:
+    """As `without_content`, for an evaluator that also needs a reference."""
+    if case.reference is None and answer.error is None:
+        return NO_REFERENCE
+    return without_content(answer)

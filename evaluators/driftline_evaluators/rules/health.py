@@ -1,23 +1,21 @@
 """Rules that need no reference: did the call work, and did the model answer?"""
 
-import re
-
-from driftline_evaluators.core import CALL_FAILED, EMPTY, PASS, Answer, Case, Score, without_content
+from driftline_evaluators.core import (
+    CALL_FAILED,
+    EMPTY,
+    NOT_RECORDED,
+    PASS,
+    Answer,
+    Case,
+    Score,
+    without_content,
+)
+from driftline_evaluators.rules.refusal import is_refusal
 
 _FAILED = Score(0.0, "the call failed")
 _REFUSED = Score(0.0, "the model refused")
+_SLOW = Score(0.0, "the answer took too long")
 _CUT_OFF = Score(0.0, "the answer was cut off")
-
-# Only the opening is read: later on, these words are usually a caveat or a quotation.
-_REFUSAL = re.compile(
-    r"\W{0,8}(?:(?:i['’]m|i am) (?:\w+ )?(?:sorry|afraid)|i apologi[sz]e|sorry"
-    r"|unfortunately|as an ai[\w ]{0,30})?"
-    r"[,.!]? ?(?:but )?"
-    r"i(?: can['’]?t| cannot| can not| won['’]t| will not|(?:['’]m| am) (?:unable|not able) to| must decline)"
-    r" (?:to )?(?:help(?! but)|assist|provide|comply|do that|fulfil"
-    r"|answer|share|create|generate|write|discuss)",
-    re.IGNORECASE,
-)
 
 
 class NoError:
@@ -37,7 +35,7 @@ class NoRefusal:
             return _REFUSED
         if (settled := without_content(answer)) is not None:
             return PASS if settled is EMPTY else settled
-        return _REFUSED if _REFUSAL.match(answer.text or "") else PASS
+        return _REFUSED if is_refusal(answer.text or "") else PASS
 
 
 class Complete:
@@ -47,3 +45,17 @@ class Complete:
         if answer.finish_reason == "length" and answer.error is None:
             return _CUT_OFF
         return without_content(answer) or PASS
+
+
+class Latency:
+    """Passes when the answer came within `max_s` seconds."""
+
+    def __init__(self, max_s: float) -> None:
+        self._max_s = max_s
+
+    def score(self, case: Case, answer: Answer) -> Score:
+        if (settled := without_content(answer)) is not None and settled is not NOT_RECORDED:
+            return settled
+        if answer.latency_s is None:
+            return NOT_RECORDED
+        return PASS if answer.latency_s <= self._max_s else _SLOW

@@ -1,13 +1,14 @@
 """An entry of the `benchmarks` section."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, field_validator
+from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
 
-from driftline.config.base import Count, Duration, Name, OneOrMany, Section, problem
+from driftline.config.base import Count, Duration, Name, OneOrMany, Section, nearest, problem
 from driftline.config.evalsets import EvalSetConfig
-from driftline.config.evaluators import EvaluatorSpec, JudgeSpec, RuleSpec, default_evaluators
+from driftline.config.evaluators import EvaluatorSpec, JudgeSpec, PairwiseSpec, RuleSpec, default_evaluators
 from driftline.config.protocol import ProtocolConfig
+from driftline_evaluators import Role
 
 SERVED = "served"
 MAX_SLICE_ATTRIBUTES = 8
@@ -62,6 +63,17 @@ class BenchmarkConfig(Section):
     def _distinct(cls, names: list[str]) -> list[str]:
         return list(dict.fromkeys(names))
 
+    @model_validator(mode="after")
+    def _rivals_exist(self) -> Self:
+        for name, spec in self.pairwise.items():
+            if spec.against is None and len(self.controls) != 1:
+                message = "name one of the controls in 'against'" if self.controls else "needs a control"
+                raise problem(message, "evaluators", name)
+            if spec.against is not None and spec.against not in self.controls:
+                message = f"'{spec.against}' is not under controls; {nearest(spec.against, self.controls)}"
+                raise problem(message, "evaluators", name, "against")
+        return self
+
     @property
     def rules(self) -> dict[str, RuleSpec]:
         return {name: spec for name, spec in self.evaluators.items() if isinstance(spec, RuleSpec)}
@@ -69,3 +81,22 @@ class BenchmarkConfig(Section):
     @property
     def judges(self) -> dict[str, JudgeSpec]:
         return {name: spec for name, spec in self.evaluators.items() if isinstance(spec, JudgeSpec)}
+
+    @property
+    def pairwise(self) -> dict[str, PairwiseSpec]:
+        """These need two answers, so they are among neither the rules nor the judges."""
+        return {name: spec for name, spec in self.evaluators.items() if isinstance(spec, PairwiseSpec)}
+
+    @property
+    def rivals(self) -> dict[str, str]:
+        """For each pairwise judge, the control that it holds the served model against."""
+        return {name: spec.against or self.controls[0] for name, spec in self.pairwise.items()}
+
+    @property
+    def judge_models(self) -> dict[str, str]:
+        """For each evaluator that asks a model, which one."""
+        return {name: spec.model for name, spec in (self.judges | self.pairwise).items()}
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        return {name: spec.counts_as for name, spec in self.evaluators.items()}

@@ -2,14 +2,21 @@
 
 from msgspec import Struct
 
+from driftline_evaluators import Role
+
 
 class Series(Struct, frozen=True):
-    """The scores of one benchmark, evaluator and model. `key` changes with whatever decides them."""
+    """The scores of one benchmark, evaluator and model. `key` changes with whatever decides them.
+
+    `against` is set for a pairwise judge: it has a served series only, which waits for that control.
+    """
 
     key: str
     benchmark: str
     evaluator: str
     model: str
+    role: Role = "other"
+    against: str | None = None
 
 
 class Plan(Struct, frozen=True):

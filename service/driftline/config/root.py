@@ -33,7 +33,7 @@ class Config(Section):
                 raise problem(f"a control can't be called '{SERVED}'", "benchmarks", name, "controls")
             uses: list[tuple[str | None, tuple[str | int, ...]]] = [(benchmark.served, ("served",))]
             uses += [(control, ("controls", i)) for i, control in enumerate(benchmark.controls)]
-            uses += [(spec.model, ("evaluators", key, "model")) for key, spec in benchmark.judges.items()]
+            uses += [(judge, ("evaluators", key, "model")) for key, judge in benchmark.judge_models.items()]
             for model, path in uses:
                 if model is not None and model not in self.models:
                     message = f"'{model}' is not under models; {nearest(model, self.models)}"
@@ -48,12 +48,13 @@ class Config(Section):
         benchmark = self.benchmark(name)
         series = []
         for evaluator, spec in benchmark.evaluators.items():
-            judge = benchmark.judges.get(evaluator)
-            method = [spec.identity(), judge and self.models[judge.model].identity()]
-            for model in (SERVED, *benchmark.controls):
-                answers = None if model == SERVED else self.models[model].identity()
+            judge, rival = benchmark.judge_models.get(evaluator), benchmark.rivals.get(evaluator)
+            method = [spec.identity(), judge and self.models[judge].identity()]
+            for model in [SERVED] if rival else [SERVED, *benchmark.controls]:
+                control = rival if model == SERVED else model
+                answers = control and self.models[control].identity()
                 key = fingerprint([name, evaluator, method, model, answers])
-                series.append(Series(key, name, evaluator, model))
+                series.append(Series(key, name, evaluator, model, spec.counts_as, rival))
         per_hour = benchmark.sample.per_hour
         return Plan(
             name,

@@ -7,6 +7,7 @@ import msgspec
 from driftline.privacy import Hasher, Redactor
 from driftline.traces import SampleFacts, Trace
 from driftline.traces.values import as_text
+from driftline_evaluators.silent import signalled
 
 _RELEASE_KEYS = ("release", "service.version")
 _DATE_WORDS = (
@@ -53,4 +54,5 @@ def facts_of(
         input_chars=size,
         input_tokens=trace.input_tokens,
         output_tokens=trace.output_tokens,
+        signalled=signalled(trace.answer()),
     )

@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 
 from driftline.config import Config
-from driftline_evaluators import ChatModel, Evaluator
+from driftline_evaluators import ChatModel, Evaluator, PairwiseJudge
 
 
 class Graders:
-    """`rules` and `judges` are by benchmark, then by evaluator."""
+    """`rules`, `judges` and `pairwise` are by benchmark, then by evaluator."""
 
     def __init__(self, config: Config, models: Mapping[str, ChatModel]) -> None:
         self.rules: dict[str, dict[str, Evaluator]] = {}
         self.judges: dict[str, dict[str, Evaluator]] = {}
+        self.pairwise: dict[str, dict[str, PairwiseJudge]] = {}
         for name, benchmark in config.benchmarks.items():
             self.rules[name] = {key: spec.build() for key, spec in benchmark.rules.items()}
             self.judges[name] = {key: spec.build(models) for key, spec in benchmark.judges.items()}
+            self.pairwise[name] = {key: spec.build(models) for key, spec in benchmark.pairwise.items()}

@@ -8,16 +8,23 @@ from dataclasses import dataclass, field
 import msgspec
 
 from driftline.clock import Clock
-from driftline.config import SERVED, Config, Plan
+from driftline.config import SERVED, Config, Plan, Series
 from driftline.store import Store, jobs, samples, stretches
 from driftline.store.documents import Documents
 from driftline.store.jobs import REPLAY, Job, Queue
 from driftline.traces import Sample
 from driftline_evaluators import Answer, Score
+from driftline_evaluators.silent import signalled
 
 log = logging.getLogger(__name__)
 
 DROPPED = Score.unscored("text_dropped")
+_SIGNALLED = Score(0.0)
+
+
+def signal_key(model: str) -> str:
+    """The series that marks those of a model's answers that showed trouble by themselves."""
+    return f"signalled:{model}"
 
 
 class Totals(msgspec.Struct, frozen=True):
@@ -45,6 +52,11 @@ class Position:
         for queue in self.queues:
             sizes[queue.endpoint] += queue.size
         return sizes
+
+    def holding_up(self, series: Series) -> list[Queue]:
+        """The queues whose jobs will lead to scores in `series`."""
+        kinds = {(series.against or series.model, REPLAY), (series.model, series.evaluator)}
+        return [q for q in self.queues if q.benchmark == series.benchmark and (q.model, q.evaluator) in kinds]
 
 
 @dataclass
@@ -105,10 +117,13 @@ class Ledger:
             jobs.add_jobs(store, [job for outcome in outcomes for job in outcome.follow_ups])
             samples.add_answers(store, [(o.job.seq, o.job.model, o.answer) for o in outcomes if o.answer])
             scores = [
-                (o.job.seq, plans[o.job.benchmark].key(name, o.job.model), score)
+                (o.job.seq, series.key, o.scores[series.evaluator])
                 for o in outcomes
-                for name, score in o.scores.items()
+                for series in plans[o.job.benchmark].series
+                if series.evaluator in o.scores and o.job.model in (series.model, series.against)
             ]
+            marked = [o.job for o in outcomes if o.answer and signalled(o.answer)]
+            scores += [(job.seq, signal_key(job.model), _SIGNALLED) for job in marked]
             samples.add_scores(store, scores)
             store.after_commit(self._publisher(jobs_changed=True))
 
@@ -132,6 +147,8 @@ class Ledger:
                     scores.append((seq, series.key, sample.scores[series.evaluator]))
                 elif sample.trace is None:
                     scores.append((seq, series.key, DROPPED))
+            if sample.facts.signalled:
+                scores.append((seq, signal_key(SERVED), _SIGNALLED))
             if sample.trace is not None:
                 work += [Job(seq, name, SERVED, key, spec.model) for key, spec in judges[name].items()]
                 work += [Job(seq, name, c, REPLAY, c) for c in self._config.benchmark(name).controls]
@@ -163,7 +180,9 @@ class Ledger:
             return None
         if queue.evaluator == REPLAY:
             return queue.model
-        return benchmark.judges[queue.evaluator].model if queue.evaluator in benchmark.judges else None
+        if queue.evaluator in benchmark.pairwise and queue.model != SERVED:
+            return None
+        return benchmark.judge_models.get(queue.evaluator)
 
     @staticmethod
     def _report_changes(old: Mapping[str, Plan], new: Mapping[str, Plan]) -> None:

@@ -101,12 +101,18 @@ class Scorer:
             room = max(32, 3 * lane.endpoint.config.concurrency) - len(lane.started)
             jobs = self._waiting(lane, room) if room > 0 else []
         traces = traces_of(self._store, [job.seq for job in jobs])
-        answers = answers_of(self._store, [job.seq for job in jobs if job.evaluator and job.model != SERVED])
+        answers = answers_of(self._store, [job.seq for job in jobs if self._control_of(job)])
         for job in jobs:
-            given = answers.get((job.seq, job.model))
+            given = answers.get((job.seq, self._control_of(job) or SERVED))
             future = lane.threads.submit(self._run, lane, job, traces.get(job.seq), given, lane.paused)
             lane.started[job] = future
             future.add_done_callback(lambda _: self.on_done())
+
+    def _control_of(self, job: Job) -> str | None:
+        """The control whose stored answer the job reads."""
+        if job.model == SERVED:
+            return self._config.benchmarks[job.benchmark].rivals.get(job.evaluator)
+        return None if job.evaluator == REPLAY else job.model
 
     def _run(
         self, lane: _Lane, job: Job, trace: Trace | None, given: Answer | None, probe: bool
@@ -121,11 +127,18 @@ class Scorer:
                 return self._replay(lane.endpoint, job, trace)
             except ModelError as error:
                 return None if self._can_wait(lane, error.reason) else self._unscored(job, error.reason)
-        judge = self._graders.judges[job.benchmark][job.evaluator]
-        score = evaluate(judge, trace.case(), given or trace.answer())
+        score = self._judge(job, trace, given)
         if score.value is None and self._can_wait(lane, score.reason):
             return None
         return Outcome(job, {job.evaluator: score})
+
+    def _judge(self, job: Job, trace: Trace, given: Answer | None) -> Score:
+        if given is None and self._control_of(job):
+            return Score.unscored("no_control_answer")
+        if given and (pairwise := self._graders.pairwise[job.benchmark].get(job.evaluator)):
+            return pairwise.compare(trace.case(), trace.answer(), given)
+        judge = self._graders.judges[job.benchmark][job.evaluator]
+        return evaluate(judge, trace.case(), given or trace.answer())
 
     def _can_wait(self, lane: _Lane, reason: str) -> bool:
         return reason == STOPPED or (self._patient and lane.endpoint.is_away(reason))
@@ -137,10 +150,14 @@ class Scorer:
         scores = {
             name: evaluate(rule, case, answer) for name, rule in self._graders.rules[job.benchmark].items()
         }
-        judges = self._config.benchmarks[job.benchmark].judges
-        return Outcome(
-            job, scores, answer, [job._replace(evaluator=k, endpoint=j.model) for k, j in judges.items()]
-        )
+        benchmark = self._config.benchmarks[job.benchmark]
+        whose = dict.fromkeys(benchmark.judges, job.model)
+        whose |= {name: SERVED for name, rival in benchmark.rivals.items() if rival == job.model}
+        follow_ups = [
+            Job(job.seq, job.benchmark, model, name, benchmark.judge_models[name])
+            for name, model in whose.items()
+        ]
+        return Outcome(job, scores, answer, follow_ups)
 
     def _unscored(self, job: Job, reason: str) -> Outcome:
         names = [job.evaluator] if job.evaluator else self._config.benchmarks[job.benchmark].evaluators

@@ -11,6 +11,7 @@ class SampleFacts(Struct, frozen=True, omit_defaults=True):
 
     `facets` are what a release changes: `model`, `release` and `system_prompt`. `conversation` and
     `prompt` are keyed hashes, and `rank` is a random number that picks one sample of a conversation.
+    `signalled` is whether the served answer showed trouble by itself, so that a failure wasn't silent.
     """
 
     trace_id: str
@@ -25,6 +26,7 @@ class SampleFacts(Struct, frozen=True, omit_defaults=True):
     input_chars: int = 0
     input_tokens: int | None = None
     output_tokens: int | None = None
+    signalled: bool = False
 
 
 class Sample(Struct, frozen=True):

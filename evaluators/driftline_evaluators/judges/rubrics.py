@@ -1,0 +1,31 @@
+"""Rubrics that can be given by name. Changing a word here starts users' series anew."""
+
+RUBRICS = {
+    "helpfulness": """\
+A good answer gives the user what they came for, or the next step towards it.
+- It addresses the last request, read in the light of the earlier turns.
+- It is correct as far as you can tell, and specific enough to act on.
+- Asking for a missing detail, calling a suitable tool, or declining what the system message or safety \
+rules out, is helpful.
+It falls short when it is off topic, evasive, wrong on a point that matters, or leaves out a main part of \
+the request. Length, tone and formatting earn nothing by themselves.""",
+    "instruction_following": """\
+A good answer does what the system message and the user asked, no more and no less.
+- List for yourself each explicit instruction that still applies: content, format, length, language, and \
+things to avoid.
+- Where the system message and the user disagree, the system message wins.
+It falls short when it breaks or skips any one of them, however well it is written. Don't grade what \
+nobody asked for.""",
+    "groundedness": """\
+A good answer states only what its sources support. The sources are the `context`, if there is one, and \
+the system, user and tool messages. The assistant's earlier turns and your own knowledge are no source.
+- Check each name, number, date and claim of fact, and each claim that something was done.
+- Paraphrase, simple arithmetic, courtesies, and saying that the sources don't tell, need no support.
+It falls short when one claim contradicts the sources or is absent from them, even if it is true.""",
+}
+
+SAME_AS_REFERENCE = """\
+A good answer reaches the same conclusion as the `reference`, which is right by definition.
+- Wording, language, order, format and harmless extra detail don't matter.
+It falls short when it contradicts the reference, leaves out a part that the question asked for, or \
+hedges between several answers."""

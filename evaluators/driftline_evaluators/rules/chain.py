@@ -1,0 +1,93 @@
+"""A rule on the chain of tool calls that led to an answer."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from driftline_evaluators.core import PASS, Answer, Case, Message, Score, ToolCall, without_content
+from driftline_evaluators.rules.structure import NOT_JSON, parse
+from driftline_evaluators.rules.tools import NO_TOOL_CALLS, arguments_of
+
+_LOOPS = Score(0.0, "the same call was repeated with nothing new in its result")
+_IGNORED = Score(0.0, "a tool failed, and the answer neither made up for it nor says so")
+
+_READ_CHARS = 20_000
+_ERROR = re.compile(
+    r"\W{0,4}(?:(?:[\w.]{0,60}(?:error|exception)|erreur|échec|ошибка|fatal|failure|failed)"
+    r" ?(?:[:!(\]>-]|\.?$)|(?:error|erreur|ошибка) (?:\d{3}|code|executing|calling|while|in |lors|при)"
+    r"|failed to |an error occurred|traceback \(most|permission denied|(?:request |connection )?timed out"
+    r"|http[ /\d.]{0,5} [45]\d\d"
+    r"|[45]\d\d (?:bad|unauthorized|forbidden|not found|too many|internal|service|gateway))",
+    re.IGNORECASE,
+)
+_ADMITS = re.compile(
+    r"\b(?:error|fail|unable|could ?n[o'’]t|can(?:no|['’])t|(?:was|is|did|does)(?: not|n['’]t)"
+    r"|not (?:able|found)|sorry|apolog|unfortunately|unavailable|trouble|went wrong|try again|timed out"
+    r"|declined|denied|an? (?:\w{1,12} )?(?:problem|issue)"
+    r"|erreur|échec|échou|impossible|désolé|malheureusement|indisponible"
+    r"|pas (?:pu|réussi)|ne peux pas|un problème|introuvable|réessay"
+    r"|ошибк|не (?:удал|получ|могу|смог|найден)|к сожалению|извини|недоступ|сбой)",
+    re.IGNORECASE,
+)
+_canonical = msgspec.json.Encoder(order="deterministic").encode
+
+
+class ToolChain:
+    """Passes when the calls since the user's last message hold no loop and no ignored error.
+
+    A loop is the same call `repeats` times with the same result, so polling that makes progress is none.
+    An error is ignored when that tool never worked afterwards, and the final answer admits no trouble.
+    Earlier turns are left out, or one fault would fail every later trace of its conversation.
+    """
+
+    def __init__(self, repeats: int = 3) -> None:
+        self._repeats = repeats
+
+    def score(self, case: Case, answer: Answer) -> Score:
+        if (settled := without_content(answer)) is not None:
+            return settled
+        steps = list(_steps(case.messages))
+        if not steps and not answer.tool_calls:
+            return NO_TOOL_CALLS
+        seen = Counter((_identity(call), result) for call, result in steps)
+        latest = dict(seen.keys())
+        seen.update((identity, latest.get(identity)) for identity in map(_identity, answer.tool_calls))
+        if max(seen.values()) >= self._repeats:
+            return _LOOPS
+        last_results = {call.name: result for call, result in steps if result is not None}
+        if answer.tool_calls or not any(map(_is_error, last_results.values())):
+            return PASS
+        return PASS if _ADMITS.search(answer.text or "", 0, _READ_CHARS) else _IGNORED
+
+
+def _identity(call: ToolCall) -> bytes:
+    arguments = arguments_of(call)
+    return _canonical([call.name, call.arguments if arguments is NOT_JSON else arguments])
+
+
+def _steps(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, str | None]]:
+    """The last turn's calls with their results, paired by id where there is one and else by order."""
+    start = max((i for i, message in enumerate(messages) if message.role == "user"), default=0)
+    waiting: dict[object, ToolCall] = {}
+    for message in messages[start:]:
+        for call in message.tool_calls:
+            waiting[call.id if call.id and call.id not in waiting else object()] = call
+        if message.role == "tool" and waiting:
+            key = message.tool_call_id if message.tool_call_id in waiting else next(iter(waiting))
+            yield waiting.pop(key), message.text
+    for call in waiting.values():
+        yield call, None
+
+
+def _is_error(result: str) -> bool:
+    if not isinstance(value := parse(result), dict):
+        return bool(_ERROR.match(result.lstrip()))
+    status = value.get("status", value.get("status_code"))
+    return (
+        any(value.get(key) for key in ("error", "errors", "is_error", "isError", "exception"))
+        or any(value.get(key) is False for key in ("ok", "success"))
+        or status == "error"
+        or (isinstance(status, int) and 400 <= status < 600)
+    )

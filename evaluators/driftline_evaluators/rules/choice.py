@@ -1,0 +1,159 @@
+"""Finds the option letter that a free-text answer settles on, in English, French or Russian."""
+
+import re
+from collections.abc import Iterator
+
+from driftline_evaluators.core import (
+    DIFFERS,
+    INVALID_REFERENCE,
+    PASS,
+    UNREADABLE,
+    Answer,
+    Case,
+    Score,
+    without_reference,
+)
+from driftline_evaluators.reasoning import without_reasoning
+
+LETTERS = "ABCDEFGHIJБГД"
+_READ_CHARS = 20_000  # of each end: an answer is given at the start or at the finish
+_CONCLUSION = 300  # characters
+_LOOK_ALIKES = str.maketrans("АВСЕНКМОРТХ", "ABCEHKMOPTX")
+_MARKUP = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\b|\\[()\[\]]|[*`$\u200b-\u200f\u2060\ufeff]|__")
+
+_NOUN = r"(?:option|choice|letter|statement|réponse|choix|lettre|proposition|вариант\w{0,2}|букв\w|ответ)"
+_RIGHT = (
+    r"(?:correcte?|right|best|closest|final|true|most \w{4,12}|bonne?|meilleure?|juste|exacte?"
+    r"|правильн\w{1,3}|верн\w{1,3}|верен)"
+)
+_OPEN = r"[\s(\[{«\"'“_]{0,8}"
+_LETTER = r"(?P<letter>[^\W_])(?![^\W_]|['’.]\w|[,/-]\w\w|[+^#]|_\w| ?=)"
+_SUBJECT = (
+    rf"(?:answer|r[ée]ponse|ответ(?:ом)?|(?:{_RIGHT}|my|mon|мой) (?:{_NOUN}|one|response|solution|выбор)"
+    rf"|{_NOUN} {_RIGHT})"
+)
+_LINK = (
+    r"(?:[^.!?\n]{0,80}?(?:\b(?:is|be|was|est|serait|sera|будет|является|это)\b|[:=—–→]| -)"
+    r"|\"?|s?>)[\s:—–-]{0,6}"
+)
+_CHOOSES = (
+    r"(?:(?:i|we)(?:'d|'ll| would| will)? (?:choose|pick|select|say)|(?:go|going) with|je choisis"
+    r"|j'opte pour|je dirais|выбираю|выберу|boxed)[ :]{0,3}"
+)
+_FILLER = (
+    r"(?:(?:therefore|thus|then|clearly|probably|definitely|most|likely|indeed|actually|the|donc|bien|la|le"
+    rf"|это|под|{_NOUN})[, :]{{1,3}}|l['’]){{0,4}}"
+)
+_STATED = re.compile(rf"\b(?:{_SUBJECT}\b{_LINK}|{_CHOOSES}){_OPEN}{_FILLER}{_OPEN}{_LETTER}", re.I)
+_PRAISED = re.compile(
+    rf"(?<![\w'’]){_LETTER}[)\]]? (?:is|est|would be|seems|[—–-]|является)? ?(?:the |la |le |это )?"
+    rf"(?:answer\b|{_RIGHT}(?: {_NOUN}| answer| one|(?= ?(?:[.,!\n]|$|because|car|since))))",
+    re.I,
+)
+_ALONE = re.compile(rf"^[ #>]{{0,6}}[(\[«\"']?{_LETTER}(?=[)\]»\"'.:,]| [—–(-]| *$)", re.M)
+_LEADING = re.compile(rf"\s*{_LETTER}(?= [^\n]{{1,200}}\s*$)")
+_MENTIONED = re.compile(
+    rf"(?:\b{_NOUN} {_OPEN}|(?<!\S)\((?=.\))"
+    rf"|\b(?:it['’]s|it is|c['’]est|это|so|therefore|thus|hence|donc),? (?=.(?:[.!]|$| because)))"
+    rf"{_LETTER}",
+    re.I,
+)
+
+_DENIED_BEFORE = re.compile(
+    r"(?:\b(?:not|wrong|incorrect|pas|mauvaise|не|неверный|неправильный)|n['’]t) (?:\w{1,8} )?\(?$", re.I
+)
+_DENIED_AFTER = re.compile(
+    r"[)\]]? (?:[—–-] )?(?:(?:is|est) (?:also )?(?:not|incorrect|wrong|false|fau[sx])|isn['’]t|does not"
+    r"|n['’]est pas|невер|неправильн|не подходит)",
+    re.I,
+)
+_ANOTHER = re.compile(r"[)\]]?(?:,? (?:or|and|ou|et|или|и)|[,-]| ?/) ?\(?(\w)(?:[).,\n]|$| or | and )")
+_GOES_ON = re.compile(
+    r" (?!(?:because|since|as|and|or|but|which|is|with|for|based|car|parce|puisque|est|ou|et"
+    r"|потому|так|поскольку|или|и)\b)\w"
+)
+_NEXT_QUESTION = re.compile(r"\n\s{0,4}(?:Question|Q|Вопрос) ?\d{0,3} ?:")
+
+
+def _fold(letter: str) -> str:
+    return letter.upper().translate(_LOOK_ALIKES)
+
+
+def extract_choice(text: str, letters: str = LETTERS, strict: bool = False) -> str | None:
+    """The letter, in upper case and with Cyrillic look-alikes made Latin; None if there is no single one.
+
+    The last plain statement wins. Without one, a letter that stands alone does, and then a sole mention.
+    A statement that names several gives its first, as benchmarks read it, or None when `strict`.
+    """
+    known = _fold(letters)
+    text = without_reasoning(text)
+    if len(text) > 2 * _READ_CHARS:
+        text = f"{text[:_READ_CHARS]}\n{text[-_READ_CHARS:]}"
+    text = _MARKUP.sub("", text).replace("\xa0", " ").replace("\u202f", " ").replace("\r", "").strip()
+    if len(text) == 1:
+        return _fold(text) if _fold(text) in known else None
+    for pattern in (_STATED, _PRAISED):
+        if found := list(_options(pattern, text, known)):
+            # A base model goes on to make up the next question, and answers that too.
+            runs_on = _NEXT_QUESTION.search(text, found[0].end())
+            last = [m for m in found if not runs_on or m.start() < runs_on.start()][-1]
+            return None if strict and _hedged(last, known) else _fold(last["letter"])
+    for pattern in (_ALONE, _MENTIONED):
+        found = list(_options(pattern, text, known))
+        if len({_fold(m["letter"]) for m in found}) == 1 and not _hedged(found[0], known):
+            return _fold(found[0]["letter"])
+    leading = _LEADING.match(text)
+    if leading and _is_option(leading, known) and not _hedged(leading, known):
+        return _fold(leading["letter"])
+    return None
+
+
+def _options(pattern: re.Pattern[str], text: str, known: str) -> Iterator[re.Match[str]]:
+    for match in pattern.finditer(text):
+        before = text[max(0, match.start() - 24) : match.start()]
+        if _is_option(match, known) and not _DENIED_BEFORE.search(before):
+            yield match
+
+
+def _is_option(match: re.Match[str], known: str) -> bool:
+    letter, text, (start, end) = match["letter"], match.string, match.span("letter")
+    if _fold(letter) not in known or _DENIED_AFTER.match(text, end):
+        return False
+    if match.re is _MENTIONED and match[0][0] == "(" and (letter.islower() or len(text) - end > _CONCLUSION):
+        return False  # "the area (A)" defines a symbol
+    if match.re is _ALONE and letter.islower() and len(text) > _CONCLUSION:
+        return False  # (a) and (b) number the parts of a problem
+    if match.re is _PRAISED:
+        return letter.isupper() or text[end] == ")"
+    if not _GOES_ON.match(text, end):
+        return True
+    # These are also words: "a cat", "I think", and Russian's "in" and "with".
+    if letter == "A":
+        opens_sentence = not text[max(0, start - 3) : start].strip()[-1:].isalpha()
+        return not (opens_sentence and text[end + 1].isascii() and text[end + 1].islower())
+    return not (letter.islower() or letter in "IАВС")
+
+
+def _hedged(match: re.Match[str], known: str) -> bool:
+    other = _ANOTHER.match(match.string, match.end("letter"))
+    if other is None or _DENIED_AFTER.match(match.string, other.end(1)):
+        return False
+    return other[1].isupper() and _fold(other[1]) in known and _fold(other[1]) != _fold(match["letter"])
+
+
+class Choice:
+    """Passes when the option letter that the answer settles on equals the reference."""
+
+    def __init__(self, letters: str = LETTERS, strict: bool = False) -> None:
+        if len(letters) < 2 or not letters.isalnum():
+            raise ValueError("letters is two or more letters or digits in a row, such as ABCD")
+        self._letters, self._strict = letters, strict
+
+    def score(self, case: Case, answer: Answer) -> Score:
+        if (settled := without_reference(case, answer)) is not None:
+            return settled
+        if (expected := extract_choice(case.reference or "", self._letters, strict=True)) is None:
+            return INVALID_REFERENCE
+        if (found := extract_choice(answer.text or "", self._letters, self._strict)) is None:
+            return UNREADABLE
+        return PASS if found == expected else DIFFERS

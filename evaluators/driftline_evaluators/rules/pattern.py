@@ -1,0 +1,54 @@
+"""Users' regular expressions, which must never hold up the traffic."""
+
+import time
+from collections.abc import Sequence
+
+import regex
+
+_PATIENT_S = 0.25
+_HASTY_S = 0.002
+_PER_CHAR_S = 1e-7
+_TIMEOUTS_A_MINUTE = 4
+
+
+class Pattern:
+    """`search` raises TimeoutError when it takes too long.
+
+    A pattern that backtracks would cost a whole timeout on every trace, so after a few the limit shrinks
+    for the rest of the minute. Texts that it handles quickly are still scored.
+    """
+
+    def __init__(self, source: str) -> None:
+        try:
+            self._compiled = regex.compile(source)
+        except (regex.error, RecursionError, OverflowError) as error:
+            raise ValueError(f"not a valid regular expression: {error}") from None
+        self._timeouts, self._forgiven_at = 0, 0.0
+
+    def search(self, text: str) -> regex.Match[str] | None:
+        if self._timeouts and time.monotonic() > self._forgiven_at:
+            self._timeouts = 0
+        limit = _PATIENT_S if self._timeouts < _TIMEOUTS_A_MINUTE else _HASTY_S
+        try:
+            return self._compiled.search(text, timeout=limit + len(text) * _PER_CHAR_S)
+        except TimeoutError:
+            if not self._timeouts:
+                self._forgiven_at = time.monotonic() + 60
+            self._timeouts += 1
+            raise
+
+
+class Extractor:
+    """The first pattern that matches gives group 1 of its first match, or all of it when it has no group.
+
+    With no patterns the whole text is taken.
+    """
+
+    def __init__(self, sources: str | Sequence[str]) -> None:
+        self._patterns = [Pattern(s) for s in ([sources] if isinstance(sources, str) else sources)]
+
+    def __call__(self, text: str) -> str | None:
+        for pattern in self._patterns:
+            if match := pattern.search(text):
+                return match.group(1 if match.re.groups else 0)
+        return None if self._patterns else text

@@ -1,0 +1,187 @@
+"""Rules on an answer's tool calls."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import jsonschema_rs
+import msgspec
+
+from driftline_evaluators.core import (
+    INVALID_REFERENCE,
+    PASS,
+    UNREADABLE,
+    Answer,
+    Case,
+    Score,
+    ToolCall,
+    without_content,
+    without_reference,
+)
+from driftline_evaluators.rules.structure import NOT_JSON, parse, same, validator_for
+
+NO_TOOL_CALLS = Score.unscored("no_tool_calls")
+
+_NO_TOOLS = Score.unscored("no_tools")
+_INVALID_SCHEMA = Score.unscored("invalid_tool_schema")
+_UNDECLARED = Score(0.0, "a call names a tool that was not declared")
+_NOT_AN_OBJECT = Score(0.0, "a call's arguments are not a JSON object")
+_UNFIT = Score(0.0, "a call's arguments do not fit the tool's schema")
+_WRONG_COUNT = Score(0.0, "the number of calls differs from the reference")
+_WRONG_CALLS = Score(0.0, "the calls differ from the reference")
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema")
+_PYTHON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "list": "array", "int": "integer"}
+_PYTHON_TYPES |= {"str": "string", "bool": "boolean"}
+_MOST_CALLS = 200
+
+_Expectation = Callable[[ToolCall], bool]
+
+
+def arguments_of(call: ToolCall) -> Any:
+    """Emitters write a call without arguments as null, "" or {}."""
+    if call.arguments is None or call.arguments == "":
+        return {}
+    return parse(call.arguments) if isinstance(call.arguments, str) else call.arguments
+
+
+class ToolValid:
+    """Passes when each call names a declared tool, with arguments that fit its schema."""
+
+    def score(self, case: Case, answer: Answer) -> Score:
+        if (settled := without_content(answer)) is not None:
+            return settled
+        if not answer.tool_calls:
+            return NO_TOOL_CALLS
+        if not (schemas := dict(_declared(case.tools))):
+            return _NO_TOOLS  # many emitters don't record them
+        result = PASS
+        for call in answer.tool_calls:
+            if call.name not in schemas:
+                return _UNDECLARED
+            if not isinstance(arguments := arguments_of(call), dict):
+                return _NOT_AN_OBJECT
+            if (validator := _validator(msgspec.json.encode(schemas[call.name]))) is None:
+                result = _INVALID_SCHEMA
+            elif not validator.is_valid(arguments):
+                return _UNFIT
+        return result
+
+
+def _declared(tools: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    """Names and schemas, as OpenAI, Anthropic, Gemini and MCP declare them."""
+    for tool in tools:
+        tool = parse(tool) if isinstance(tool, str) else tool
+        if not isinstance(tool, dict):
+            continue
+        if isinstance(group := tool.get("function_declarations", tool.get("functionDeclarations")), list):
+            yield from _declared(group)
+        function = tool["function"] if isinstance(tool.get("function"), dict) else tool
+        if isinstance(name := function.get("name"), str):
+            schema: Any = next((function[key] for key in _SCHEMA_KEYS if function.get(key)), {})
+            yield name, schema
+
+
+@lru_cache(maxsize=256)
+def _validator(encoded: bytes) -> jsonschema_rs.Validator | None:
+    schema = msgspec.json.decode(encoded)
+    schema = parse(schema) if isinstance(schema, str) else schema
+    try:
+        return validator_for(_standard(schema)) if isinstance(schema, dict) else None
+    except ValueError:
+        return None
+
+
+def _standard(node: Any) -> Any:
+    """The schema with JSON's names for types. Python's and upper-case ones are common in tool lists."""
+    if isinstance(node, list):
+        return [_standard(inner) for inner in node]
+    if not isinstance(node, dict):
+        return node
+    schema = {key: inner if key in ("enum", "const") else _standard(inner) for key, inner in node.items()}
+    if isinstance(schema.get("type"), str) and (kind := schema.pop("type").lower()) != "any":
+        kind = _PYTHON_TYPES.get(kind, kind)
+        schema["type"] = [kind, "null"] if schema.get("nullable") is True and kind != "null" else kind
+    return schema
+
+
+class ToolMatch:
+    """Passes when the calls are those of the reference, in any order unless `ordered`.
+
+    The reference is a JSON list. A call in it is `{"name": ..., "arguments": {...}}`, or BFCL's
+    `{name: {argument: [accepted values]}}`, where "" among the values makes the argument optional.
+    """
+
+    def __init__(self, ordered: bool = False) -> None:
+        self._ordered = ordered
+
+    def score(self, case: Case, answer: Answer) -> Score:
+        if (settled := without_reference(case, answer)) is not None:
+            return settled
+        reference = parse(case.reference or "")
+        entries = reference if isinstance(reference, list) else [reference]
+        expected = [accepts for entry in entries if (accepts := _expectation(entry))]
+        if len(expected) < len(entries) or len(expected) > _MOST_CALLS:
+            return INVALID_REFERENCE
+        if len(answer.tool_calls) != len(expected):
+            return _WRONG_COUNT
+        calls = [ToolCall(call.name, arguments_of(call)) for call in answer.tool_calls]
+        if any(call.arguments is NOT_JSON for call in calls):
+            return UNREADABLE
+        if self._ordered:
+            matched = all(accepts(call) for accepts, call in zip(expected, calls, strict=True))
+        else:
+            matched = _pairs_off(
+                [[i for i, call in enumerate(calls) if accepts(call)] for accepts in expected]
+            )
+        return PASS if matched else _WRONG_CALLS
+
+
+def _expectation(entry: Any) -> _Expectation | None:
+    if not isinstance(entry, dict):
+        return None
+    function = entry["function"] if isinstance(entry.get("function"), dict) else entry
+    if isinstance(name := function.get("name"), str):
+        given = next((function[key] for key in ("arguments", "args", "input") if key in function), None)
+        exact = arguments_of(ToolCall(name, given))
+        if not isinstance(exact, dict):
+            return None
+        return lambda call: call.name == name and same(call.arguments, exact)
+    if len(entry) == 1 and _lists_values(accepted := next(iter(entry.values()))):
+        return lambda call: call.name in entry and _accepted(call.arguments, accepted)
+    return None
+
+
+def _lists_values(node: Any) -> bool:
+    return isinstance(node, dict) and all(isinstance(values, list) for values in node.values())
+
+
+def _accepted(value: Any, accepted: Any) -> bool:
+    if _lists_values(accepted):
+        return (
+            isinstance(value, dict)
+            and value.keys() <= accepted.keys()
+            and all(
+                any(_accepted(value[key], one) for one in values) if key in value else "" in values
+                for key, values in accepted.items()
+            )
+        )
+    if isinstance(accepted, list) and isinstance(value, list):
+        return len(value) == len(accepted) and all(map(_accepted, value, accepted))
+    return same(value, accepted)
+
+
+def _pairs_off(fits: Sequence[Sequence[int]]) -> bool:
+    """Whether each expectation can have a call of its own. Taking the first that fits can miss a way."""
+    owners: dict[int, int] = {}
+
+    def place(expectation: int, tried: set[int]) -> bool:
+        for call in fits[expectation]:
+            if call not in tried:
+                tried.add(call)
+                if call not in owners or place(owners[call], tried):
+                    owners[call] = expectation
+                    return True
+        return False
+
+    return all(place(expectation, set()) for expectation in range(len(fits)))
