@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from itertools import islice
@@ -16,6 +16,8 @@ from driftline.config import Config
 from driftline.drift import Monitor
 from driftline.drift.status import Status, TraceCounts
 from driftline.errors import StoreError
+from driftline.evalsets import Runner, Runs, Versions
+from driftline.evalsets.runs import PURPOSES, Purpose
 from driftline.ingest import Batch, Ingestor
 from driftline.models import Endpoints
 from driftline.privacy import Hasher, load_key
@@ -85,6 +87,7 @@ class App:
             stack.callback(self.store.close)
             self.hasher = Hasher(load_key(environ, data_dir))
             self.ledger = Ledger(self.store, config, clock)
+            self.versions, self.runs = Versions(self.store, clock), Runs(self.store, config, clock)
             self.monitor = Monitor(self.store, self.ledger, clock)
             self.monitor.catch_up()
             self.housekeeper = Housekeeper(
@@ -114,11 +117,17 @@ class App:
             deliver, member = self.ingestor.ingest, member_name(self.store)
             self.kafka = KafkaSource(self.config.kafka, self._environ, deliver, self._backlog, member)
         self._start_scoring(patient=True)
+        self.start_runs()
         watcher = self.run(Worker("monitor", self._watch, every=1.0, rest=0.1))
         self.ledger.listeners.append(watcher.wake)
         self.run(Worker("retention", self.housekeeper.step, every=self.housekeeper.every))
         if self.kafka:
             self.run(Worker("kafka", self.kafka.step, every=2.0), then=self.kafka.close)
+
+    def start_runs(self, purposes: Collection[Purpose] = PURPOSES) -> None:
+        """Work off the runs on eval sets. A command that needs no more than that calls only this."""
+        runner = Runner(self.runs, self.versions, self.config, self.endpoints, purposes)
+        self._call_models(runner, Worker("runs", runner.step, every=0.5), self.runs.listeners)
 
     def scan(self, records: Iterable[Record], progress: Callable[[int, int], None]) -> None:
         """Run `records` through the pipeline to its end. `progress` gets samples done, and in all."""
@@ -220,14 +229,16 @@ class App:
 
     def _start_scoring(self, *, patient: bool) -> None:
         scorer = Scorer(self.store, self.ledger, self.config, self.endpoints, patient=patient)
-        worker = Worker("scorer", scorer.step, every=0.5, rest=0.02)
-        scorer.on_done = worker.wake
-        self.ledger.listeners.append(worker.wake)
+        self._call_models(scorer, Worker("scorer", scorer.step, every=0.5, rest=0.02), self.ledger.listeners)
+
+    def _call_models(self, caller: Scorer | Runner, worker: Worker, news: list[Callable[[], None]]) -> None:
+        caller.on_done = worker.wake
+        news.append(worker.wake)
 
         def finish() -> None:
             self.endpoints.close()
             with suppress(StoreError):
-                scorer.close()
+                caller.close()
 
         self.run(worker, then=finish)
 

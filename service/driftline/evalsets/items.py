@@ -1,0 +1,53 @@
+"""One question of an eval set."""
+
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from driftline.traces import SampleFacts, Trace
+from driftline_evaluators import Case, Message
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """The sample that an item was copied from, as it was stored: redacted and hashed."""
+
+    trace_id: str
+    user: str | None = None
+    conversation: str | None = None
+    time: float | None = None
+
+
+class Item(Struct, frozen=True, omit_defaults=True):
+    """A `forgotten` item is a marked gap: it keeps its place in the version, and none of its text."""
+
+    id: str
+    messages: tuple[Message, ...]
+    reference: str | None = None
+    tools: tuple[Any, ...] = ()
+    attributes: dict[str, Any] = {}
+    slices: tuple[str, ...] = ()
+    origin: Origin | None = None
+    forgotten: bool = False
+
+    @classmethod
+    def of_sample(cls, trace: Trace, facts: SampleFacts) -> "Item":
+        origin = Origin(facts.trace_id, trace.user, trace.conversation, facts.time)
+        return cls(
+            facts.trace_id,
+            trace.messages,
+            trace.reference,
+            trace.tools,
+            trace.attributes,
+            facts.slices,
+            origin,
+        )
+
+    def case(self) -> Case:
+        return Case(self.messages, self.tools, self.reference, self.attributes)
+
+    def digest(self) -> str:
+        """Of what is asked and what is right, not of where the item came from."""
+        content = [self.id, self.messages, self.reference, self.tools, self.attributes]
+        return sha256(msgspec.json.encode(content, order="sorted")).hexdigest()

@@ -1,0 +1,256 @@
+"""A run is one model's answers and scores on one version. This keeps them; the Runner fills them in."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from driftline.clock import Clock
+from driftline.config import SERVED, Config
+from driftline.config.base import fingerprint, nearest
+from driftline.errors import ConflictError, NotFoundError
+from driftline.evalsets.versions import Version
+from driftline.store import Store, cells
+from driftline.store.documents import Documents, to_json
+from driftline_evaluators import Answer, Case, Score
+
+Purpose = Literal["diagnosis", "anchors", "refresh", "compare"]
+PURPOSES: tuple[Purpose, ...] = ("diagnosis", "anchors", "refresh", "compare")
+"""In the order in which they get their turn at an endpoint."""
+
+
+class Cell(Struct, frozen=True, omit_defaults=True):
+    """One answer to one item.
+
+    `case` is what to ask when that isn't the item as it stands. A cell that starts with an `answer` is
+    only scored. `failure` is why there is no answer; every score is then unscored for that reason.
+    """
+
+    position: int
+    variant: str = ""
+    repeat: int = 0
+    case: Case | None = None
+    answer: Answer | None = None
+    failure: str | None = None
+    scores: dict[str, Score] = {}
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+class Run(Struct, frozen=True):
+    """`answers` and `evaluators` are fingerprints of what decides the answers and each one's scores.
+
+    A run is `abandoned` when the config stops matching them before it is done.
+    """
+
+    number: int
+    purpose: Purpose
+    version: Version
+    model: str
+    answers: str
+    evaluators: dict[str, str]
+    protocol: str
+    params: dict[str, Any]
+    size: int
+    started_at: float
+    finished_at: float | None = None
+    abandoned: bool = False
+
+
+class Sighting(Struct, frozen=True):
+    """An endpoint that was sent a private version's items, and when first."""
+
+    name: str
+    base_url: str
+    model: str
+    at: float
+
+
+_RUNS = Documents("run", Run)
+_LAST_NUMBER = Documents("last_run", int)
+_SEEN = Documents("seen", list[Sighting])
+_cell = msgspec.json.Decoder(Cell).decode
+
+
+class Runs:
+    """Thread safe. The attributes are replaced whole, so they can be read without the store.
+
+    `left` counts each unfinished run's cells. `stalled` are those that have waited long for an endpoint,
+    with the reason. `revision` rises when a run starts, ends or stalls, and `edits` when cells were changed
+    behind the Runner.
+    """
+
+    def __init__(self, store: Store, config: Config, clock: Clock) -> None:
+        self._store, self._config, self._clock = store, config, clock
+        self.listeners: list[Callable[[], None]] = []
+        self.all = {run.number: run for run in sorted(_RUNS.all(store).values(), key=lambda run: run.number)}
+        self.left = {
+            n: cells.count_unfinished(store, n) for n, r in self.all.items() if r.finished_at is None
+        }
+        self.stalled: dict[int, str] = {}
+        self.revision = self.edits = 0
+
+    @property
+    def pending(self) -> int:
+        """The cells that are due. A stalled run's aren't, until its endpoint is back."""
+        stalled = self.stalled
+        return sum(max(1, left) for number, left in self.left.items() if number not in stalled)
+
+    def answers_of(self, model: str) -> str:
+        return fingerprint(self._config.models[model].identity())
+
+    def evaluators_of(self, benchmark: str) -> dict[str, str]:
+        """Those of the benchmark's evaluators that score one answer by itself."""
+        plan, settings = self._config.plan(benchmark), self._config.benchmark(benchmark)
+        alone = {s.evaluator: s.key for s in plan.series if s.model == SERVED}
+        return {name: key for name, key in alone.items() if name in settings.rules or name in settings.judges}
+
+    def fits_config(self, run: Run) -> bool:
+        return (
+            run.model in self._config.models
+            and self.answers_of(run.model) == run.answers
+            and run.evaluators.items() <= self.evaluators_of(run.version.benchmark).items()
+        )
+
+    def start(
+        self,
+        purpose: Purpose,
+        version: Version,
+        model: str,
+        work: Iterable[Cell],
+        *,
+        protocol: str = "",
+        params: Mapping[str, Any] | None = None,
+    ) -> Run:
+        """Raises a DriftlineError for a model that is unknown, or that may not see the items."""
+        if model not in self._config.models:
+            raise NotFoundError(f"'{model}' is not under models; {nearest(model, self._config.models)}")
+        evaluators, store = self.evaluators_of(version.benchmark), self._store
+        rows = [(n, c.position, is_done(c, evaluators), to_json(c)) for n, c in enumerate(work)]
+        with store.transaction():
+            if version.kind == "private":
+                self._let_see(version, model)
+            number = (_LAST_NUMBER.get(store) or 0) + 1
+            answers, now = self.answers_of(model), self._clock()
+            run = Run(
+                number,
+                purpose,
+                version,
+                model,
+                answers,
+                evaluators,
+                protocol,
+                dict(params or {}),
+                len(rows),
+                now,
+            )
+            _LAST_NUMBER.put(store, {"": number})
+            cells.add_cells(store, number, rows)
+            self._write(run)
+        return run
+
+    def cells(self, run: Run, positions: Sequence[int] | None = None) -> list[Cell]:
+        return [_cell(body) for body in cells.cells_of(self._store, run.number, positions).values()]
+
+    def unfinished(self, run: Run, after: int, limit: int) -> dict[int, Cell]:
+        found = cells.unfinished_cells(self._store, run.number, after, limit)
+        return {n: _cell(body) for n, body in found.items()}
+
+    def save(self, results: Mapping[int, Mapping[int, Cell]]) -> None:
+        """Store cells, by run and number."""
+        with self._store.transaction():
+            for number, changed in results.items():
+                if (run := self.all.get(number)) and number in self.left:
+                    rows = [(n, is_done(c, run.evaluators), to_json(c)) for n, c in changed.items()]
+                    cells.update_cells(self._store, number, rows)
+                    self._write(run, announce=False)
+
+    def retry(self, run: Run) -> Run:
+        """Take up again the cells whose answer or judgement failed. What succeeded is kept."""
+        with self._store.transaction():
+            rows = []
+            for n, body in cells.cells_of(self._store, run.number).items():
+                cell = _cell(body)
+                kept = {name: score for name, score in cell.scores.items() if score.value is not None}
+                if len(kept) < len(run.evaluators):
+                    rows.append((n, False, to_json(replace(cell, failure=None, scores=kept))))
+            if rows:
+                cells.update_cells(self._store, run.number, rows)
+                run = self._write(replace(run, finished_at=None, abandoned=False), edited=True)
+        return run
+
+    def abandon(self, run: Run) -> None:
+        with self._store.transaction():
+            self._write(replace(run, finished_at=self._clock(), abandoned=True))
+
+    def drop_items(self, version: Version, positions: Sequence[int]) -> None:
+        """Delete every answer to these items."""
+        with self._store.transaction():
+            for run in self.all.values():
+                if run.version.key == version.key:
+                    cells.delete_cells(self._store, run.number, positions)
+                    self._write(run, edited=True)
+
+    def delete(self, run: Run) -> None:
+        def publish() -> None:
+            self.all = {n: other for n, other in self.all.items() if n != run.number}
+            self.left = {n: left for n, left in self.left.items() if n != run.number}
+
+        with self._store.transaction():
+            _RUNS.delete(self._store, str(run.number))
+            cells.delete_cells(self._store, run.number)
+            self._store.after_commit(publish)
+
+    def set_stalled(self, stalled: dict[int, str]) -> None:
+        if stalled != self.stalled:
+            with self._store.transaction():  # for its lock, which orders the revisions
+                self._announce()
+                self.stalled = stalled
+
+    def seen_by(self, version: Version) -> list[Sighting]:
+        return _SEEN.get(self._store, version.key) or []
+
+    def _let_see(self, version: Version, model: str) -> None:
+        judges = self._config.benchmark(version.benchmark).judges
+        seen = self.seen_by(version)
+        for name in dict.fromkeys([model, *(judge.model for judge in judges.values())]):
+            config = self._config.models[name]
+            if not config.private_items:
+                raise ConflictError(f"{name} may not see the eval set: models.{name}.private_items is false")
+            if not any((s.base_url, s.model) == (config.base_url, config.model) for s in seen):
+                seen.append(Sighting(name, config.base_url, config.model, self._clock()))
+        _SEEN.put(self._store, {version.key: seen})
+
+    def _write(self, run: Run, *, announce: bool = True, edited: bool = False) -> Run:
+        """Call inside a transaction. It finishes a run that has no cell left."""
+        left = cells.count_unfinished(self._store, run.number) if run.finished_at is None else 0
+        if not left and run.finished_at is None:
+            run, announce = replace(run, finished_at=self._clock()), True
+        if announce:
+            _RUNS.put(self._store, {str(run.number): run})
+
+        def publish() -> None:
+            self.all = self.all | {run.number: run}
+            self.edits += edited
+            if left:
+                self.left = self.left | {run.number: left}
+            if announce:
+                self._announce()
+            if not left:  # last, so that nobody sees no work left and no news either
+                self.left = {n: count for n, count in self.left.items() if n != run.number}
+
+        self._store.after_commit(publish)
+        return run
+
+    def _announce(self) -> None:
+        self.revision += 1
+        for listener in self.listeners:
+            listener()
+
+
+def is_done(cell: Cell, evaluators: Mapping[str, str]) -> bool:
+    answered = cell.answer is not None or cell.failure is not None
+    return answered and evaluators.keys() <= cell.scores.keys()

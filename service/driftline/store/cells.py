@@ -1,0 +1,46 @@
+"""The cells of runs, as JSON. Those not done are the work still to do, so a restart resumes it."""
+
+from collections.abc import Sequence
+
+from driftline.store.database import Store
+
+
+def add_cells(store: Store, run: int, cells: Sequence[tuple[int, int, bool, str]]) -> None:
+    """Each is its number in the run, its item's position, whether it is done, and its JSON."""
+    store.insert("cells", [(run, *cell) for cell in cells])
+
+
+def update_cells(store: Store, run: int, cells: Sequence[tuple[int, bool, str]]) -> int:
+    """Each is its number, whether it is done, and its JSON. Return how many of them still exist."""
+    numbers, done, bodies = map(list, zip(*cells, strict=True))
+    return int(
+        store.rows(
+            """UPDATE cells SET done = d, cell = c FROM (SELECT unnest(?) m, unnest(?) d, unnest(?) c)
+               WHERE run = ? AND n BETWEEN ? AND ? AND n = m""",
+            *(numbers, done, bodies, run, min(numbers), max(numbers)),
+        )[0][0]
+    )
+
+
+def cells_of(store: Store, run: int, positions: Sequence[int] | None = None) -> dict[int, str]:
+    sql = "SELECT n, cell FROM cells WHERE run = ? {} ORDER BY n"
+    if positions is None:
+        return dict(store.rows(sql.format(""), run))
+    return dict(store.rows(sql.format("AND list_contains(?::INTEGER[], position)"), run, list(positions)))
+
+
+def unfinished_cells(store: Store, run: int, after: int, limit: int) -> dict[int, str]:
+    sql = "SELECT n, cell FROM cells WHERE run = ? AND n > ? AND NOT done ORDER BY n LIMIT ?"
+    return dict(store.rows(sql, run, after, limit))
+
+
+def count_unfinished(store: Store, run: int) -> int:
+    return int(store.rows("SELECT count(*) FROM cells WHERE run = ? AND NOT done", run)[0][0])
+
+
+def delete_cells(store: Store, run: int, positions: Sequence[int] | None = None) -> None:
+    if positions is None:
+        store.rows("DELETE FROM cells WHERE run = ?", run)
+    else:
+        sql = "DELETE FROM cells WHERE run = ? AND list_contains(?::INTEGER[], position)"
+        store.rows(sql, run, list(positions))

@@ -1,0 +1,32 @@
+"""The items of eval set versions, as JSON."""
+
+from collections.abc import Sequence
+
+from driftline.store.database import Store
+
+
+def add_items(store: Store, version: str, items: Sequence[tuple[str, str]]) -> None:
+    """Each item is its digest and its JSON."""
+    store.insert("items", [(version, position, *item) for position, item in enumerate(items)])
+
+
+def items_of(store: Store, version: str, positions: Sequence[int] | None = None) -> dict[int, str]:
+    sql = "SELECT position, item FROM items WHERE version = ? {} ORDER BY position"
+    if positions is None:
+        return dict(store.rows(sql.format(""), version))
+    if not positions:
+        return {}
+    return dict(store.rows(sql.format("AND position IN (SELECT unnest(?))"), version, list(positions)))
+
+
+def digests_of(store: Store, version: str) -> list[str]:
+    rows = store.rows("SELECT digest FROM items WHERE version = ? ORDER BY position", version)
+    return [digest for (digest,) in rows]
+
+
+def replace_item(store: Store, version: str, position: int, item: str) -> None:
+    store.rows("UPDATE items SET item = ? WHERE version = ? AND position = ?", item, version, position)
+
+
+def delete_items(store: Store, version: str) -> None:
+    store.rows("DELETE FROM items WHERE version = ?", version)
