@@ -23,6 +23,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append(body)
         self.server.headers.append(self.headers)
+        self.server.paths.append(self.path)
         reply = self.server.script(body)
         status, headers, content = reply if isinstance(reply, tuple) else (200, {}, reply)
         if isinstance(content, str):
@@ -52,7 +53,7 @@ class Scripted(ThreadingHTTPServer):
 
     def __init__(self, script, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
-        self.script, self.requests, self.headers = script, [], []
+        self.script, self.requests, self.headers, self.paths = script, [], [], []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
     def __enter__(self):

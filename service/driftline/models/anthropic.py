@@ -10,10 +10,11 @@ from driftline.models.wire import Json, Reply, functions, linked, name_in, overr
 from driftline.traces.values import as_count, as_finish_reason
 from driftline_evaluators import Answer, Message, ToolCall
 
-VERSION = "2023-06-01"
+VERSION = "2023-06-01"  # the last that takes a temperature, and the one that gateways know
 MAX_TOKENS = 4096  # the API has no default
 
 _UNKNOWN_HERE = ("logprobs", "top_logprobs", "seed")
+_GONE_SINCE = ("temperature", "top_p", "top_k")
 
 
 def url(config: ModelConfig) -> str:
@@ -28,7 +29,8 @@ def request(
     config: ModelConfig, messages: Sequence[Message], tools: Sequence[Any], schema: Json | None, params: Json
 ) -> dict[str, Any]:
     """`params` come in OpenAI's spelling; the configured ones are the user's, and go as they are."""
-    params = {key: value for key, value in params.items() if key not in _UNKNOWN_HERE}
+    refused = _UNKNOWN_HERE + (_GONE_SINCE if (config.api_version or VERSION) > VERSION else ())
+    params = {key: value for key, value in params.items() if key not in refused}
     if stop := params.pop("stop", None):
         # The API refuses a stop sequence of white space alone.
         params["stop_sequences"] = [

@@ -114,6 +114,15 @@ class Endpoint:
                 self.activity.calls[error.reason] += 1
             raise
 
+    def reported(self) -> tuple[list[str], str | None]:
+        """The model's name in the last few replies, and the last `system_fingerprint`."""
+        with self._lock:
+            return list(self.activity.names), self.activity.fingerprint
+
+    def forget_names(self) -> None:
+        with self._lock:
+            self.activity.names.clear()
+
     def stop(self) -> None:
         """End the waits between attempts."""
         self._stopped.set()

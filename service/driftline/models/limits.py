@@ -109,13 +109,13 @@ class Budget:
         """Write the exact figures."""
         with self._lock:
             book, self._book = self._book, None
-            if book and self._spent != self._written:
+            if book is not None and self._spent != self._written:
                 book.write(self._model, self._spent)
 
     def _cover(self, spent: Spent) -> None:
         written, calls, usd = self._written, self.limits.calls_per_day, self.limits.usd_per_day
         behind = (calls and spent.calls > written.calls) or (usd and spent.usd > written.usd)
-        if self._book and (behind or spent.day != written.day):
+        if self._book is not None and (behind or spent.day != written.day):
             ahead = Spent(
                 spent.day, spent.calls + int((calls or 0) * _AHEAD), spent.usd + (usd or 0) * _AHEAD
             )

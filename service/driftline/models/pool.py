@@ -57,7 +57,7 @@ class Endpoints(dict[str, Endpoint]):
             endpoint.budget.keep_in(book)
 
     def close(self) -> None:
-        """End every call at once, with the reason STOPPED."""
+        """End every call at once, with the reason STOPPED. May be called again."""
         for endpoint in self.values():
             endpoint.stop()
         self._stack.close()

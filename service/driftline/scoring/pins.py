@@ -1,0 +1,219 @@
+"""Checks that each control and judge is still the model that it was."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from driftline.clock import Clock, iso
+from driftline.config import Config
+from driftline.config.base import fingerprint, nearest
+from driftline.config.models import PinConfig
+from driftline.errors import NotFoundError
+from driftline.models import STOPPED, Endpoint, probes
+from driftline.models.activity import RECENT_NAMES
+from driftline.models.advice import fixed_points
+from driftline.scoring import probing
+from driftline.store import Store
+from driftline.store.documents import Documents
+from driftline_evaluators import ModelError
+
+log = logging.getLogger(__name__)
+
+FIRST_PROBES_S = 30.0
+"""After a start, so that a service that keeps crashing doesn't keep paying for probes."""
+RETRY_S = 600.0
+_FINGERPRINTS_KEPT = 32
+
+State = Literal["waiting", "held", "broken"]
+
+
+class Pin(Struct, frozen=True):
+    """`renamed` and `moved` say how it is broken: the name now reported, and the probes that changed."""
+
+    identity: str
+    names: list[str] = []
+    fingerprints: list[str] = []
+    recorded: probing.Recorded | None = None
+    taken_at: float | None = None
+    checked_at: float | None = None
+    broken_at: float | None = None
+    renamed: str | None = None
+    moved: int = 0
+
+    @property
+    def reason(self) -> str | None:
+        found = [f"it reports '{self.renamed}', not '{self.names[0]}'"] if self.renamed else []
+        if self.moved:
+            found.append(f"it answers {self.moved} of {len(probes.QUESTIONS)} probes differently")
+        return "; ".join(found) or None
+
+
+class PinView(Struct, frozen=True):
+    model: str
+    state: State
+    reason: str | None
+    names: list[str]
+    taken_at: str | None
+    checked_at: str | None
+    broken_at: str | None
+    notes: list[str]
+
+
+_PINS = Documents("pin", Pin)
+
+
+@dataclass
+class _Watch:
+    endpoint: Endpoint
+    settings: PinConfig
+    pin: Pin
+    due: float
+    round: Future[probing.Recorded | int] | None = None
+    failure: str | None = None
+
+
+class Pins:
+    """Names and fingerprints are read from the calls that are made anyway. Probes run on threads of their
+    own. `timer` sets the schedule, since a faster `clock` is no reason to pay for more calls."""
+
+    def __init__(
+        self,
+        store: Store,
+        config: Config,
+        endpoints: Mapping[str, Endpoint],
+        clock: Clock,
+        timer: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._store, self._clock, self._timer = store, clock, timer
+        self._lock = threading.Lock()
+        self._watches: dict[str, _Watch] = {}
+        stored = _PINS.all(store)
+        for name in fixed_points(config):
+            model = config.models[name]
+            if model.pin:
+                new = Pin(fingerprint([model.identity(), probes.QUESTIONS]))
+                pin = stored[name] if name in stored and stored[name].identity == new.identity else new
+                due = timer() + min(FIRST_PROBES_S, model.pin.every)
+                self._watches[name] = _Watch(endpoints[name], model.pin, pin, due)
+        self._threads = ThreadPoolExecutor(len(self._watches) or 1, "probes")
+
+    @property
+    def pins(self) -> dict[str, Pin]:
+        return {name: watch.pin for name, watch in self._watches.items()}
+
+    @property
+    def broken(self) -> dict[str, str]:
+        """Why, by the model's name in the config."""
+        return {name: reason for name, pin in self.pins.items() if (reason := pin.reason)}
+
+    @property
+    def is_probing(self) -> bool:
+        return any(watch.round for watch in self._watches.values())
+
+    def views(self) -> list[PinView]:
+        return [_view(name, watch) for name, watch in self._watches.items()]
+
+    def step(self) -> bool:
+        """Never waits for a model."""
+        with self._lock:
+            for watch in self._watches.values():
+                self._listen(watch)
+                if watch.round and watch.round.done():
+                    self._collect(watch, watch.round)
+                if watch.settings.probes and not watch.round and self._timer() >= watch.due:
+                    self._start(watch)
+        return False
+
+    def reset(self, model: str) -> PinView:
+        """Take what now answers as the right model."""
+        if not (watch := self._watches.get(model)):
+            raise NotFoundError(
+                f"no pinned control or judge is called '{model}'; {nearest(model, self._watches)}"
+            )
+        with self._lock:
+            pin = Pin(watch.pin.identity)
+            _PINS.put(self._store, {model: pin})
+            watch.endpoint.forget_names()
+            watch.pin, watch.round, watch.failure, watch.due = pin, None, None, self._timer()
+        log.info("model %s: its pin was reset", model)
+        return _view(model, watch)
+
+    def close(self) -> None:
+        """Probes in flight end when the endpoints are closed."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _listen(self, watch: _Watch) -> None:
+        pin, (names, seen) = watch.pin, watch.endpoint.reported()
+        # Several replies must agree, so that a gateway's one fallback to another model breaks nothing.
+        if len(names) == RECENT_NAMES:
+            if not pin.names:
+                pin = replace(pin, names=sorted(set(names)), taken_at=pin.taken_at or self._clock())
+            elif set(names).isdisjoint(pin.names):
+                pin = replace(pin, renamed=pin.renamed if pin.renamed in names else names[-1])
+            elif set(names).issubset(pin.names):
+                pin = replace(pin, renamed=None)
+        if seen and seen not in pin.fingerprints:
+            pin = replace(pin, fingerprints=[*pin.fingerprints, seen][-_FINGERPRINTS_KEPT:])
+        self._keep(watch, pin)
+
+    def _start(self, watch: _Watch) -> None:
+        endpoint, pin = watch.endpoint, watch.pin
+        if pin.recorded is None:
+            watch.round = self._threads.submit(probing.record, endpoint)
+        else:
+            watch.round = self._threads.submit(probing.check, endpoint, pin.recorded, broken=pin.moved)
+
+    def _collect(self, watch: _Watch, done: Future[probing.Recorded | int]) -> None:
+        pin, now, wait = watch.pin, self._clock(), watch.settings.every
+        try:
+            result = done.result()
+        except ModelError as error:
+            if error.reason not in (STOPPED, watch.failure):
+                log.warning("model %s could not be probed (%s)", watch.endpoint.name, error.reason)
+            # A round that fails late has been paid for, so only the first failure is soon tried again.
+            wait = wait if watch.failure else min(wait, RETRY_S)
+            watch.failure = error.reason
+        else:
+            if isinstance(result, int):
+                pin = replace(pin, moved=result, checked_at=now)
+            else:
+                pin = replace(pin, recorded=result, taken_at=pin.taken_at or now, checked_at=now)
+            self._keep(watch, pin)
+            watch.failure = None
+        watch.round, watch.due = None, self._timer() + wait
+
+    def _keep(self, watch: _Watch, pin: Pin) -> None:
+        old, name = watch.pin, watch.endpoint.name
+        if pin == old:
+            return
+        pin = replace(pin, broken_at=(old.broken_at or self._clock()) if pin.reason else None)
+        _PINS.put(self._store, {name: pin})
+        watch.pin = pin
+        if pin.reason and not old.reason:
+            log.warning("model %s broke its pin: %s", name, pin.reason)
+        elif old.reason and not pin.reason:
+            log.info("model %s fits its pin again", name)
+
+
+def _view(name: str, watch: _Watch) -> PinView:
+    pin, notes = watch.pin, []
+    if len(pin.fingerprints) > 1:
+        notes.append(f"system_fingerprint went from {pin.fingerprints[-2]} to {pin.fingerprints[-1]}")
+    if not watch.settings.probes:
+        notes.append("probes are off, so only the name is checked")
+    elif watch.failure:
+        notes.append(f"the last probes could not be made: {watch.failure}")
+    if pin.recorded and not probes.is_telling(pin.recorded.answers):
+        notes.append("its answers vary too much for probes to show a small change")
+    taken, checked, broken = (
+        None if t is None else iso(t) for t in (pin.taken_at, pin.checked_at, pin.broken_at)
+    )
+    state: State = "broken" if pin.reason else "held" if taken else "waiting"
+    return PinView(name, state, pin.reason, pin.names, taken, checked, broken, notes)

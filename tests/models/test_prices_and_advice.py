@@ -1,0 +1,80 @@
+import pytest
+
+from driftline.config import ModelConfig, parse_config
+from driftline.models.advice import warnings
+from driftline.models.prices import cost
+
+GPT_4O = 0.0025 + 0.001  # 1,000 tokens in at $2.50 a million, and 100 out at $10
+
+
+def at(url, model, **settings):
+    return ModelConfig(base_url=url, model=model, **settings)
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("gpt-4o-2024-08-06", GPT_4O),
+        ("openai/gpt-4o-2024-08-06", GPT_4O),
+        ("claude-sonnet-4-5-20250929", 0.003 + 0.0015),
+        ("our-own", None),
+        ("", None),
+        ("whisper-1", None),
+        (at("https://api.openai.com/v1", "gpt-4o-2024-08-06"), GPT_4O),
+        (at("http://gateway:4000/v1", "gpt-4o-2024-08-06"), GPT_4O),
+        (at("http://localhost:8000/v1", "mistral-7b"), None),
+        (at("https://llm.example.com/v1", "gpt-oss-20b"), None),
+        (at("https://api.openai.com/v1", "gpt-4o", price={"input": 1, "output": 2}), 0.0012),
+        (at("http://localhost:8000/v1", "free", price={"input": 0, "output": 0}), 0),
+    ],
+)
+def test_cost(model, expected):
+    assert cost(model, 1000, 100) == pytest.approx(expected)
+
+
+def test_a_deployment_is_priced_by_the_name_that_it_reports():
+    deployment = at("https://x.openai.azure.com", "support-eu")
+    assert cost(deployment, 1000, 100) is None
+    assert cost(deployment, 1000, 100, reported="gpt-4o-2024-08-06") == pytest.approx(GPT_4O)
+
+
+def test_cached_tokens_cost_less_and_unknown_counts_have_no_cost():
+    assert cost("gpt-4o-2024-08-06", 1000, 100, cached_tokens=1000) == pytest.approx(0.00125 + 0.001)
+    assert cost("gpt-4o-2024-08-06", None, 100) is None
+
+
+def advice(judge, served="other", url="http://h/v1"):
+    return warnings(
+        parse_config(f"""
+        models:
+          j: {{base_url: "{url}", model: "{judge}"}}
+          s: {{base_url: "http://h/v1", model: "{served}"}}
+        benchmarks: {{b: {{served: s, evaluators: {{e: {{type: judge, model: j, rubric: Polite.}}}}}}}}
+        """)
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["gpt-4o", "o3", "openai/gpt-4.1-mini", "claude-sonnet-4-5", "mistral-large-latest", "llama3:latest"],
+)
+def test_a_floating_alias_is_named(name):
+    (warning,) = advice(name)
+    assert warning.startswith(f"models.j: '{name}' looks like an alias")
+
+
+@pytest.mark.parametrize(
+    "name", ["gpt-4o-2024-08-06", "gpt-4-0613", "claude-sonnet-4-5-20250929", "my-llama-v1", "gpt-oss-20b"]
+)
+def test_a_fixed_name_is_fine_and_so_is_a_served_alias(name):
+    assert advice(name, served="gemini-flash-latest") == []
+
+
+def test_a_name_without_a_tag_floats_on_ollama():
+    url = "http://localhost:11434/v1"
+    assert (len(advice("llama3", url=url)), len(advice("llama3:8b-q4_0", url=url))) == (1, 0)
+
+
+@pytest.mark.parametrize(("served", "count"), [("gpt-4o-2024-08-06", 1), ("gpt-4o", 1), ("gpt-4o-mini", 0)])
+def test_a_judge_that_is_the_served_model(served, count):
+    assert ["also the served model" in w for w in advice("gpt-4o-2024-08-06", served)] == [True] * count
