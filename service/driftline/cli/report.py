@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -41,8 +41,12 @@ def print_status(out: Console, status: Status) -> None:
 def print_benchmark(out: Console, name: str, view: BenchmarkView) -> None:
     out.print(Text.assemble("\n", (name, "bold"), f": {view.sampled:,} samples"))
     table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=True)
-    for header in ("evaluator", "model", "window", "95%", "scored", "trend", "state"):
-        table.add_column(header, justify="right" if header == "scored" else "left", overflow="fold")
+    # A model's silent failures stand on its first row, since they come from all of its evaluators.
+    silent = {s.model: f"{s.window.mean:.1%}" for s in view.silent_failures if s.window.mean is not None}
+    extra = ["silent"] if silent else []
+    for header in ("evaluator", "model", "window", "95%", "scored", *extra, "trend", "state"):
+        justify: JustifyMethod = "right" if header in ("scored", "silent") else "left"
+        table.add_column(header, justify=justify, overflow="fold")
     for score in view.scores:
         window = score.window
         table.add_row(
@@ -51,6 +55,7 @@ def print_benchmark(out: Console, name: str, view: BenchmarkView) -> None:
             "-" if window.mean is None else f"{window.mean:.3f}",
             "" if window.mean is None else f"{window.lower:.2f}-{window.upper:.2f}",
             f"{score.scored:,}",
+            *(silent.pop(score.model, "") for _ in extra),
             sparkline(score.trend, "_.-=+*#@") if out.options.ascii_only else sparkline(score.trend),
             _state(score, view),
         )

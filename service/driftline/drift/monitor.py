@@ -12,13 +12,13 @@ from driftline.config import Plan
 from driftline.drift.incident import Incident
 from driftline.drift.journal import Journal
 from driftline.drift.series import Follower, SeriesState
+from driftline.drift.silent import SilentFailures
 from driftline.drift.views import BenchmarkView, IncidentView, incident_view, score_view
 from driftline.errors import ConflictError, NotFoundError, StoreError
 from driftline.scoring import Ledger
 from driftline.scoring.ledger import Position
 from driftline.store import Store
 from driftline.store.documents import Documents
-from driftline.store.jobs import REPLAY
 from driftline.store.samples import scores_between
 
 SAVE_EVERY_S = 30.0
@@ -44,6 +44,7 @@ class Monitor:
 
     def _reload(self) -> None:
         self._journal = Journal(self._store, self._clock)
+        self._silent = SilentFailures(self._store)
         self._plans: dict[str, Plan] = {}
         self._followers: dict[str, Follower] = {}
         self._unsaved: dict[str, SeriesState] = {}
@@ -59,7 +60,7 @@ class Monitor:
                 position = self._ledger.position
                 self._follow(position.plans)
                 limits, waiting = _limits(position, self._followers)
-                more = self._read(limits)
+                more = self._read(limits) | self._silent.step(position)
                 for key, follower in self._followers.items():
                     if follower.state.cursor >= limits[key] and not waiting[key]:
                         self._release(follower, self._clock())
@@ -107,10 +108,11 @@ class Monitor:
                 with self._store.transaction():
                     _STATES.put(self._store, self._unsaved)
                     self._journal.save()
+                    self._silent.save()
                 self._unsaved, self._saved_outline = {}, outline
                 self._save_at = time.monotonic() + SAVE_EVERY_S
-            cursors = (follower.state.cursor for follower in self._followers.values())
-            return min(cursors, default=self._ledger.position.totals.last_seq)
+            cursors = [follower.state.cursor for follower in self._followers.values()]
+            return min(cursors + self._silent.cursors(), default=self._ledger.position.totals.last_seq)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -174,7 +176,7 @@ class Monitor:
         views = {}
         for name, plan in sorted(self._plans.items()):
             sampled = position.totals.sampled.get(name, 0)
-            inputs = sampled, [waiting[series.key] for series in plan.series]
+            inputs = sampled, [waiting[series.key] for series in plan.series], self._silent.views[name]
             if self._shown.get(name) == inputs:
                 views[name] = self.views[name]
                 continue
@@ -188,6 +190,7 @@ class Monitor:
                 "off",
                 [score_view(follower, waiting[follower.series.key]) for follower in followers],
                 [incident_view(incident) for incident in sorted(incidents, key=_number)],
+                silent_failures=self._silent.views[name],
             )
             self._shown[name] = inputs
         self.views = views
@@ -199,12 +202,9 @@ def _number(incident: Incident) -> int:
 
 def _limits(position: Position, followers: dict[str, Follower]) -> tuple[dict[str, int], Counter[str]]:
     """For each series: the last sample before its first missing score, and how many are missing."""
-    queues = {queue[:3]: queue for queue in position.queues}
     limits, waiting = dict.fromkeys(followers, position.totals.last_seq), Counter[str]()
     for key, follower in followers.items():
-        series = follower.series
-        for evaluator in (REPLAY, series.evaluator):
-            if queue := queues.get((series.benchmark, series.model, evaluator)):
-                limits[key] = min(limits[key], queue.oldest - 1)
-                waiting[key] += queue.size
+        for queue in position.holding_up(follower.series):
+            limits[key] = min(limits[key], queue.oldest - 1)
+            waiting[key] += queue.size
     return limits, waiting

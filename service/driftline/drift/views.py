@@ -10,6 +10,7 @@ from driftline.drift.incident import CAUSES, SEVERITIES, Incident, Severity
 from driftline.drift.release import Change
 from driftline.drift.sentences import describe
 from driftline.drift.series import Follower
+from driftline.drift.silent import SilentView
 from driftline.drift.watch import WARM_AT
 from driftline.stats.intervals import Estimate, weighted_estimate
 from driftline.store.samples import Scored
@@ -62,6 +63,7 @@ class BenchmarkView(Struct, frozen=True):
     anchors: str
     scores: list[ScoreView]
     incidents: list[IncidentView]
+    silent_failures: list[SilentView] = []
 
     def open_incidents(self) -> list[IncidentView]:
         return [incident for incident in self.incidents if incident.state == "open"]

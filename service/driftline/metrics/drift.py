@@ -27,6 +27,9 @@ def drift_metrics(status: Status) -> Families:
         if s.model == SERVED
         for name, estimate in s.slices.items()
     )
+    yield names.SILENT_FAILURES.of(
+        (name, s.model, s.window.mean) for name, view in views.items() for s in view.silent_failures
+    )
     yield names.EVIDENCE.of((*labels, s.evidence) for labels, s in series)
     yield names.WARM_UP.of((*labels, s.history / WARM_AT if s.warming_up else 1) for labels, s in series)
     yield names.SKIPPED.of((*labels, *row) for labels, s in series for row in s.skipped.items())

@@ -44,6 +44,12 @@ SCORE = gauge("driftline_score", "The window's mean score.", *_SERIES)
 SCORE_LOWER = gauge("driftline_score_lower", "The lower end of the mean's 95% interval.", *_SERIES)
 SCORE_UPPER = gauge("driftline_score_upper", "The upper end of the mean's 95% interval.", *_SERIES)
 COVERAGE = gauge("driftline_score_coverage_ratio", "The share of the window that has a score.", *_SERIES)
+SILENT_FAILURES = gauge(
+    "driftline_silent_failure_ratio",
+    "The share of the window's answers that are wrong although nothing signalled it.",
+    "benchmark",
+    "model",
+)
 SLICE_SCORE = gauge(
     "driftline_slice_score", "The served model's window mean in a slice.", "benchmark", "evaluator", "slice"
 )
