@@ -17,7 +17,8 @@ from driftline.ingest.selectors import Selectors
 from driftline.ingest.sink import Batch, Sink
 from driftline.ingest.traffic import BenchmarkTraffic, Checks, Traffic
 from driftline.privacy import Hasher, Redactor
-from driftline.traces import Record, Rejection, Sample, Trace
+from driftline.traces import NO_TEXT_HINT, Record, Rejection, Sample, Trace
+from driftline.traces.values import as_text
 from driftline_evaluators import Evaluator, Score, evaluate
 
 log = logging.getLogger(__name__)
@@ -67,6 +68,11 @@ class Ingestor:
         self._stored_slices = sink.slices()
         self._benchmarks: dict[str, _Benchmark] = {}
         matches = {name: b.match for name, b in config.benchmarks.items() if b.match is not None}
+        named = (name for b in config.benchmarks.values() for name in (*(b.match or ()), *b.slices))
+        self._named_attributes = {name.removeprefix("attributes.") for name in named} | {
+            "release",
+            "service.version",
+        }
         self._selectors = Selectors(matches) if config.benchmarks else None
         for name in matches if config.benchmarks else list(self._stored_slices)[:MAX_AUTOMATIC_BENCHMARKS]:
             self._add(name)
@@ -85,11 +91,14 @@ class Ingestor:
                     self._reject(record.position, trace, now)
                     continue
                 receipt.accepted += 1
+                if trace.output is None and trace.textless:
+                    self._count_textless()
                 names = self._selectors.matching(trace) if self._selectors else self._of_task(trace)
                 if not names:
                     self.traffic.unmatched += 1
                     continue
-                digest = sha256(_canonical(trace if trace.id else (trace, record.position))).digest()
+                identity = trace.id if record.joined else trace if trace.id else (trace, record.position)
+                digest = sha256(_canonical(identity)).digest()
                 for name in names:
                     benchmark = touched[name] = self._benchmarks[name]
                     if sample := self._take(benchmark, trace, digest, record.arrived, now):
@@ -101,11 +110,30 @@ class Ingestor:
             self.traffic.duplicates += receipt.duplicates
         return receipt
 
+    def outline(self, trace: Trace) -> Trace:
+        """What counting and matching need of a trace, redacted, and with none of its text."""
+        with self._lock:
+            label = self.redactor.label
+            values = {name: as_text(trace.attributes.get(name)) for name in self._named_attributes}
+            return Trace(
+                (),
+                time=trace.time,
+                task=label(trace.task, 200),
+                model=trace.model and label(trace.model, 200),
+                finish_reason=trace.finish_reason,
+                error=trace.error and "the call failed",
+                latency_s=trace.latency_s,
+                input_tokens=trace.input_tokens,
+                output_tokens=trace.output_tokens,
+                attributes={name: label(value, 200) for name, value in values.items() if value},
+            )
+
     def _take(
         self, benchmark: _Benchmark, trace: Trace, digest: bytes, arrived: float | None, now: float
     ) -> Sample | None:
         """Count the trace and run the rules on it; return its sample if the budget keeps it."""
         benchmark.traffic.traces += 1
+        benchmark.traffic.errors += trace.error is not None
         benchmark.traffic.usage_of(self.redactor.label(trace.model or "unknown")).add(trace)
         case, answer, scores = trace.case(), trace.answer(), {}
         for name, rule, checks in benchmark.rules:
@@ -175,6 +203,11 @@ class Ingestor:
             None if per_hour == "all" or not self._sampled else Budget(name, per_hour, self._sink.stretches)
         )
         self._benchmarks[name] = _Benchmark(name, rules, slicer, budget, traffic, known)
+
+    def _count_textless(self) -> None:
+        if self.log_rejections and not self.traffic.textless:
+            log.warning(NO_TEXT_HINT)
+        self.traffic.textless += 1
 
     def _reject(self, position: str, rejection: Rejection, now: float) -> None:
         self.traffic.rejected[rejection.reason] += 1

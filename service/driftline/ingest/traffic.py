@@ -41,6 +41,7 @@ class Checks:
 class BenchmarkTraffic:
     checks: dict[str, Checks]
     traces: int = 0
+    errors: int = 0
     usage: dict[str, Usage] = field(default_factory=dict)
     models: Labels = field(default_factory=lambda: Labels(MAX_MODEL_NAMES))
 
@@ -55,6 +56,7 @@ class Traffic:
     read: int = 0
     duplicates: int = 0
     unmatched: int = 0
+    textless: int = 0
     last_trace_at: float | None = None
     rejected: Counter[str] = field(default_factory=Counter)
     benchmarks: dict[str, BenchmarkTraffic] = field(default_factory=dict)

@@ -11,7 +11,8 @@ from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
 
 from driftline.config import KafkaConfig
 from driftline.sources.kafka_client import connection_settings, explain
-from driftline.traces import Record, decode
+from driftline.sources.pace import Pace
+from driftline.traces import Joiner, Record, decode
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class KafkaSource:
 
     `deliver` returns once a batch is durable, and may be called with the same batch again. `member` is
     a name that lasts across restarts, so that the broker hands the partitions straight back after a crash.
+    No offset is committed past a record that has a part waiting in `joiner`. `waiting` counts such calls.
     """
 
     def __init__(
@@ -49,8 +51,12 @@ class KafkaSource:
         self._settings = connection_settings(config, environ)
         self._consumer: Any = None
         self._assigned: set[TopicPartition] = set()
-        self._undelivered: dict[TopicPartition, list[Any]] = {}
+        self.joiner, self.waiting = Joiner(), 0
+        self._pace: Pace[TopicPartition] = Pace()
+        self._undelivered: list[Record] = []
+        self._read: dict[TopicPartition, int] = {}
         self._uncommitted: dict[TopicPartition, int] = {}
+        self._committed: dict[TopicPartition, int] = {}
         self._commit_at = self._measure_at = 0.0
         self.problem: str | None = "not connected yet"
         self.lag: dict[tuple[str, int], int] = {}
@@ -94,29 +100,63 @@ class KafkaSource:
         if self._consumer is not None:
             with suppress(KafkaError, OSError):
                 self._consumer.close(autocommit=False, timeout_ms=2000)
-        self._consumer, self._assigned, self._undelivered, self._uncommitted = None, set(), {}, {}
-        self._measure_at = 0.0
+        self._consumer, self._assigned, self._undelivered = None, set(), []
+        self._read, self._uncommitted, self._committed = {}, {}, {}
+        self._pace, self._measure_at, self.waiting = Pace(), 0.0, 0
+        self.joiner.reset()
 
     def _consume(self) -> None:
         # A batch stays here while the store fails, since the consumer's position is already past it.
-        self._undelivered = self._undelivered or self._consumer.poll(timeout_ms=POLL_MS)
+        if not self._undelivered and not self._read:
+            self._decode(self._consumer.poll(timeout_ms=POLL_MS))
         if (assigned := self._consumer.assignment()) != self._assigned:
             self._take_over(assigned)
         if self._undelivered:
-            self._deliver(_decoded(self._undelivered))
-        delivered = {partition: batch[-1].offset + 1 for partition, batch in self._undelivered.items()}
-        self._undelivered = {}
+            self._deliver(self._undelivered)
+        delivered, self._read, self._undelivered = self._read, {}, []
         self._uncommitted.update(delivered)
         for partition, position in delivered.items():
             if partition in assigned:
                 self._progress(partition, position, self._consumer.highwater(partition) or position)
         now = time.monotonic()
-        if now >= self._commit_at:
-            self._commit()
-            self._commit_at = now + COMMIT_EVERY_S
         if now >= self._measure_at:
             self._measure()
             self._measure_at = now + MEASURE_EVERY_S
+        if self.joiner.fed:
+            self._keep_pace()
+        if now >= self._commit_at:
+            self._expire()
+            self._commit()
+            self._commit_at = now + COMMIT_EVERY_S
+
+    def _decode(self, polled: Mapping[TopicPartition, list[Any]]) -> None:
+        joiner, records = self.joiner, self._undelivered
+        for partition, batch in polled.items():
+            where, fed = f"{partition.topic} partition {partition.partition} offset ", joiner.fed
+            for message in batch:
+                # The record's own timestamp, unlike the clock, is the same when it is read again.
+                arrived = message.timestamp / 1000 if message.timestamp > 0 else time.time()
+                joiner.origin = partition, message.offset
+                records += decode(message.value or b"", f"{where}{message.offset}", arrived, joiner)
+            self._pace.note(partition, arrived, joiner.fed > fed)
+            self._read[partition] = batch[-1].offset + 1
+        self.waiting = max(self.waiting, joiner.waiting)
+
+    def _lags(self) -> dict[TopicPartition, int]:
+        return {p: self.lag.get((p.topic, p.partition), 1) for p in self._assigned}
+
+    def _keep_pace(self) -> None:
+        several = len({partition.topic for partition in self._assigned}) > 1
+        ahead, paused = set(self._pace.ahead(self._lags()) if several else ()), self._consumer.paused()
+        if ahead != paused:
+            self._consumer.resume(*(paused - ahead))
+            self._consumer.pause(*(ahead - paused))
+
+    def _expire(self) -> None:
+        self._undelivered = self.joiner.expire(self._pace.read_up_to(self._lags()))
+        if self._undelivered:
+            self._deliver(self._undelivered)
+        self._undelivered, self.waiting = [], self.joiner.waiting
 
     def _take_over(self, assigned: set[TopicPartition]) -> None:
         committed = {p: self._consumer.committed(p, timeout_ms=REQUEST_MS) for p in assigned}
@@ -129,14 +169,23 @@ class KafkaSource:
         if assigned:
             self._backlog.set(targets)
         self._uncommitted = {p: offset for p, offset in self._uncommitted.items() if p in assigned}
+        self.joiner.forget(self._assigned - assigned)
+        self._committed = {}
         self._assigned, self.lag, self._measure_at = assigned, {}, 0.0
 
     def _commit(self) -> None:
-        if offsets := {p: OffsetAndMetadata(offset, "", -1) for p, offset in self._uncommitted.items()}:
-            self._uncommitted = {}
+        if self._undelivered:  # these have left the joiner, and hold no offset back any more
+            return
+        held = self.joiner.earliest()
+        safe = {p: min(offset, held.get(p, offset)) for p, offset in self._uncommitted.items()}
+        self._uncommitted = {p: offset for p, offset in self._uncommitted.items() if p in held}
+        if offsets := {
+            p: OffsetAndMetadata(at, "", -1) for p, at in safe.items() if at != self._committed.get(p)
+        }:
             # After a rebalance the new owner reads these again, and the store drops the duplicates.
             with suppress(CommitFailedError, RebalanceInProgressError):
                 self._consumer.commit(offsets, timeout_ms=REQUEST_MS)
+                self._committed |= safe
 
     def _measure(self) -> None:
         """Ask the broker where the partitions end. A poll doesn't fail when it is gone; this does."""
@@ -164,17 +213,6 @@ class KafkaSource:
             else:
                 log.info("reading %s as group %s", ", ".join(self._config.topics), self._config.group)
         self.problem = problem
-
-
-def _decoded(polled: Mapping[TopicPartition, list[Any]]) -> list[Record]:
-    records: list[Record] = []
-    for partition, batch in polled.items():
-        where = f"{partition.topic} partition {partition.partition} offset "
-        for message in batch:
-            # The record's own timestamp, unlike the clock, is the same when it is read again.
-            arrived = message.timestamp / 1000 if message.timestamp > 0 else time.time()
-            records += decode(message.value or b"", f"{where}{message.offset}", arrived)
-    return records
 
 
 def _name(partition: TopicPartition) -> str:

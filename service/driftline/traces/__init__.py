@@ -1,12 +1,13 @@
 """The Trace type, and its decoders: bytes in, traces out."""
 
-from driftline.traces.decode import decode, decode_value, is_foreign, is_protobuf
+from driftline.traces.decode import NO_TEXT_HINT, decode, decode_value, is_foreign, is_protobuf
 from driftline.traces.join import Joiner
 from driftline.traces.native import to_native
 from driftline.traces.sample import Sample, SampleFacts
 from driftline.traces.trace import Record, Rejection, Trace
 
 __all__ = [
+    "NO_TEXT_HINT",
     "Joiner",
     "Record",
     "Rejection",

@@ -1,39 +1,77 @@
-"""From a Kafka record, a request body or a line of a file to the traces in it."""
+"""From a Kafka record, a request body or a line of a file to the traces in it, whatever their format."""
 
+from collections.abc import Callable
 from typing import Any
 
 from driftline.errors import UnreadableError
+from driftline.traces.faults import attempt
 from driftline.traces.join import Joiner
 from driftline.traces.jsontext import parse_json
+from driftline.traces.langfuse import from_langfuse, is_langfuse
 from driftline.traces.limits import MAX_RECORD_BYTES
+from driftline.traces.litellm import from_litellm, is_litellm
 from driftline.traces.native import from_native
+from driftline.traces.otlp.json import ROOTS, is_otlp, read_json
+from driftline.traces.otlp.signals import Signal
+from driftline.traces.pairs import from_pair, is_pair
 from driftline.traces.trace import Record, Rejection, Trace
 
 REASONS = (
+    "decoder_error",
     "empty",
     "invalid_encoding",
     "invalid_json",
     "invalid_messages",
+    "invalid_otlp",
     "no_input",
+    "no_span",
     "not_an_object",
     "too_deep",
     "too_large",
 )
+NO_TEXT_HINT = (
+    "some calls came without their prompt and answer, so only errors, cut-offs, tokens and latency are "
+    "watched for them. To record text with OpenTelemetry, set "
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true in the application and send its logs as well "
+    "as its spans; with the latest conventions, set it to span_only. For other emitters see docs/traces.md"
+)
 TOO_LARGE = Rejection("too_large", f"larger than {MAX_RECORD_BYTES >> 20} MiB")
 _EMPTY = Rejection("empty", "empty")
+
+# A record that has none of these keys is native, which spares it the questions below.
+_TELLING = frozenset(
+    {*ROOTS, "call_type", "standard_logging_object", "observations", "trace", "data", "startTime"}
+    | {"start_time", "request", "request_body", "requestBody", "response"}
+)
+_FORMATS: tuple[tuple[Callable[[dict[str, Any]], bool], Callable[[dict[str, Any]], list[Trace]]], ...] = (
+    (is_litellm, from_litellm),
+    (is_langfuse, from_langfuse),
+    (is_pair, from_pair),
+)
 
 
 def decode(
     payload: bytes, position: str, arrived: float | None = None, joiner: Joiner | None = None
 ) -> list[Record]:
-    """Read one object, an array or JSON Lines. Never raises: a part that can't be read is a Rejection."""
-    if len(payload) > MAX_RECORD_BYTES and not payload.lstrip().startswith(b"["):
-        return _lines(payload, position, arrived) or [Record(TOO_LARGE, position)]
+    """Read OTLP protobuf, or JSON: one object, an array or JSON Lines.
+
+    Never raises: a part that can't be read is a Rejection. What is no model call is left out. The parts of
+    a call wait in `joiner` for one another; without it they are joined within the payload only.
+    """
+    if joiner is None:
+        return decode(payload, position, arrived, joiner := Joiner()) + joiner.flush()
+    if payload[:1] != b"{" and is_protobuf(payload):
+        signals = read_otlp_protobuf(payload)
+        if not isinstance(signals, Rejection):
+            return joiner.feed(signals, position, arrived)
+        return _lines(payload, position, arrived, joiner, signals)
+    if len(payload) > MAX_RECORD_BYTES and not _is_batch(payload):
+        return _lines(payload, position, arrived, joiner, TOO_LARGE)
     try:
         value = parse_json(payload)
     except UnreadableError as error:
         rejection = Rejection(error.reason, str(error)) if payload.strip() else _EMPTY
-        return _lines(payload, position, arrived) or [Record(rejection, position)]
+        return _lines(payload, position, arrived, joiner, rejection)
     return decode_value(value, position, arrived, joiner)
 
 
@@ -41,37 +79,67 @@ def decode_value(
     value: Any, position: str, arrived: float | None = None, joiner: Joiner | None = None
 ) -> list[Record]:
     """The same for a JSON value that is parsed already."""
-    if isinstance(value, list):
-        return [Record(_trace(item), f"{position} item {n}", arrived) for n, item in enumerate(value, 1)]
-    return [Record(_trace(value), position, arrived)]
-
-
-def _trace(value: Any) -> Trace | Rejection:
-    try:
-        return from_native(value)
-    except UnreadableError as error:
-        return Rejection(error.reason, str(error))
-
-
-def _lines(payload: bytes, position: str, arrived: float | None) -> list[Record]:
-    """The payload as JSON Lines; nothing when no line is a trace, since it is then one broken record."""
-    lines = payload.split(b"\n")
-    if len(lines) < 2:
-        return []
-    records = [
+    if joiner is None:
+        return decode_value(value, position, arrived, joiner := Joiner()) + joiner.flush()
+    if not isinstance(value, list):
+        return _records(value, position, arrived, joiner)
+    return [
         record
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-        for record in decode(line, f"{position} line {number}", arrived)
+        for number, item in enumerate(value, 1)
+        for record in _records(item, f"{position} item {number}", arrived, joiner)
     ]
-    return records if any(isinstance(record.item, Trace) for record in records) else []
 
 
 def is_foreign(value: dict[str, Any]) -> bool:
     """Whether the object is in another tool's format, so that its keys are no columns to rename."""
-    return "resourceSpans" in value or "resourceLogs" in value
+    return not _TELLING.isdisjoint(value) and (is_otlp(value) or any(fits(value) for fits, _ in _FORMATS))
 
 
 def is_protobuf(head: bytes) -> bool:
-    """Whether a payload that begins with these bytes (give 64 or more) is OTLP protobuf."""
-    return head[:1] == b"\n" and any(byte < 9 or 13 < byte < 32 for byte in head[:64])
+    """Whether a payload that begins with these bytes is OTLP protobuf, bare or after its length.
+
+    It opens with the tag of field 1, which is a newline, and soon has that of field 2, which no text does.
+    """
+    return (head[:1] == b"\n" or (head[:1] < b"\x04" and head[4:5] == b"\n")) and b"\x12" in head[:1024]
+
+
+def read_otlp_protobuf(payload: bytes) -> list[Signal] | Rejection:
+    from driftline.traces.otlp.protobuf import read_protobuf  # slow to import
+
+    return attempt(read_protobuf, payload)
+
+
+def _is_batch(payload: bytes) -> bool:
+    head = payload[:200].lstrip()
+    return head.startswith(b"[") or any(f'"{root}"'.encode() in head for root in ROOTS)
+
+
+def _records(value: Any, position: str, arrived: float | None, joiner: Joiner) -> list[Record]:
+    if isinstance(value, dict) and not _TELLING.isdisjoint(value):
+        if is_otlp(value):
+            signals = attempt(read_json, value)
+            return joiner.feed([signals] if isinstance(signals, Rejection) else signals, position, arrived)
+        for fits, read in _FORMATS:
+            if fits(value):
+                traces = attempt(read, value)
+                if isinstance(traces, Rejection):
+                    return [Record(traces, position)]
+                joiner.textless += sum(trace.textless for trace in traces)
+                return [Record(trace, position, arrived) for trace in traces]
+    return [Record(attempt(from_native, value), position, arrived)]
+
+
+def _lines(
+    payload: bytes, position: str, arrived: float | None, joiner: Joiner, whole: Rejection
+) -> list[Record]:
+    """The payload as JSON Lines. When no line can be read it is one broken record, rejected as `whole`."""
+    records, readable = [], False
+    lines = payload.split(b"\n")
+    for number, line in enumerate(lines if len(lines) > 1 else (), 1):
+        if line.strip():
+            found = decode(line, f"{position} line {number}", arrived, joiner)
+            records += found
+            readable = (
+                readable or any(isinstance(r.item, Trace) for r in found) or (not found and b"{" in line)
+            )
+    return records if readable else [Record(whole, position)]

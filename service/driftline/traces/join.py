@@ -1,16 +1,255 @@
-"""Puts together a call whose parts arrive apart."""
+"""Puts together the calls whose span and log records arrive apart, in bounded memory."""
 
-from driftline.traces.trace import Record
+import math
+import time
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Collection, Hashable, Iterable
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from driftline.traces.call import Call
+from driftline.traces.faults import attempt
+from driftline.traces.limits import MAX_WAITING_BYTES, REMEMBERED_CALLS, WAIT_FOR_ANSWER_S, WAIT_S
+from driftline.traces.otlp.attributes import is_model_call
+from driftline.traces.otlp.conventions import CHOICE, DETAILS, event_name, from_events, from_span
+from driftline.traces.otlp.signals import Event, Signal, Span
+from driftline.traces.otlp.twins import Recent, Twins
+from driftline.traces.trace import Record, Rejection, Trace
+from driftline.traces.values import as_text, as_time
+
+NO_SPAN = Rejection("no_span", "a prompt's log records, with neither their span nor an answer")
+NO_IDS = Rejection("no_span", "a message's log record, without the ids of its span")
+_ENDINGS = (CHOICE, DETAILS, "gen_ai.content.completion")
+# Python's objects are larger than what they were decoded from.
+_BYTES_EACH, _BYTES_FACTOR = 1500, 2
+
+Origin = tuple[Hashable, int]
+"""A partition and an offset."""
+
+
+@dataclass(slots=True)
+class _Parts:
+    position: str
+    arrived: float | None
+    since: float = 0.0
+    call: Call | None = None
+    events: dict[Hashable, Event] = field(default_factory=dict)
+    origins: list[Origin] = field(default_factory=list)
+    size: int = 0
+    asked: bool = False
+    answered: bool = False
+    joined: bool = True
+
+    @property
+    def whole(self) -> bool:
+        call = self.call
+        return call is not None and (call.has_text or (self.asked and (self.answered or bool(call.error))))
 
 
 class Joiner:
-    """`time` is when the call that was last fed to it took place."""
+    """Not thread safe. A span that has its own text passes straight through.
 
-    def __init__(self) -> None:
+    A source that can read again sets `origin` before each payload, and keeps `earliest()` uncommitted.
+    `time` is when the call that was fed last took place, and `fed` counts payloads. `textless` counts the
+    calls without any text, and `unjoined` those let go with a part missing: by `timeout` or for `memory`.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic, limit: int = MAX_WAITING_BYTES) -> None:
+        self.origin: Origin | None = None
         self.time = 0.0
-        self._held: list[Record] = []
+        self.fed = self.size = self.textless = 0
+        self.unjoined: Counter[str] = Counter()
+        self._clock, self._limit = clock, limit
+        # Each in the order in which its calls run out of time.
+        self._ended: OrderedDict[str, _Parts] = OrderedDict()
+        self._running: OrderedDict[str, _Parts] = OrderedDict()
+        self._done: Recent[bool] = Recent(REMEMBERED_CALLS)
+        self._twins = Twins(REMEMBERED_CALLS // 4)
+
+    @property
+    def waiting(self) -> int:
+        """The calls that have ended, and will be handed over within seconds."""
+        return len(self._ended)
+
+    def feed(self, signals: Iterable[Signal], position: str, arrived: float | None) -> list[Record]:
+        """Take one payload's signals; return the calls that are now whole, or that no longer fit."""
+        self.fed += 1
+        records: list[Record] = []
+        spans: list[Span] = []
+        touched: dict[str, _Parts] = {}
+        repeats: dict[Hashable, int] = {}
+        for signal in signals:
+            if isinstance(signal, Span):
+                if is_model_call(signal.attributes, signal.name):
+                    spans.append(signal)
+            elif isinstance(signal, Rejection):
+                records.append(Record(signal, position))
+            elif name := event_name(signal):
+                self.time = as_time(signal.time) or self.time
+                if signal.span_id.strip("0"):
+                    self._add_event(signal, name, touched, repeats, position, arrived)
+                else:
+                    item = attempt(_trace_of, None, [signal]) if name == DETAILS else NO_IDS
+                    records.append(Record(item, f"{position} item {len(records) + 1}", arrived))
+        # Inner spans first: they are the nearest to what the model saw.
+        for number, span in enumerate(sorted(spans, key=_inner_first) if len(spans) > 1 else spans, 1):
+            call = attempt(from_span, span)
+            if isinstance(call, Rejection) or not span.span_id.strip("0"):
+                item = call if isinstance(call, Rejection) else call.trace()
+                records.append(Record(item, f"{position} span {number}", arrived))
+            else:
+                self._add_span(span, call, touched, records, position, arrived)
+        for key, parts in touched.items():
+            if parts.whole:
+                records.append(self._release(key, parts))
+            else:
+                self._hold(key, parts)
+        while self.size > self._limit:
+            records.append(self._give_up(next(iter(self._ended or self._running)), "memory"))
+        return records
+
+    def expire(self, read_up_to: float = math.inf) -> list[Record]:
+        """The calls that have waited long enough. Input that arrived after `read_up_to` is still unread."""
+        now, keys = self._clock(), []
+        for held, wait in ((self._ended, WAIT_S), (self._running, WAIT_FOR_ANSWER_S)):
+            for key, parts in takewhile(lambda item: item[1].since + wait <= now, held.items()):  # noqa: B023
+                if (parts.arrived or 0) + wait <= read_up_to:
+                    keys.append(key)
+        return [self._give_up(key, "timeout") for key in keys]
 
     def flush(self) -> list[Record]:
         """Everything that still waits, as it is."""
-        held, self._held = self._held, []
-        return held
+        return [self._give_up(key, "timeout") for key in [*self._ended, *self._running]]
+
+    def earliest(self) -> dict[Hashable, int]:
+        """For each partition, the first offset that has a part waiting here."""
+        offsets: dict[Hashable, int] = {}
+        for parts in (*self._ended.values(), *self._running.values()):
+            for partition, offset in parts.origins:
+                offsets[partition] = min(offset, offsets.get(partition, offset))
+        return offsets
+
+    def forget(self, partitions: Collection[Hashable]) -> None:
+        """Drop the calls that came only from these partitions, which somebody else will read again."""
+        for key, parts in (*self._ended.items(), *self._running.items()):
+            if all(partition in partitions for partition, _ in parts.origins):
+                self._take(key)
+
+    def reset(self) -> None:
+        """Forget every call, for a source that is about to read them again."""
+        self._ended.clear()
+        self._running.clear()
+        self.size = 0
+        self._done, self._twins = Recent(REMEMBERED_CALLS), Twins(REMEMBERED_CALLS // 4)
+
+    def spans_since(self, since: float) -> dict[str, Trace]:
+        """The waiting spans of the calls that were last fed at or after `since`, by id."""
+        recent = takewhile(lambda item: item[1].since >= since, reversed(self._ended.items()))
+        return {key: parts.call.trace() for key, parts in recent if parts.call}
+
+    def restore(self, key: str, span: Trace) -> None:
+        """Let a span from before a restart wait again."""
+        fields = {name: getattr(span, name) for name in Call.__struct_fields__ if hasattr(span, name)}
+        fields.update(id=key, messages=[], finish=span.finish_reason)
+        call = Call(**fields)
+        self._hold(key, _Parts(f"span {key}", span.time, call=call, size=_BYTES_EACH))
+
+    def _add_event(
+        self,
+        event: Event,
+        name: str,
+        touched: dict[str, _Parts],
+        repeats: dict[Hashable, int],
+        position: str,
+        arrived: float | None,
+    ) -> None:
+        key = f"{event.trace_id}-{event.span_id}"
+        if self._done.get(key):
+            return
+        parts = self._parts(key, touched, position, arrived)
+        # A batch that is sent again adds nothing, while a message said twice in one batch stays twice.
+        mark = (key, name, event.time, hash(as_text([event.body, event.attributes])))
+        repeats[mark] = repeats.get(mark, 0) + 1
+        if parts.events.setdefault((mark, repeats[mark]), event) is event:
+            parts.size += _BYTES_EACH + _BYTES_FACTOR * event.size
+        parts.answered |= name in _ENDINGS
+        parts.asked |= name == DETAILS or name not in _ENDINGS
+
+    def _add_span(
+        self,
+        span: Span,
+        call: Call,
+        touched: dict[str, _Parts],
+        records: list[Record],
+        position: str,
+        arrived: float | None,
+    ) -> None:
+        key = call.id = f"{span.trace_id}-{span.span_id}"
+        self.time = call.time or self.time
+        first, has_text = self._twins.first(span, call, key), call.has_text
+        if first != key:
+            self._done.put(key, True)
+            own = touched.pop(key, None) or self._take(key)
+            if first not in touched and first not in self._ended:
+                return
+            parts = self._parts(first, touched, position, arrived)
+            if parts.call:
+                parts.call.fill(call)
+            if own and not parts.events:
+                parts.events, parts.asked, parts.answered = own.events, own.asked, own.answered
+                parts.origins += own.origins
+                parts.size += own.size
+        elif has_text or not self._done.get(key):
+            if has_text and key in touched and not touched[key].joined:  # one id, used twice
+                records.append(self._release(key, touched.pop(key)))
+            parts = self._parts(key, touched, position, arrived)
+            parts.size += 0 if parts.call else _BYTES_EACH + _BYTES_FACTOR * span.size
+            parts.call, parts.joined = call, not has_text
+
+    def _parts(self, key: str, touched: dict[str, _Parts], position: str, arrived: float | None) -> _Parts:
+        if key not in touched:
+            parts = touched[key] = self._take(key) or _Parts(position, arrived)
+            parts.arrived = arrived
+            if self.origin and all(
+                partition != self.origin[0] or offset > self.origin[1] for partition, offset in parts.origins
+            ):
+                parts.origins.append(self.origin)
+        return touched[key]
+
+    def _hold(self, key: str, parts: _Parts) -> None:
+        parts.since = self._clock()
+        (self._ended if parts.call or parts.answered else self._running)[key] = parts
+        self.size += parts.size
+
+    def _take(self, key: str) -> _Parts | None:
+        parts = self._ended.pop(key, None) or self._running.pop(key, None)
+        self.size -= parts.size if parts else 0
+        return parts
+
+    def _give_up(self, key: str, why: str) -> Record:
+        parts = self._take(key)
+        assert parts
+        self.unjoined[why] += 1
+        if parts.call or parts.answered:
+            return self._release(key, parts)
+        return Record(NO_SPAN, parts.position)
+
+    def _release(self, key: str, parts: _Parts) -> Record:
+        self._done.put(key, True)
+        # A span with its own text is read alone, so that it is the same trace whenever its logs come.
+        events = sorted(parts.events.values(), key=lambda e: e.time) if parts.joined else []
+        item = attempt(_trace_of, parts.call or Call(id=key), events)
+        if parts.joined and isinstance(item, Trace) and item.textless:
+            self.textless += 1
+        return Record(item, parts.position, parts.arrived, parts.joined)
+
+
+def _inner_first(span: Span) -> tuple[int, int]:
+    return span.end, -span.start
+
+
+def _trace_of(call: Call | None, events: list[Event]) -> Trace:
+    call = call or Call()
+    if events:
+        call.fill(from_events(events))
+    return call.trace()

@@ -31,6 +31,16 @@ def parse_json(payload: bytes) -> Any:
     return value
 
 
+def embedded(value: Any) -> Any:
+    """The object or array that a string holds. Any other string or value comes back as it is."""
+    if isinstance(value, str) and value[:20].lstrip()[:1] in ("{", "["):
+        try:
+            return parse_json(value.encode())
+        except UnreadableError:
+            return value
+    return value
+
+
 def _too_deep() -> UnreadableError:
     return UnreadableError("too_deep", f"nested over {MAX_DEPTH} levels deep")
 

@@ -3,3 +3,9 @@
 MAX_RECORD_BYTES = 16 * 2**20
 MAX_BODY_BYTES = 64 * 2**20
 MAX_DEPTH = 100
+
+# Joining log records to spans. SDKs export spans every 5 seconds, and give up on a model after 10 minutes.
+WAIT_S = 15.0
+WAIT_FOR_ANSWER_S = 600.0
+MAX_WAITING_BYTES = 64 * 2**20
+REMEMBERED_CALLS = 40_000

@@ -33,9 +33,15 @@ class Trace(Struct, frozen=True, omit_defaults=True):
 
     @property
     def replayable(self) -> bool:
-        """Whether another model can be shown what this one saw: some text, and no media."""
-        contents = [message.content for message in self.messages]
-        return any(contents) and all(isinstance(content, str) for content in contents)
+        """Whether another model can be shown what this one saw: some text, no media, and no lost turn."""
+        return any(m.content for m in self.messages) and all(
+            isinstance(m.content, str) and (m.content or m.role != "user") for m in self.messages
+        )
+
+    @property
+    def textless(self) -> bool:
+        """Whether the emitter recorded neither the prompt nor the answer."""
+        return self.output is None and not any(message.content for message in self.messages)
 
     def case(self) -> Case:
         return Case(self.messages, self.tools, self.reference, self.attributes)
@@ -62,8 +68,11 @@ class Record(Struct, frozen=True):
 
     `position` says where it stood, in a way that a second reading of the source repeats: it is the
     identity of a trace without an id. `arrived` stands in for the trace's time when sampling.
+    `joined` marks a call whose parts travel apart. A second reading may meet only some of them, so its
+    id alone is its identity.
     """
 
     item: Trace | Rejection
     position: str
     arrived: float | None = None
+    joined: bool = False

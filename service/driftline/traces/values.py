@@ -8,8 +8,12 @@ import msgspec
 _LAST_SECOND = 1e11  # the year 5138: a larger number is in a finer unit
 
 _FINISH_REASONS = {
-    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "completed", "complete", "eos"), "stop"),
+    **dict.fromkeys(
+        ("stop", "end_turn", "stop_sequence", "completed", "complete", "eos", "eos_token"), "stop"
+    ),
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
+    "model_context_window_exceeded": "length",
+    **dict.fromkeys(("guardrail_intervened", "recitation", "prohibited_content"), "content_filter"),
     **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "tool_calls"),
     **dict.fromkeys(("content_filter", "content_filtered", "refusal", "safety"), "content_filter"),
 }
@@ -56,7 +60,7 @@ def as_time(value: Any) -> float | None:
 
 
 def as_finish_reason(value: Any) -> str | None:
-    return _FINISH_REASONS.get(value.lower()) if isinstance(value, str) else None
+    return _FINISH_REASONS.get(value.lower().replace("-", "_")) if isinstance(value, str) else None
 
 
 def as_error(value: Any) -> str | None:
@@ -65,3 +69,20 @@ def as_error(value: Any) -> str | None:
     if isinstance(value, dict) and isinstance(value.get("message"), str) and value["message"]:
         return str(value["message"])
     return as_text(value)
+
+
+def as_dict(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    """A lone value is a list of one."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def first(data: dict[str, Any], *keys: str) -> Any:
+    """The value under the first of `keys` that has one."""
+    for key in keys:
+        if (value := data.get(key)) is not None:
+            return value
+    return None

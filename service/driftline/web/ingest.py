@@ -1,4 +1,4 @@
-"""Routes that take traces. A 2xx means that the samples are durable."""
+"""Routes that take traces. A 2xx means that the samples are durable; `Receiver` says what may still wait."""
 
 import uuid
 
@@ -7,19 +7,24 @@ from fastapi.concurrency import run_in_threadpool
 
 from driftline.clock import Clock
 from driftline.ingest import Ingestor, Receipt
+from driftline.ingest.receiver import Receiver
 from driftline.traces import decode
 from driftline.web.body import read_body
+from driftline.web.otlp import otlp_routes
 from driftline.web.replies import reply
 
 ERRORS_SHOWN = 20
 
 
-def ingest_routes(ingestor: Ingestor, clock: Clock) -> APIRouter:
+def ingest_routes(ingestor: Ingestor, clock: Clock, given: Receiver | None = None) -> APIRouter:
+    receiver = given or Receiver(ingestor)
     router = APIRouter()
+    router.include_router(otlp_routes(receiver, clock))
 
     def take(body: bytes) -> Receipt:
         # A position of its own: without an id, a trace is never another request's duplicate.
-        return ingestor.ingest(decode(body, f"request {uuid.uuid4().hex[:16]}", clock()))
+        position = f"request {uuid.uuid4().hex[:16]}"
+        return receiver.take(lambda joiner: decode(body, position, clock(), joiner))
 
     @router.post("/api/v1/traces")
     async def post_traces(request: Request) -> Response:

@@ -1,0 +1,86 @@
+"""Langfuse's downloads and API replies: one trace for each generation."""
+
+from contextlib import suppress
+from typing import Any
+
+from driftline.errors import UnreadableError
+from driftline.traces.bodies import read_input, read_output, read_usage
+from driftline.traces.call import Call
+from driftline.traces.jsontext import embedded, parse_json
+from driftline.traces.trace import Trace
+from driftline.traces.values import as_amount, as_dict, as_list, as_text, as_time, first
+
+# Langfuse's copy of the span that it was sent, text included.
+_SPAN_COPY = ("attributes", "resourceAttributes", "scope", "tools")
+
+
+def is_langfuse(data: dict[str, Any]) -> bool:
+    return any(map(_is_observation, _observations(data))) or ("trace" in data and "observations" in data)
+
+
+def _is_observation(data: Any) -> bool:
+    return (
+        isinstance(data, dict)
+        and isinstance(kind := data.get("type"), str)
+        and kind.isupper()
+        and ("startTime" in data or "start_time" in data)
+        and ("traceId" in data or "trace_id" in data or kind == "GENERATION")
+    )
+
+
+def _observations(data: dict[str, Any]) -> list[Any]:
+    if _is_observation(data):
+        return [data]
+    listed = as_list(
+        data.get("observations") or data.get("data") or as_dict(data.get("trace")).get("observations")
+    )
+    return listed if isinstance(data.get("observations", data.get("data", [])), list) else []
+
+
+def from_langfuse(data: dict[str, Any]) -> list[Trace]:
+    parent = as_dict(data.get("trace")) or (data if "observations" in data else {})
+    generations = [o for o in map(as_dict, _observations(data)) if o.get("type") == "GENERATION"]
+    return sorted((_trace(generation, parent) for generation in generations), key=lambda t: t.time or 0)
+
+
+def _trace(generation: dict[str, Any], parent: dict[str, Any]) -> Trace:
+    start = as_time(first(generation, "startTime", "start_time"))
+    end = as_time(first(generation, "endTime", "end_time"))
+    metadata = as_dict(_value(parent.get("metadata"))) | as_dict(_value(generation.get("metadata")))
+    span, resource = (as_dict(embedded(metadata.get(key))) for key in _SPAN_COPY[:2])
+    both = parent | {key: value for key, value in generation.items() if value}
+    named = {
+        "name": generation.get("name"),
+        "trace_name": parent.get("name") or first(generation, "traceName", "trace_name"),
+        "prompt_name": first(generation, "promptName", "prompt_name"),
+        "prompt_version": first(generation, "promptVersion", "prompt_version"),
+        **{key: both.get(key) for key in ("environment", "release", "version", "tags")},
+        **{key: resource.get(key) for key in ("service.name", "service.version")},
+    }
+    call = Call(
+        id=as_text(generation.get("id")) or None,
+        time=start,
+        model=as_text(first(generation, "model", "providedModelName", "provided_model_name")),
+        conversation=as_text(first(both, "sessionId", "session_id")),
+        user=as_text(first(both, "userId", "user_id")),
+        finish=as_text(metadata.get("finish_reason") or span.get("ai.response.finishReason")),
+        latency_s=as_amount(round(end - start, 6)) if start and end else None,
+        attributes={key: value for key, value in metadata.items() if key not in _SPAN_COPY}
+        | {key: value for key, value in named.items() if value},
+    )
+    read_input(call, _value(generation.get("input")))
+    if generation.get("level") == "ERROR":
+        call.error = as_text(first(generation, "statusMessage", "status_message")) or "the call failed"
+    else:
+        read_output(call, _value(generation.get("output"), keep_text=True))
+    read_usage(call, embedded(first(generation, "usageDetails", "usage_details") or generation.get("usage")))
+    read_usage(call, generation | {"input": None, "output": None})
+    return call.trace()
+
+
+def _value(value: Any, *, keep_text: bool = False) -> Any:
+    """Downloads hold JSON inside strings, at times encoded twice."""
+    if isinstance(value, str) and value.startswith('"'):
+        with suppress(UnreadableError):
+            value = parse_json(value.encode())
+    return value if keep_text else embedded(value)

@@ -1,0 +1,61 @@
+"""LiteLLM's standard logging payload, and the rows of its proxy's spend log."""
+
+import re
+from typing import Any
+
+from driftline.traces.bodies import HIDDEN, read_input, read_output, read_request, read_settings, read_usage
+from driftline.traces.call import Call
+from driftline.traces.jsontext import embedded
+from driftline.traces.trace import Trace
+from driftline.traces.values import as_amount, as_dict, as_text, as_time, first
+
+# A call that fails in the proxy has no type at all.
+_CHAT = re.compile(r"completion|^a?responses$|messages|generate_content|pass_?through|^$")
+_KEPT = ("model_group", "custom_llm_provider", "cache_hit", "request_tags", "task", "reference")
+_KEPT_METADATA = ("user_api_key_alias", "user_api_key_team_alias")
+
+
+def is_litellm(data: dict[str, Any]) -> bool:
+    return "standard_logging_object" in data or ("call_type" in data and "startTime" in data)
+
+
+def from_litellm(data: dict[str, Any]) -> list[Trace]:
+    data = as_dict(data.get("standard_logging_object")) or data
+    if not _CHAT.search(as_text(data.get("call_type")) or ""):
+        return []
+    metadata = as_dict(embedded(data.get("metadata")))
+    start, end = as_time(data.get("startTime")), as_time(data.get("endTime"))
+    call = Call(
+        id=as_text(first(data, "id", "request_id")) or None,
+        time=start,
+        requested_model=as_text(data.get("model")),
+        conversation=as_text(data.get("session_id")),
+        user=as_text(data.get("end_user") or metadata.get("user_api_key_end_user_id")),
+        latency_s=as_amount(round(end - start, 6)) if start and end else None,
+        attributes={key: data[key] for key in _KEPT if data.get(key)}
+        | {key: metadata[key] for key in _KEPT_METADATA if metadata.get(key)}
+        | as_dict(metadata.get("spend_logs_metadata"))
+        | as_dict(metadata.get("requester_metadata")),
+    )
+    if messages := embedded(data.get("messages")):
+        read_input(call, messages)
+    else:
+        read_request(call, as_dict(embedded(data.get("proxy_server_request"))) | {"metadata": None})
+    if any(message.content in HIDDEN for message in call.messages):
+        call.messages = []
+    else:
+        read_settings(call, as_dict(data.get("model_parameters")))
+    call.attributes.pop("headers", None)
+    if data.get("status") == "failure":
+        information = as_dict(data.get("error_information") or metadata.get("error_information"))
+        call.error = as_text(data.get("error_str") or information.get("error_message")) or "the call failed"
+    else:
+        response = embedded(data.get("response"))
+        if response and as_dict(response).get("text") not in HIDDEN:
+            read_output(call, response)
+        read_usage(call, data)
+        # For a streamed answer, only the price lookup names the model's version.
+        priced = as_text(as_dict(data.get("model_map_information")).get("model_map_key")) or ""
+        if data.get("stream") and call.model and priced.startswith(f"{call.model}-"):
+            call.model = priced
+    return [call.trace()]

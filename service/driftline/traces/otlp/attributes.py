@@ -1,0 +1,90 @@
+"""Sorts a span's attributes: those that say what the call was, and those to keep beside it."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from driftline.traces.jsontext import embedded
+from driftline.traces.values import as_dict, as_text, first
+
+# Read into fields, or second copies of the text, or of no use to a selector. Headers hold keys.
+_NOT_KEPT = re.compile(
+    r"gen_ai\.(input|output|prompt$|prompt\.\d|completion|content|system_instructions|usage|tool\.|cost)"
+    r"|gen_ai\.(response\.(model|id|finish_reason)|request\.(model$|structured_output|tools))"
+    r"|llm\.(input_|output_|prompts|choices|tools|token_count|usage|cost|invocation|function_call|headers)"
+    r"|llm\.(request\.functions|model_name|finish_reason|prompt_template\.(template|variables)|openai\.)"
+    r"|(input|output)\.(value|mime_type)|openinference\.|traceloop\.entity\.(input|output)"
+    r"|ai\.(prompt|response|result|usage|schema|request\.headers)|http\.(request|response)\.header"
+    r"|langfuse\.(internal|(observation|trace)\.(input|output|model|usage|cost|type|level|status|completion))"
+    r"|(metadata|events|request_data|response_data|hidden_params|model_request_parameters)$|logfire\."
+    r"|langfuse\.(observation|trace)\.metadata$|telemetry\.|process\.|service\.instance\.id|error\.type"
+)
+# The application's own attributes, which an SDK files under a prefix.
+_OWN = re.compile(
+    r"langfuse\.(observation|trace)\.metadata\.|traceloop\.association\.properties\.|ai\.telemetry\.metadata\."
+    r"|metadata\.|driftline\.|langfuse\.(?=release$|environment$|version$)"
+)
+_CHAT = re.compile(r"chat|completion|generate_content|^a?responses?$|messages$|llm_request", re.IGNORECASE)
+_LONGEST_KEY = 256
+
+
+def is_model_call(attributes: dict[str, Any], name: str) -> bool:
+    """Embeddings, tools, agents and chains carry the same conventions' keys, and aren't."""
+    get = attributes.get
+    if kind := get("openinference.span.kind"):
+        return kind in ("LLM", "llm")
+    if get("langfuse.observation.type") in ("generation", "GENERATION"):
+        return True
+    if operation := get("ai.operationId"):
+        return str(operation).endswith((".doGenerate", ".doStream"))
+    if operation := get("gen_ai.operation.name") or get("llm.request.type"):
+        return operation == "chat" or bool(_CHAT.search(str(operation)))
+    if "embed" in name.lower() or first(
+        attributes, "traceloop.span.kind", "langfuse.observation.type", "gen_ai.tool.name"
+    ):
+        return False
+    keys = ("gen_ai.request.model", "gen_ai.response.model", "gen_ai.input.messages", "gen_ai.prompt")
+    return (
+        first(attributes, *keys, "gen_ai.prompt.0.content", "llm.input_messages.0.message.role") is not None
+    )
+
+
+def kept(attributes: dict[str, Any]) -> dict[str, Any]:
+    chosen = {name: value for key, value in attributes.items() if (name := _kept_as(key[:_LONGEST_KEY]))}
+    for key in ("metadata", "langfuse.trace.metadata", "langfuse.observation.metadata"):
+        if key in attributes:
+            chosen = as_dict(embedded(attributes[key])) | chosen
+    if "langfuse.observation.type" in attributes:  # its SDK encodes metadata values as JSON
+        chosen = {key: _unquoted(value) for key, value in chosen.items()}
+    return chosen
+
+
+@lru_cache(maxsize=4096)
+def _kept_as(key: str) -> str:
+    if own := _OWN.match(key):
+        return key[own.end() :]
+    return "" if _NOT_KEPT.match(key) else key
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith('"') and isinstance(items := embedded(f"[{value}]"), list):
+        return items[0] if len(items) == 1 else value
+    return value
+
+
+def unflatten(attributes: dict[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
+    """Gathers keys like `prefix.0.rest` by their number, in its order."""
+    items: dict[int, dict[str, Any]] = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix):
+            number, _, rest = key[len(prefix) :].partition(".")
+            if number.isdecimal() and len(number) < 9:
+                items.setdefault(int(number), {})[rest] = value
+    return dict(sorted(items.items()))
+
+
+def text(attributes: dict[str, Any], *keys: str) -> str | None:
+    for key in keys:
+        if value := attributes.get(key):
+            return value if isinstance(value, str) else as_text(value)
+    return None

@@ -1,0 +1,77 @@
+"""A request and its response, as a proxy or an HTTP client's hook logs them."""
+
+from typing import Any
+
+from driftline.errors import UnreadableError
+from driftline.traces.bodies import is_response, read_output, read_request, read_response
+from driftline.traces.call import Call
+from driftline.traces.jsontext import embedded
+from driftline.traces.streams import fold, is_stream
+from driftline.traces.trace import Trace
+from driftline.traces.values import as_amount, as_count, as_dict, as_error, as_text, as_time, first
+
+_REQUESTS = ("request", "request_body", "requestBody")
+_RESPONSES = ("response", "response_sse", "response_body", "responseBody", "chunks")
+_TIMES = ("time", "timestamp", "start_time", "created_at")
+_MILLISECONDS = ("latency_ms", "duration_ms")
+_PROMPTS = ("messages", "input", "contents", "prompt")
+_READ = frozenset(
+    {*_REQUESTS, *_RESPONSES, *_TIMES, *_MILLISECONDS, "id", "latency_s", "error", "attributes", "metadata"}
+    | {"headers", "request_headers", "response_headers"}  # left out: they hold keys and cookies
+)
+_NO_CHAT = ("/embeddings", "/moderations", "/count_tokens", "/audio/speech", "/images/generations")
+
+
+def is_pair(data: dict[str, Any]) -> bool:
+    if "messages" in data or "input" in data:  # a request with the response added to it
+        return "output" not in data and is_response(as_dict(data.get("response")))
+    request = _body(first(data, *_REQUESTS))
+    return isinstance(request, dict) and not request.keys().isdisjoint(_PROMPTS)
+
+
+def from_pair(data: dict[str, Any]) -> list[Trace]:
+    path = as_text(first(data, "path", "url") or as_dict(data.get("request")).get("url")) or ""
+    response = _body(wrapped := first(data, *_RESPONSES))
+    if path.partition("?")[0].endswith(_NO_CHAT) or as_dict(response).get("object") == "list":
+        return []
+    call = Call(
+        time=as_time(first(data, *_TIMES)),
+        error=as_error(data.get("error")),
+        latency_s=_latency(data),
+        attributes=as_dict(data.get("metadata")) | as_dict(data.get("attributes")),
+    )
+    if "messages" in data or "input" in data:
+        request, others = data, data.keys() - _READ - {*_PROMPTS, "system", "instructions", "tools", "model"}
+    else:
+        request, others = _body(first(data, *_REQUESTS)), data.keys() - _READ
+    call.attributes = {key: value for key, value in data.items() if key in others} | call.attributes
+    read_request(call, request)
+    if not call.messages:
+        raise UnreadableError("no_input", "is a request without a prompt")
+    status = as_count(
+        first(data, "status", "status_code") or first(as_dict(wrapped), "status_code", "status")
+    )
+    if is_stream(response):
+        response = fold(response)
+    if status and status >= 400:
+        detail = as_error(as_dict(response).get("error") or response) or call.error or "no body"
+        call.error = f"HTTP {status}: {detail[:1000]}"
+    elif isinstance(response, dict) and (
+        is_response(response) or not {"error", "content", "output"}.isdisjoint(response)
+    ):
+        read_response(call, response)
+    else:
+        read_output(call, response)
+    call.id = as_text(data.get("id")) or call.response_id
+    return [call.trace()]
+
+
+def _body(value: Any) -> Any:
+    """Some loggers keep the body beside the method, status and headers."""
+    value = embedded(value)
+    return embedded(value["body"]) if isinstance(value, dict) and "body" in value else value
+
+
+def _latency(data: dict[str, Any]) -> float | None:
+    milliseconds = as_amount(first(data, *_MILLISECONDS))
+    return as_amount(data.get("latency_s")) if milliseconds is None else milliseconds / 1000
