@@ -1,9 +1,83 @@
 """The `privacy` section."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal, Self
 
-from driftline.config.base import Section
+import regex
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from driftline.config.base import OneOrMany, Section, nearest, problem
+
+PATTERN_ENTITIES = (
+    "API_KEY",
+    "PASSWORD",
+    "EMAIL_ADDRESS",
+    "IBAN_CODE",
+    "CREDIT_CARD",
+    "US_SSN",
+    "IP_ADDRESS",
+    "PHONE_NUMBER",
+)
+NAME_ENTITIES = ("PERSON", "LOCATION")
+Language = Literal["en", "fr", "ru"]
+
+
+def _entity(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+        raise problem("an entity's name is 1 to 40 letters, digits and _, such as EMPLOYEE_ID")
+    return name.upper()
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        if regex.compile(pattern).fullmatch(""):
+            raise problem("the pattern matches empty text")
+    except regex.error as error:
+        raise problem(f"not a valid regular expression: {error}") from None
+    return pattern
+
+
+def _region(code: str) -> str:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    if code.upper() not in SUPPORTED_REGIONS:
+        raise problem("expected a country's two-letter ISO code, such as GB")
+    return code.upper()
+
+
+def _languages(value: object) -> object:
+    return ["en", "fr", "ru"] if value is True else value or []
+
+
+Entity = Annotated[str, AfterValidator(_entity)]
 
 
 class PrivacyConfig(Section):
     action: Literal["redact", "drop"] = "redact"
+    patterns: dict[Entity, OneOrMany[Annotated[str, AfterValidator(_pattern)]]] = {}
+    allow: OneOrMany[str] = []
+    ignore: OneOrMany[Entity] = []
+    phone_regions: OneOrMany[Annotated[str, AfterValidator(_region)]] = [
+        "US",
+        "GB",
+        "DE",
+        "FR",
+        "IN",
+        "BR",
+        "RU",
+    ]
+    names: Annotated[OneOrMany[Language], BeforeValidator(_languages)] = []
+
+    @model_validator(mode="after")
+    def _ignored_exist(self) -> Self:
+        known = [*PATTERN_ENTITIES, *NAME_ENTITIES, *self.patterns]
+        for number, entity in enumerate(self.ignore):
+            if entity not in known:
+                raise problem(f"unknown entity; {nearest(entity, known)}", "ignore", number)
+        return self
+
+    @property
+    def entities(self) -> tuple[str, ...]:
+        """What is looked for."""
+        names = (*self.patterns, *PATTERN_ENTITIES, *(NAME_ENTITIES if self.names else ()))
+        return tuple(name for name in dict.fromkeys(names) if name not in self.ignore)

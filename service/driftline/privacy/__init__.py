@@ -1,6 +1,7 @@
 """Where raw text stops: redaction, and the keyed hash that replaces identifiers."""
 
+from driftline.privacy.finder import Finder
 from driftline.privacy.hashing import Hasher, load_key
 from driftline.privacy.redactor import Redactor
 
-__all__ = ["Hasher", "Redactor", "load_key"]
+__all__ = ["Finder", "Hasher", "Redactor", "load_key"]

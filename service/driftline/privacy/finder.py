@@ -1,70 +1,132 @@
-"""Finds personal data with Presidio's recognizers.
-
-A cheap pattern picks short stretches that could hold an entity, and the recognizer sees only those. That
-makes clean text cheap, and keeps Presidio's patterns far from their timeout, at which they find nothing.
-"""
+"""Finds personal data and secrets in a text."""
 
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from fnmatch import translate
 
-_HINT = re.compile(r"[@\d]|::")
-_ESCAPE = re.compile(r"\\[nrt]")
-_CANDIDATES = {
-    "EMAIL_ADDRESS": re.compile(r"[\w.+%'-]{1,64}@[\w.-]{3,255}"),
-    "IBAN_CODE": re.compile(r"[A-Z]{2}\d\d[ A-Z\d-]{11,40}"),
-    "CREDIT_CARD": re.compile(r"\d[\d -]{11,80}\d"),
-    "US_SSN": re.compile(r"(?<!\d)\d{3}[- ]\d\d[- ]\d{4}(?!\d)"),
-    "IP_ADDRESS": re.compile(r"(?:\d{1,3}\.){3,8}\d+|(?:[\da-fA-F]{1,4}::?){2,8}[\da-fA-F]{1,4}"),
-    "PHONE_NUMBER": re.compile(r"\+\d[\d ().-]{7,40}\d|(?<![\d.])\(?\d{2,5}\)?[ .-][\d .-]{6,40}\d"),
-}
+import regex
+
+from driftline.config import PrivacyConfig
+from driftline.privacy import addresses, credentials, numbers, presidio
+from driftline.privacy.detector import Detector
+from driftline.privacy.names import Names
+from driftline.privacy.spelling import Spelling
+from driftline.privacy.standins import is_stand_in
+
+PATTERN_TIMEOUT_S = 1.0
+TRACE_TIMEOUT_S = 10.0
+
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_TELLING_KEY = re.compile(
+    r"(?i)phone|mobil|tel|fax|cell|msisdn|ssn|social|card|pan|cc|version|release|build"
+    r"|(?:first|last|full|sur|customer).?name"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """`start` and `end` are places in the text as given; `value` is what stands there, plainly spelled."""
+
     start: int
     end: int
     entity: str
+    value: str
+
+
+class Deadline:
+    """In the thread's own CPU time, so that a busy machine drops no text. Loading Presidio doesn't count."""
+
+    def __init__(self) -> None:
+        self._loaded, self._end = presidio.loaded(), time.thread_time() + TRACE_TIMEOUT_S
+
+    def check(self) -> None:
+        if not self._loaded and presidio.loaded():
+            self._loaded, self._end = True, time.thread_time() + TRACE_TIMEOUT_S
+        if time.thread_time() > self._end:
+            raise TimeoutError
 
 
 class Finder:
-    entities = tuple(_CANDIDATES)
+    """Thread safe. Its methods raise TimeoutError when they can't finish, and never return a part."""
 
-    def find(self, text: str) -> list[Finding]:
-        """Findings in order and without overlap."""
-        if not _HINT.search(text):
-            return []
-        found: list[Finding] = []
-        for finding in sorted(self._all(_ESCAPE.sub("\n\n", text)), key=lambda f: (f.start, -f.end)):
-            if not found or finding.start >= found[-1].end:
-                found.append(finding)
-            elif finding.end > found[-1].end:
-                found[-1] = Finding(found[-1].start, finding.end, found[-1].entity)
-        return found
+    def __init__(self, config: PrivacyConfig | None = None) -> None:
+        config = config or PrivacyConfig()
+        self.entities = config.entities
+        detectors = (
+            *credentials.DETECTORS,
+            *(addresses.EMAIL, addresses.IBAN, numbers.CARD, numbers.SSN, addresses.IPV4, addresses.IPV6),
+            numbers.phone(config.phone_regions),
+        )
+        self._detectors = [
+            (detector, [hint.encode() for hint in detector.hints])
+            for detector in detectors
+            if detector.entity in self.entities
+        ]
+        self._patterns = [(name, regex.compile(p)) for name, own in config.patterns.items() for p in own]
+        wildcards = (translate(re.sub(r"[\[?]", r"[\g<0>]", entry)) for entry in config.allow)
+        self._allowed = re.compile("|".join(wildcards) or "(?!)", re.IGNORECASE)
+        self._names = Names(config.names) if config.names else None
 
-    def _all(self, text: str) -> Iterator[Finding]:
-        for entity, candidates in _CANDIDATES.items():
-            if entity == "EMAIL_ADDRESS" and "@" not in text:
-                continue
-            for match in candidates.finditer(text):
-                for result in self._recognizers[entity].analyze(match[0], [entity], None):
-                    yield Finding(match.start() + result.start, match.start() + result.end, entity)
+    def entities_in(self, text: str) -> frozenset[str]:
+        """The kinds of personal data in the text. Driftline's own stand-ins are none."""
+        return frozenset(f.entity for f in self.find(text) if not is_stand_in(f.entity, f.value))
 
-    @cached_property
-    def _recognizers(self) -> dict[str, Any]:
-        from presidio_analyzer import predefined_recognizers as presidio
+    def find(
+        self, text: str, key: str = "", *, names: bool = True, deadline: Deadline | None = None
+    ) -> list[Finding]:
+        """Findings in order and without overlap. `key` is the name under which the text was stored."""
+        spelling = Spelling(text)
+        plain = spelling.text
+        spans = self._spans(plain, key, names, deadline or Deadline())
+        found = merged(
+            Finding(start, end, entity, plain[start:end])
+            for start, end, entity in spans
+            if start < end and entity in self.entities and not self._allowed.match(plain[start:end])
+        )
+        return [
+            Finding(spelling.original(f.start), spelling.original(f.end), f.entity, f.value) for f in found
+        ]
 
-        class Email(presidio.EmailRecognizer):
-            def validate_result(self, pattern_text: str) -> bool:
-                return True  # Presidio's own check downloads a list of suffixes
+    def _spans(self, text: str, key: str, names: bool, deadline: Deadline) -> Iterator[tuple[int, int, str]]:
+        deadline.check()
+        for name, pattern in self._patterns:
+            for own in pattern.finditer(text, timeout=PATTERN_TIMEOUT_S):
+                yield *own.span("value" if own.groupdict().get("value") else 0), name
+        if key and (entity := credentials.under_key(key, text)):
+            yield 0, len(text), entity
+        lead = f"{key[-40:]}: " if key and _TELLING_KEY.search(key[-40:]) else ""
+        text, shift = lead + text, len(lead)
+        for detector in self._likely(text):
+            for match in detector.candidates.finditer(text, shift):
+                for start, end in detector.confirm(match):
+                    yield max(start - shift, 0), end - shift, detector.entity
+                deadline.check()
+        if names and self._names:
+            for piece in self._names.pieces(text):
+                yield from ((max(start - shift, 0), end - shift, entity) for start, end, entity in piece)
+                deadline.check()
 
-        return {
-            "EMAIL_ADDRESS": Email(),
-            "IBAN_CODE": presidio.IbanRecognizer(),
-            "CREDIT_CARD": presidio.CreditCardRecognizer(),
-            "US_SSN": presidio.UsSsnRecognizer(),
-            "IP_ADDRESS": presidio.IpRecognizer(),
-            "PHONE_NUMBER": presidio.PhoneRecognizer(),
-        }
+    def _likely(self, text: str) -> list[Detector]:
+        """Looking for a few plain strings is many times cheaper than running each pattern."""
+        folded = text.encode(errors="replace").lower().translate(_ZEROS)
+        packed = folded.translate(None, b" ().-_")
+        return [
+            detector
+            for detector, hints in self._detectors
+            if b"0" * detector.digits in packed and any(map(folded.__contains__, hints))
+        ]
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Findings that overlap become one. Of two on the same stretch, the earlier in `findings` names it."""
+    kept: list[Finding] = []
+    for finding in sorted(findings, key=lambda f: (f.start, -f.end)):
+        if not kept or finding.start >= kept[-1].end:
+            kept.append(finding)
+        elif finding.end > (last := kept[-1]).end:
+            value = last.value + finding.value[last.end - finding.start :]
+            longer = max(last, finding, key=lambda f: f.end - f.start)
+            kept[-1] = Finding(last.start, finding.end, longer.entity, value)
+    return kept

@@ -1,17 +1,28 @@
-"""Replaces personal data in every text field of a trace."""
+"""Replaces personal data in every field of a trace."""
 
+import re
+import unicodedata
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from driftline.config import PrivacyConfig
-from driftline.privacy.finder import Finder
-from driftline.privacy.hashing import Hasher
+from driftline.privacy.finder import Deadline, Finder, Finding, merged
+from driftline.privacy.hashing import Hasher, id_kind
+from driftline.privacy.standins import StandIns, identity, is_stand_in
+from driftline.privacy.texts import rewrite
 from driftline.traces import Trace
+from driftline.traces.values import as_text
 
 _LONGEST_LABEL = 1000
+_LONGEST_ID = 128
+# What stands under these keys must stay as a model or a provider knows it, however like a name it looks.
+_KEYWORDS = frozenset({None, "role", "type", "model", "task", "finish_reason", "required"})
+# These are found wherever they stand. The others may be known only by the words beside them.
+_EVIDENT = ("EMAIL_ADDRESS", "IP_ADDRESS", "IBAN_CODE")
 
 
 class Redactor:
@@ -19,58 +30,135 @@ class Redactor:
 
     def __init__(self, config: PrivacyConfig, hasher: Hasher) -> None:
         self._config, self._hasher = config, hasher
-        self._finder = Finder()
+        self._finder = Finder(config)
         self.findings = Counter(dict.fromkeys(self._finder.entities, 0))
         self.dropped = Counter({"policy": 0, "failed": 0})
         self._label = lru_cache(maxsize=4096)(self._redact_label)
 
     def trace(self, trace: Trace) -> Trace | None:
         """The trace with stand-ins for personal data, or None when its text must be dropped."""
-        stand_ins: dict[str, tuple[str, str]] = {}
         try:
-            plain = msgspec.to_builtins(msgspec.structs.replace(trace, user=None, conversation=None))
-            redacted = msgspec.convert(self._walk(plain, stand_ins), Trace)
+            redacted, counts = self._redact(trace)
         except Exception:  # whatever went wrong, the text may still hold personal data
             self.dropped["failed"] += 1
             return None
-        self.findings.update(entity for entity, _ in stand_ins.values())
-        if stand_ins and self._config.action == "drop":
+        self.findings.update(counts)
+        if counts and self._config.action == "drop":
             self.dropped["policy"] += 1
             return None
-        return msgspec.structs.replace(
-            redacted,
-            user=trace.user and self._hasher("user", trace.user),
-            conversation=trace.conversation and self._hasher("conversation", trace.conversation),
-        )
+        return redacted
 
-    def label(self, text: str, limit: int = 64) -> str:
-        """A short, printable, redacted form of `text`, fit for a metric label or a table."""
+    def label(self, text: str, limit: int = 64, key: str = "") -> str:
+        """A short, printable, redacted form of `text`, fit for a metric label or a table.
+
+        Two values stay two labels. `key` is the field or attribute that the text is from.
+        """
         # The cut before redaction is far past `limit`, so what it splits in two is never shown.
-        return self._label(text[: limit + _LONGEST_LABEL])[:limit]
+        return self._label(text[: limit + _LONGEST_LABEL], key, limit)
 
-    def _redact_label(self, text: str) -> str:
+    def stored_id(self, kind: str, raw: str) -> str:
+        """What the store holds for the id of a `user`, a `conversation` or a `trace`."""
+        if kind != "trace":
+            return self._hasher(kind, raw)
+        shown = self._redact_label(raw[: _LONGEST_ID + _LONGEST_LABEL], "", _LONGEST_ID + 1)
+        return shown if len(shown) <= _LONGEST_ID else shown[: _LONGEST_ID - 32] + self._hasher(kind, raw)
+
+    def _redact_label(self, text: str, key: str, limit: int) -> str:
+        if kind := id_kind(key):
+            return self._hasher(kind, text)[:12]
         try:
-            return "".join(c if c.isprintable() else " " for c in self._text(text, {}))
+            # Cleaned first, since a control character turned to a space could complete a number.
+            if not text.isprintable():
+                text = "".join(" " if c.isspace() else c for c in text if c.isprintable() or c.isspace())
+            text = unicodedata.normalize("NFC", text)
+            found = self._finder.find(text, key, names=" " in text and key not in _KEYWORDS)
         except Exception:
             return "<REDACTED>"
+        # Stand-ins can be shorter than their values, and must not pull the cut end of the text into view.
+        shown = [finding for finding in found if finding.start < limit]
+        return _replace(text[: max([limit, *(f.end for f in shown)])], shown, self._marker)[:limit]
 
-    def _walk(self, value: Any, stand_ins: dict[str, tuple[str, str]]) -> Any:
-        if isinstance(value, str):
-            return self._text(value, stand_ins)
+    def _marker(self, entity: str, value: str) -> str:
+        return f"<{entity}:{self._hasher(entity, identity(entity, value))[:8]}>"
+
+    def _redact(self, trace: Trace) -> tuple[Trace, Counter[str]]:
+        ids = {raw: kind for kind in ("conversation", "user") if (raw := getattr(trace, kind))}
+        hashed: set[str] = set()
+        attributes = self._without_ids(trace.attributes, ids, hashed)
+        plain = msgspec.to_builtins(
+            msgspec.structs.replace(trace, user=None, conversation=None, time=None, attributes=attributes)
+        )
+        plain, counts = self._rewrite(plain, hashed)
+        return msgspec.structs.replace(
+            msgspec.convert(plain, Trace),
+            id=trace.id and self.stored_id("trace", trace.id),
+            time=trace.time,
+            user=trace.user and self.stored_id("user", trace.user),
+            conversation=trace.conversation and self.stored_id("conversation", trace.conversation),
+        ), counts
+
+    def _without_ids(self, value: Any, ids: dict[str, str], hashed: set[str], key: str = "") -> Any:
+        """Emitters repeat the ids of the user and the conversation among the attributes."""
         if isinstance(value, dict):
-            return {self._text(key, stand_ins): self._walk(item, stand_ins) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._walk(item, stand_ins) for item in value]
-        if isinstance(value, int) and value >= 10**12:  # a card sent as a number
-            text = self._text(str(value), stand_ins)
-            return value if text == str(value) else text
+            return {name: self._without_ids(v, ids, hashed, f"{key}.{name}") for name, v in value.items()}
+        if isinstance(value, list):
+            return [self._without_ids(item, ids, hashed, key) for item in value]
+        raw = None if isinstance(value, bool) else as_text(value)
+        if raw and (kind := id_kind(key) or (len(raw) >= 6 and ids.get(raw))):
+            hashed.add(value := self.stored_id(kind, raw))
         return value
 
-    def _text(self, text: str, stand_ins: dict[str, tuple[str, str]]) -> str:
-        pieces, position = [], 0
-        for finding in self._finder.find(text):
-            fresh = finding.entity, f"<{finding.entity}_{len(stand_ins) + 1}>"
-            _, stand_in = stand_ins.setdefault(text[finding.start : finding.end], fresh)
-            pieces += [text[position : finding.start], stand_in]
-            position = finding.end
-        return "".join(pieces) + text[position:]
+    def _rewrite(self, plain: Any, hashed: set[str]) -> tuple[Any, Counter[str]]:
+        """Two passes, so that a value that is known in one place is replaced in every place."""
+        deadline, stand_ins = Deadline(), StandIns()
+        found: dict[tuple[str, str | None], list[Finding]] = {}
+        known: dict[str, str] = {}
+
+        def look(text: str, key: str | None) -> str:
+            if (text, key) not in found:
+                found[text, key] = []
+                findings = self._finder.find(text, key or "", names=key not in _KEYWORDS, deadline=deadline)
+                for finding in () if text in hashed else findings:
+                    if is_stand_in(finding.entity, finding.value):
+                        stand_ins.reserve(finding.entity, finding.value)
+                        continue
+                    found[text, key].append(finding)
+                    if finding.entity not in _EVIDENT:
+                        known.update(dict.fromkeys(_spellings(finding), finding.entity))
+            return text
+
+        def change(text: str, key: str | None) -> str:
+            deadline.check()
+            repeats = () if key in _KEYWORDS else _repeats(text, known)
+            return _replace(text, merged([*found[text, key], *repeats]), stand_ins.of)
+
+        rewrite(plain, look)
+        return rewrite(plain, change) if any(found.values()) else plain, stand_ins.counts
+
+
+def _spellings(finding: Finding) -> list[str]:
+    spellings = [finding.value]
+    if finding.entity in ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN"):
+        spellings.append(re.sub(r"\D", "", finding.value))
+    return [spelling for spelling in spellings if len(spelling) >= 4]
+
+
+def _repeats(text: str, known: dict[str, str]) -> Iterator[Finding]:
+    for value, entity in known.items():
+        start = text.find(value)
+        while start >= 0:
+            end = start + len(value)
+            inside_a_word = any(
+                c.isascii() and c.isalnum() for c in text[max(start - 1, 0) : start] + text[end : end + 1]
+            )
+            if len(value) >= 10 or not inside_a_word:
+                yield Finding(start, end, entity, value)
+            start = text.find(value, end)
+
+
+def _replace(text: str, findings: Iterable[Finding], stand_in: Callable[[str, str], str]) -> str:
+    pieces, position = [], 0
+    for finding in findings:
+        pieces += [text[position : finding.start], stand_in(finding.entity, finding.value)]
+        position = finding.end
+    return "".join(pieces) + text[position:]
