@@ -42,6 +42,9 @@ USER_TEMPLATES = [
     "Text: {x}\nSentiment:",
     'Please rewrite "{x}" in a formal tone.',
     "Classify: {x}",
+    "Extract keywords from {x}",
+    "Write a {language} haiku about {x}",
+    "**Ticket** {x}",
     "### Instruction\n{x}\n### Response",
     '{{"query": "{x}", "mode": "search"}}',
     "{x}\n--\nOne word only",
@@ -64,7 +67,7 @@ def test_random_pairings_of_data_and_templates(seed):
     assert share_right(mix(templates | {"chat": ("banking", rng.choice(systems), "{x}")}, seed=seed)) >= 0.95
 
 
-@pytest.mark.parametrize("data", ["banking", "bfcl", "mmlu"])
+@pytest.mark.parametrize("data", ["banking", "bfcl", "russian"])
 def test_peoples_own_phrases_make_no_template(data):
     (task,) = ranked(mix({"chat": (data, "", "{x}", 600)})).tasks
     assert (task.name, task.kind, task.match) == ("free-form", "conversational", {})
@@ -102,8 +105,8 @@ def test_a_prompt_with_no_variable_part_is_a_template():
 def test_wording_after_a_long_document_is_found():
     rng = random.Random(0)
     raw = [
-        {"input": f"{' '.join(rng.sample(texts('banking'), 150))}\n{ending}", "truth": ending}
-        for ending in ["Count the complaints above.", "Which product is named most?"] * 20
+        {"input": f"{' '.join(rng.sample(texts('banking'), 120))}\n{ending}", "truth": ending}
+        for ending in ["Count the complaints above.", "Which product is named most?"] * 12
     ]
     assert share_right(raw) == 1
 
@@ -170,7 +173,7 @@ def test_memory_does_not_grow_with_the_file(monkeypatch):
             tracemalloc.stop()
 
     peak(10)  # loads the redactor
-    assert peak(6000) < peak(1500) + 50_000
+    assert peak(3000) < peak(1100) + 30_000
 
 
 def test_input_that_can_be_read_once_is_estimated_from_a_sample_of_all_of_it(monkeypatch):

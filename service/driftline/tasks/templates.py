@@ -9,13 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from driftline.tasks.wording import END, FEWEST_PROMPTS, START, Corpus, Run, words_in
+from driftline.tasks.wording import END, FEWEST_PROMPTS, START, Corpus, Run
 
 MAX_TEMPLATES = 100
 
 _BRIEF, _LONG = 6, 8  # words
 _DEEPEST = 4
-_MARKUP = frozenset(":：<>#{}|`")
+_MARKUP = frozenset(":：<>#{}|`*")
 _STOPS = frozenset(".?!。？！")
 
 
@@ -38,7 +38,10 @@ def frames_user_text(runs: Sequence[Run]) -> bool:
         sum(run.words for run in in_user) >= 3
         or _wraps([run for run in in_user if run.words])
         or any(
-            _is_label(run) or _is_sentence(run) or (START in run.tokens and run.words >= 2) for run in in_user
+            _is_label(run)
+            or _is_sentence(run)
+            or (START in run.tokens and sum(map(str.isalpha, run.tokens)) >= 2)
+            for run in in_user
         )
     )
 
@@ -47,13 +50,17 @@ def _merged(corpus: Corpus, templates: Sequence[int]) -> list[int]:
     """Join three or more that start alike and differ in a word or two, like "Translate into French:"."""
     alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for prompts in templates:
-        opening = (run.tokens[:4] for run in corpus.runs(prompts) if not run.system and START in run.tokens)
-        alike[tuple(next(opening, ()))].append(prompts)
+        openings = (run.tokens[:4] for run in corpus.runs(prompts) if not run.system and START in run.tokens)
+        alike[tuple(next(openings, ()))].append(prompts)
     found = []
     for opening, siblings in alike.items():
         own = ([run for run in corpus.runs(prompts, sum(siblings)) if run.own] for prompts in siblings)
         variable = all(sum(run.own for run in runs) <= 2 and not any(r.system for r in runs) for runs in own)
-        found += [sum(siblings)] if words_in(opening) == 2 and len(siblings) > 2 and variable else siblings
+        found += (
+            [sum(siblings)]
+            if sum(map(str.isalpha, opening)) == 2 and len(siblings) > 2 and variable
+            else siblings
+        )
     return found
 
 
@@ -128,7 +135,8 @@ def _peel(corpus: Corpus, left: int, parent: int) -> list[int]:
             if _is_template(runs, count / size, nested=bool(parent)) or (
                 not framed and _is_set_phrase(runs, count, triples)
             ):
-                weights[prompts] = count * (1 + sum(run.own for run in runs))
+                # Long texts share many words by chance, but few that no other text has.
+                weights[prompts] = count * min(1 + sum(run.own for run in runs), triples + 2)
         if not weights:
             break
         best = max(weights, key=lambda prompts: (weights[prompts], prompts))
@@ -177,7 +185,7 @@ def _is_set_phrase(runs: Sequence[Run], count: int, triples: int) -> bool:
     if count < 2 * FEWEST_PROMPTS or triples < 3:
         return False
     worded = [run for run in runs if run.own and not run.system]
-    return _wraps(worded) or any(run.own >= 4 and START not in run.tokens for run in worded)
+    return _wraps(worded) or any(run.own >= (2 if START in run.tokens else 4) for run in worded)
 
 
 def _wraps(runs: Sequence[Run]) -> bool:

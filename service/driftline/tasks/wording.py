@@ -16,7 +16,8 @@ FEWEST_PROMPTS = 5
 
 START, END, NUMBER = "\x02", "\x03", "0"
 
-_COMPARED = 300
+_COMPARED = 300  # sets
+_LONG_TEXT = 300  # tokens
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana and Han: a token each
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+|\n\s*|[^\s\x02\x03]")
 _DATES = frozenset(
@@ -80,7 +81,8 @@ def _triples(tokens: Sequence[str], system: bool) -> list[int]:
 class Corpus:
     def __init__(self, prompts: Sequence[Prompt]) -> None:
         self.prompts, self.everything = prompts, (1 << len(prompts)) - 1
-        triples, at_edges = [], set()
+        triples = []
+        at_edges: set[int] = set()
         for prompt in prompts:
             system, user = _triples(tokens_of(prompt.system), True), _triples(tokens_of(prompt.user), False)
             triples.append(array("q", {*system, *user}))
@@ -97,6 +99,7 @@ class Corpus:
         self._holders = {triple: held for triple, held in self._holders.items() if held not in passages}
         self.sets = Counter(self._holders.values())
         """Each set of prompts that some triples have to themselves, and how many triples do."""
+        self._in_all = lru_cache(maxsize=4096)(self._is_in_all)
         self._read = lru_cache(maxsize=512)(self._tokens_and_holders)
 
     def runs(self, prompts: int, wider: int = 0) -> list[Run]:
@@ -114,8 +117,9 @@ class Corpus:
                 kept = [
                     tokens[i] for i in range(start, stop) if i not in inherited or tokens[i] in (START, END)
                 ]
-                words, own = (words_in([tokens[i] for i in among]) for among in (new, new - inherited))
-                found.append(Run(system, kept, words, own))
+                words = [tokens[i] for i in new]
+                own = [tokens[i] for i in new - inherited if not self._in_all(tokens[i], wider)]
+                found.append(Run(system, kept, words_in(words), words_in(own)))
         return found
 
     def pieces(self, text: str, system: bool, prompts: int) -> list[str | None]:
@@ -134,6 +138,13 @@ class Corpus:
             else:
                 spans.append(match.span())
         return [span and text[span[0] : span[1]] for span in spans]
+
+    def _is_in_all(self, word: str, prompts: int) -> bool:
+        """Finds a word that stands between two variables, and so in no shared triple."""
+        texts = (self.prompts[index] for index in members(prompts))
+        return (
+            bool(prompts) and len(word) > 3 and all(word in system or word in user for system, user in texts)
+        )
 
     def _tokens_and_holders(self, text: str, system: bool) -> tuple[list[str], list[int]]:
         tokens = tokens_of(text)
@@ -172,4 +183,11 @@ def _shared(holders: Sequence[int], prompts: int) -> list[tuple[int, int]]:
     for i, held in enumerate(holders if prompts else ()):
         if held and held & prompts == prompts:
             ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] >= i else i, i + 3))
-    return ranges
+    if len(holders) < _LONG_TEXT:
+        return ranges
+    # Long texts all share common phrases, which other prompts have too.
+    return [
+        (start, stop)
+        for start, stop in ranges
+        if start == 0 or stop > len(holders) + 1 or stop - start > 8 or prompts in holders[start : stop - 2]
+    ]

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,10 +10,9 @@ from driftline.cli import options
 
 
 def command(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Trace files, or - for standard input.")
-    ],
+    files: options.Files,
     config: options.ConfigPath = None,
+    columns: options.Map = None,
     top: Annotated[int, typer.Option(min=1, help="How many tasks to print config for.")] = 5,
     as_yaml: Annotated[bool, typer.Option("--yaml", help="Print only the config.")] = False,
     as_json: options.Json = False,
@@ -33,7 +31,7 @@ def command(
     with progress_bars() as bars:
 
         def traces() -> Iterator[Trace]:
-            return (record.item for record in Reading(files, bars) if isinstance(record.item, Trace))
+            return (record.item for record in Reading(files, bars, columns) if isinstance(record.item, Trace))
 
         def again() -> Iterator[Trace]:
             logging.disable(logging.WARNING)  # the first reading has given every warning
