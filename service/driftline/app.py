@@ -14,6 +14,8 @@ import httpx
 from driftline.clock import Clock
 from driftline.config import Config
 from driftline.drift import Monitor
+from driftline.drift.detective import Means, Mode
+from driftline.drift.examiner import Health
 from driftline.drift.status import Status, TraceCounts
 from driftline.errors import StoreError
 from driftline.evalsets import Runner, Runs, Versions
@@ -23,6 +25,8 @@ from driftline.models import Endpoints
 from driftline.privacy import Hasher, load_key
 from driftline.scoring import Ledger, Scorer
 from driftline.scoring.housekeeping import Housekeeper
+from driftline.scoring.pins import Pins
+from driftline.scoring.spending import StoredSpending
 from driftline.store import Store
 from driftline.store.consumer import StoredBacklog, member_name
 from driftline.store.staging import Staging
@@ -81,14 +85,19 @@ class App:
         self._backlog: StoredBacklog | None = None
         self._backlog_unread = False
         with ExitStack() as stack:
-            self.endpoints = Endpoints(config.models, environ, transport)
+            self.endpoints = Endpoints(config.models, environ, transport, clock)
             stack.callback(self.endpoints.close)
             self.store = Store(data_dir)
             stack.callback(self.store.close)
+            self.endpoints.keep_budgets_in(StoredSpending(self.store))
+            stack.callback(self.endpoints.close)  # writes the budgets while the store is open
+            self.pins = Pins(self.store, config, self.endpoints, clock)
             self.hasher = Hasher(load_key(environ, data_dir))
             self.ledger = Ledger(self.store, config, clock)
             self.versions, self.runs = Versions(self.store, clock), Runs(self.store, config, clock)
-            self.monitor = Monitor(self.store, self.ledger, clock)
+            health = Health(self._is_down, lambda: self.pins.broken)
+            self._means = Means(config, self.versions, self.runs, health)
+            self.monitor = Monitor(self.store, self.ledger, self._means, clock)
             self.monitor.catch_up()
             self.housekeeper = Housekeeper(
                 self.store, self.ledger, config.retention, clock, self.monitor.save
@@ -109,7 +118,7 @@ class App:
 
     def start(self) -> None:
         """Run as a service, in background threads."""
-        self._adopt_config()
+        self._adopt_config("serving")
         if self.config.kafka:
             from driftline.sources.kafka import KafkaSource
 
@@ -118,8 +127,10 @@ class App:
             self.kafka = KafkaSource(self.config.kafka, self._environ, deliver, self._backlog, member)
         self._start_scoring(patient=True)
         self.start_runs()
+        self.run(Worker("pins", self.pins.step, every=0.5), then=self.pins.close)
         watcher = self.run(Worker("monitor", self._watch, every=1.0, rest=0.1))
         self.ledger.listeners.append(watcher.wake)
+        self.runs.listeners.append(watcher.wake)
         self.run(Worker("retention", self.housekeeper.step, every=self.housekeeper.every))
         if self.kafka:
             self.run(Worker("kafka", self.kafka.step, every=2.0), then=self.kafka.close)
@@ -136,7 +147,7 @@ class App:
         source = iter(records)
         while self.ingestor.ingest(islice(source, _SCAN_BATCH)).size:
             pass
-        self._adopt_config()
+        self._adopt_config("scanning")
         self._start_scoring(patient=False)
         stored = 0
 
@@ -158,8 +169,9 @@ class App:
 
     def status(self) -> Status:
         # In this order, so that a `pending` of 0 comes with views that miss nothing.
-        position = self.ledger.position
-        pending = position.backlog.total() + (self.monitor.revision < position.revision)
+        seen, position = self.monitor.seen, self.ledger.position
+        pending = position.backlog.total() + self.runs.pending
+        pending += seen != (position.revision, self.runs.revision)
         traffic = self.ingestor.traffic
         problems = self._unready()
         if self.kafka and self.kafka.problem:
@@ -167,12 +179,24 @@ class App:
         problems += [
             f"model {name} is down: {e.last_failure}" for name, e in self.endpoints.items() if not e.up
         ]
+        problems += [
+            f"model {name} has spent its daily budget"
+            for name, e in self.endpoints.items()
+            if e.budget.is_spent
+        ]
+        problems += [f"model {name} broke its pin: {reason}" for name, reason in self.pins.broken.items()]
+        views = self.monitor.views
+        problems += [
+            f"the anchors of {name} {view.anchor_set.problem}"
+            for name, view in views.items()
+            if view.anchor_set and view.anchor_set.problem
+        ]
         return Status(
             TraceCounts(
                 traffic.read, sum(dict(traffic.rejected).values()), traffic.duplicates, traffic.unmatched
             ),
             pending,
-            self.monitor.views,
+            views,
             self._backlog_unread or bool(self._backlog and self._backlog.targets),
             problems,
         )
@@ -185,15 +209,16 @@ class App:
         """Made on first use, after `start`, since `scan` needs neither the web stack nor metrics."""
         from prometheus_client import CollectorRegistry, ProcessCollector
 
-        from driftline.metrics.drift import drift_metrics
+        from driftline.metrics.drift import anchor_metrics, drift_metrics
         from driftline.metrics.ingest import ingest_metrics
         from driftline.metrics.kafka import kafka_metrics
         from driftline.metrics.metric import Collect
-        from driftline.metrics.models import model_metrics
+        from driftline.metrics.models import model_metrics, pin_metrics
         from driftline.metrics.service import service_metrics
         from driftline.web.access import Access
         from driftline.web.api import create_api
         from driftline.web.ingest import ingest_routes
+        from driftline.web.pins import pin_routes
         from driftline.web.probes import probe_routes
         from driftline.web.status import status_routes
 
@@ -201,7 +226,9 @@ class App:
         ProcessCollector(registry=registry)
         registry.register(Collect(partial(ingest_metrics, self.ingestor)))
         registry.register(Collect(lambda: drift_metrics(self.status())))
+        registry.register(Collect(lambda: anchor_metrics(self.status(), self.clock())))
         registry.register(Collect(partial(model_metrics, self.endpoints, self.ledger)))
+        registry.register(Collect(partial(pin_metrics, self.pins)))
         registry.register(Collect(partial(service_metrics, self.store, self.housekeeper, self.workers)))
         if self.kafka:
             registry.register(Collect(partial(kafka_metrics, self.kafka)))
@@ -209,6 +236,7 @@ class App:
             probe_routes(registry, self.dead_workers, self._unready),
             ingest_routes(self.ingestor, self.clock),
             status_routes(self.status, self.monitor),
+            pin_routes(self.pins),
         ]
         return create_api(Access(self._environ), routers)
 
@@ -216,8 +244,12 @@ class App:
         """A broker that is down is not among these: the API must stay reachable to say so."""
         return self.dead_workers() + ([] if self.store.healthy else ["the store is failing"])
 
-    def _adopt_config(self) -> None:
+    def _is_down(self, model: str) -> bool:
+        return not self.endpoints[model].up or self.endpoints[model].budget.is_spent
+
+    def _adopt_config(self, mode: Mode) -> None:
         self.ledger.adopt_config()
+        self._means.mode = mode
         self.monitor.catch_up()
 
     def _watch(self) -> bool:

@@ -4,7 +4,7 @@ from rich.progress import Progress
 
 from driftline.cli.report import print_benchmark
 from driftline.cli.terminal import console, progress_bars
-from driftline.drift.status import Status
+from driftline.drift.views import BenchmarkView
 
 
 class TerminalNarrator:
@@ -15,9 +15,8 @@ class TerminalNarrator:
     def say(self, text: str) -> None:
         self._out.print(f"\n{text}", style="bold cyan")
 
-    def show(self, status: Status) -> None:
-        for name, view in status.benchmarks.items():
-            print_benchmark(self._out, name, view)
+    def show(self, name: str, view: BenchmarkView) -> None:
+        print_benchmark(self._out, name, view)
 
     def progress(self, what: str, share: float) -> None:
         if self._bars is None:

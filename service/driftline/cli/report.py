@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from rich.console import Console, JustifyMethod
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from driftline.drift.evidence import Reply
 from driftline.drift.status import Status
 from driftline.drift.views import BenchmarkView, IncidentView, ScoreView
 from driftline.drift.watch import WARM_AT
 
+_INDENT = (0, 0, 0, 2)
 _STYLES = {"page": "bold red", "ticket": "yellow", "none": "dim"}
 
 
@@ -39,7 +42,7 @@ def print_status(out: Console, status: Status) -> None:
 
 
 def print_benchmark(out: Console, name: str, view: BenchmarkView) -> None:
-    out.print(Text.assemble("\n", (name, "bold"), f": {view.sampled:,} samples"))
+    out.print(Text.assemble("\n", (name, "bold"), f": {view.sampled:,} samples{_anchors(view)}"))
     table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=True)
     # A model's silent failures stand on its first row, since they come from all of its evaluators.
     silent = {s.model: f"{s.window.mean:.1%}" for s in view.silent_failures if s.window.mean is not None}
@@ -63,22 +66,55 @@ def print_benchmark(out: Console, name: str, view: BenchmarkView) -> None:
     for score in view.scores:
         for note in _notes(score):
             out.print(f"{score.evaluator} ({score.model}): {note}", style="dim")
-    for incident in view.incidents:
-        out.print(incident_line(incident))
+    for first, *others in view.related():
+        out.print(incident_line(first))
+        if first.state == "open":
+            _print_evidence(out, first)
+        for incident in others:
+            out.print(Padding(incident_line(incident, brief=True), _INDENT, expand=False))
     if not view.incidents:
         out.print("No incidents.", style="green")
 
 
-def incident_line(incident: IncidentView) -> Text:
+def incident_line(incident: IncidentView, *, brief: bool = False) -> Text:
     style = _STYLES[incident.severity] if incident.state == "open" else "dim"
     head = (
         f"{incident.id} {incident.severity} ({', '.join(incident.causes) or 'diagnosing'}), {incident.state}:"
     )
-    return Text.assemble((head, style), " ", incident.summary)
+    return Text.assemble((head, style), " ", incident.headline if brief else incident.summary)
+
+
+def _print_evidence(out: Console, incident: IncidentView) -> None:
+    for line in incident.details:
+        out.print(Padding(Text(line, "dim"), _INDENT, expand=False))
+    if incident.worse:
+        table = Table("anchor", "old answer", "new answer", box=None, pad_edge=False, header_style="dim")
+        for example in incident.worse:
+            table.add_row(_line(example.question), _reply(example.old), _reply(example.new))
+        out.print(Padding(table, _INDENT, expand=False))
+
+
+def _reply(reply: Reply) -> Text:
+    return Text.assemble(_line(reply.answer), (f" ({reply.score:g})", "dim"))
+
+
+def _line(text: str) -> Text:
+    """On one line, and with nothing that a terminal would obey."""
+    return Text(" ".join("".join(c if c.isprintable() else " " for c in text).split()))
+
+
+def _anchors(view: BenchmarkView) -> str:
+    if view.anchor_set is None:
+        return "" if view.anchors == "off" else f", anchors {view.anchors}"
+    return f", {view.anchor_set.size:,} anchors {view.anchors}"
 
 
 def _state(score: ScoreView, view: BenchmarkView) -> Text:
-    if own := [i for i in view.open_incidents() if (i.evaluator, i.model) == (score.evaluator, score.model)]:
+    if own := [
+        i
+        for i in view.open_incidents()
+        if (i.evaluator, i.model, i.measure) == (score.evaluator, score.model, "score")
+    ]:
         return Text("drift " + " ".join(i.id for i in own), "red")
     if score.window.mean is None:
         return Text("no scores", "yellow")

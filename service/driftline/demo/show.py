@@ -1,4 +1,4 @@
-"""Plays the story: healthy traffic, then a regression, then the service at an easy pace."""
+"""Plays the story: healthy traffic, a silent model change, harder traffic, and then an easy pace."""
 
 import json
 import random
@@ -9,7 +9,7 @@ from typing import Protocol
 from driftline.app import App
 from driftline.clock import HOUR
 from driftline.demo.world import World
-from driftline.drift.status import Status
+from driftline.drift.views import BenchmarkView
 from driftline.traces import decode
 
 PER_HOUR = 110
@@ -21,7 +21,7 @@ LONGEST_ACT_STEPS = 24
 class Narrator(Protocol):
     def say(self, text: str) -> None: ...
 
-    def show(self, status: Status) -> None: ...
+    def show(self, name: str, view: BenchmarkView) -> None: ...
 
     def progress(self, what: str, share: float) -> None:
         """A share of 1 ends it."""
@@ -31,7 +31,7 @@ class FastClock:
     """Moves only when the show moves it."""
 
     def __init__(self) -> None:
-        self.now = time.time() - (HISTORY_STEPS + 8) * STEP_S
+        self.now = time.time() - (HISTORY_STEPS + 6) * STEP_S
 
     def __call__(self) -> float:
         return self.now
@@ -56,13 +56,18 @@ class Show:
         narrator, world = self._narrator, self._world
         narrator.say(f"Driftline is serving on {self._url}. The shop assistant and its models are simulated.")
         yield from self._act("10 hours of normal traffic", HISTORY_STEPS, lambda: False)
-        narrator.show(self._app.status())
+        self._show("totals", "refunds")
         narrator.say(
             "Now the provider silently makes the served model worse at totals. Its name stays the same."
         )
         world.degraded = "totals"
         yield from self._act("watching", LONGEST_ACT_STEPS, lambda: self._severity("totals") == "page")
-        narrator.show(self._app.status())
+        self._show("totals")
+        narrator.say("Now customers start to ask harder questions about refunds. No model changes.")
+        world.harder = "refunds"
+        yield from self._act("watching", LONGEST_ACT_STEPS, lambda: self._severity("refunds") != "none")
+        self._show("refunds")
+        narrator.say("Both scores fell. The model that broke is a page; the harder traffic is a ticket.")
         narrator.say(
             f"Where to look, until you press Ctrl-C:\n"
             f"  curl -s {self._url}/metrics | grep driftline_incident\n"
@@ -83,6 +88,10 @@ class Show:
             self._send(STEP_S)
             yield
         self._narrator.progress(what, 1)
+
+    def _show(self, *benchmarks: str) -> None:
+        for name in benchmarks:
+            self._narrator.show(name, self._app.status().benchmarks[name])
 
     def _severity(self, benchmark: str) -> str:
         incident = self._app.status().benchmarks[benchmark].gravest()

@@ -11,7 +11,7 @@ import httpx
 CONFIG = r"""
 models:
   prod:   {base_url: "http://simulated/v1", model: shop-large}
-  pinned: {base_url: "http://simulated/v1", model: shop-pinned-v1}
+  pinned: {base_url: "http://simulated/v1", model: shop-pinned-v1, pin: false}
 benchmarks:
   totals:
     match: {task: totals}

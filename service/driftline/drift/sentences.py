@@ -1,38 +1,91 @@
-"""An incident in words: what fell, from what to what, since when, in which slice, and what changed."""
+"""An incident in words: what fell, from what to what, since when, where, what changed, and the evidence."""
 
 from datetime import UTC, datetime
 
 from driftline.config import SERVED
+from driftline.drift.causes import Finding
+from driftline.drift.context import Context
 from driftline.drift.incident import Incident
 
-_FIELDS = {"model": "the model", "release": "the release", "system_prompt": "the system prompt"}
+_FIELDS = {"model": "The model", "release": "The release", "system_prompt": "The system prompt"}
+_CAUSES = {
+    "served": "The served model now answers the same anchors worse.",
+    "judge": "The judge now scores the same stored answers differently.",
+    "control": "A control has changed.",
+    "traffic": "The traffic has changed: a model that did not change moved with it.",
+    "unexplained": "The anchors show no change that explains it.",
+    "unverified": "The cause is unverified.",
+}
 _ENDINGS = {
     "recovered": "It has recovered.",
     "accepted": "The new level was accepted as normal.",
     "retired": "Its series is no longer watched.",
+    "harmless": "It was harmless, and the new level is normal.",
 }
 
 
 def describe(incident: Incident) -> str:
-    whose = "" if incident.model == SERVED else f" of the control {incident.model}"
-    where = f" in slice {incident.slice}" if incident.slice else ""
-    digits = 2 if abs(incident.before - incident.after) >= 0.02 else 3
-    since = f"trace {incident.began.id}"
-    if incident.began.time is not None:
-        since = f"{datetime.fromtimestamp(incident.began.time, UTC):%Y-%m-%d %H:%M} UTC ({since})"
-    sentences = [
-        f"{incident.evaluator}{whose} fell from {incident.before:.{digits}f} to {incident.after:.{digits}f}"
-        f"{where} since {since}."
-    ]
-    for change in incident.changes:
-        sentences.append(
-            f"{_FIELDS[change.field].capitalize()} changed from {change.old or 'none'} to {change.new}."
-        )
-    if "unverified" in incident.causes:
-        unchanged = "No new model name, release or system prompt explains it, and the" if not whose else "The"
-        sentences.append(f"{unchanged} cause is unverified.")
-    if not incident.confirmed:
+    sentences = [headline(incident)]
+    sentences += [f"{_FIELDS[c.field]} changed from {c.old or 'none'} to {c.new}." for c in incident.changes]
+    sentences += [_CAUSES[cause] for cause in incident.causes if cause in _CAUSES]
+    if not incident.causes:
+        sentences.append("The diagnosis is under way.")
+    if not incident.confirmed and incident.severity == "none":
         sentences.append("It was never confirmed." if incident.closed_by else "It is not confirmed yet.")
     if incident.closed_by:
         sentences.append(_ENDINGS[incident.closed_by])
     return " ".join(sentences)
+
+
+def details(incident: Incident) -> list[str]:
+    """One line for each test, those that hold first, and for what is known of the traffic."""
+    findings = sorted(incident.diagnosis.conclusion.findings, key=lambda finding: not finding.holds)
+    lines = [_finding(finding) for finding in findings]
+    if incident.diagnosis.no_anchors and "unverified" in incident.causes:
+        lines.append(f"no anchors could tell: {incident.diagnosis.no_anchors}")
+    return lines + (_context(incident.context, incident.slice) if incident.context else [])
+
+
+def headline(incident: Incident) -> str:
+    before, after = incident.levels
+    whose = "" if incident.model == SERVED else f" of the control {incident.model}"
+    moved = "rose" if incident.rose or incident.measure != "score" else "fell"
+    if incident.measure == "score":
+        digits = 2 if abs(before - after) >= 0.02 else 3
+        levels = f"{before:.{digits}f} to {after:.{digits}f}"
+    elif incident.measure == "latency":
+        levels = f"about {before:.3g} s to {after:.3g} s"
+    else:
+        levels = f"about ${before:.2g} to ${after:.2g} a call"
+    time = incident.began.time
+    when = None if time is None else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+    if incident.anchored:
+        since = f"on the anchors, in the scheduled pass of {when}"
+    else:
+        since = f"since {when} (trace {incident.began.id})" if when else f"since trace {incident.began.id}"
+    where = f" in slice {incident.slice}" if incident.slice else ""
+    return f"{incident.evaluator}{whose} {moved} from {levels}{where} {since}."
+
+
+def _finding(finding: Finding) -> str:
+    name = f"control {finding.model}" if finding.cause == "control" else finding.cause
+    if finding.effect is None or finding.lower is None or finding.upper is None:
+        return f"{name}: the pin of {finding.model} is broken"
+    on = f"samples of {finding.model}" if finding.cause == "traffic" else "anchors"
+    points = f"{100 * finding.effect:+.1f} points ({100 * finding.lower:+.1f} to {100 * finding.upper:+.1f})"
+    return f"{name}: {'changed' if finding.holds else 'no change found'}, {points} on {finding.n:,} {on}"
+
+
+def _context(context: Context, own_slice: str | None) -> list[str]:
+    lines = [
+        f"slice {drop.slice} fell from {drop.before:.2f} to {drop.after:.2f}, "
+        f"which is {100 * drop.points:.1f} points of the mean"
+        for drop in context.slices
+        if drop.slice != own_slice
+    ]
+    for shift in context.shifts:
+        if shift.what == "input_chars":
+            lines.append(f"the median input went from {shift.before:,.0f} to {shift.after:,.0f} characters")
+        else:
+            lines.append(f"{shift.what} went from {shift.before:.0%} to {shift.after:.0%} of the traffic")
+    return lines

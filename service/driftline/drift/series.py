@@ -1,17 +1,22 @@
 """One series as the monitor follows it: its totals, its window and its watches."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from driftline.config import Plan, Series
+from driftline.config import SERVED, Plan, Series
+from driftline.drift.causes import Conclusion
+from driftline.drift.diagnosis import Diagnosis
 from driftline.drift.gate import Gate, Item
 from driftline.drift.incident import Incident
 from driftline.drift.journal import Journal
 from driftline.drift.release import SAMPLES_BEFORE, Facets
+from driftline.drift.usage import READINGS, Meter, Usage
 from driftline.drift.watch import Watch
-from driftline.stats.detector import Mark, threshold_for
+from driftline.stats.detector import Detector, Margin, Mark, threshold_for
 from driftline.store import Store
 from driftline.store.samples import Scored, latest_scores
 
@@ -51,29 +56,57 @@ class SeriesState(Struct):
     gate: Gate = field(default_factory=Gate)
     overall: Watch = field(default_factory=Watch)
     slices: dict[str, Watch] = {}
+    usage: dict[str, Usage] = {}
 
 
 class Follower:
-    """Feeds a series' watches, and is their Surroundings."""
+    """Feeds a series' watches, and is their Surroundings.
+
+    `examined` says that an Examiner will look for its incidents' causes. The first series of a benchmark
+    also carries the watches of latency and cost.
+    """
 
     def __init__(
-        self, series: Series, plan: Plan, state: SeriesState, store: Store, journal: Journal
+        self,
+        series: Series,
+        plan: Plan,
+        state: SeriesState,
+        store: Store,
+        journal: Journal,
     ) -> None:
         self.series, self.state, self._store, self._journal = series, state, store, journal
-        self.threshold, self.margin, self._size = threshold_for(plan.per_hour), plan.margin, plan.window
-        stored = latest_scores(store, series.key, state.cursor, plan.window) if state.cursor else []
-        self.window = deque(stored, plan.window)
+        self.threshold, self.margin, self._size = (
+            threshold_for(plan.per_hour),
+            Margin(plan.margin),
+            plan.window,
+        )
+        self.rises_matter, self.examined = series.model != SERVED, False
+        self.window = deque(self.scores(0, state.cursor, plan.window) if state.cursor else [], plan.window)
+        self._meters = [Meter(self, *entry) for entry in READINGS.items() if series == plan.series[0]]
 
-    def watches(self) -> Iterator[Watch]:
-        yield self.state.overall
-        yield from self.state.slices.values()
+    def score_watches(self) -> list[Watch]:
+        return [self.state.overall, *self.state.slices.values()]
+
+    def watches(self) -> list[Watch]:
+        return self.score_watches() + [usage.watch for usage in self.state.usage.values()]
 
     def incidents(self) -> list[Incident]:
         return [watch.episode.incident for watch in self.watches() if watch.episode]
 
+    def scores(self, first: int, last: int, limit: int, in_slice: str | None = None) -> list[Scored]:
+        """The newest `limit` among the samples in [first, last], from the store."""
+        return latest_scores(self._store, self.series.key, last, limit, first=first, in_slice=in_slice)
+
+    def around(self, began: Mark, last: int, in_slice: str | None) -> tuple[list[Scored], list[Scored]]:
+        """The scores before a change point, and those from it to `last`."""
+        earlier = self.scores(0, began.position - 1, SAMPLES_BEFORE, in_slice)
+        return earlier, self.scores(began.position, last, _MOST_SINCE_CHANGE, in_slice)
+
     def read(self, scores: list[Scored], up_to: int) -> None:
         state = self.state
         for scored in scores:
+            for meter in self._meters:
+                meter.read(scored)
             if scored.value is None:
                 state.unscored[scored.reason] = state.unscored.get(scored.reason, 0) + 1
                 continue
@@ -91,21 +124,49 @@ class Follower:
             for name in item.slices:
                 (slices.get(name) or slices.setdefault(name, Watch(name))).feed(item, self)
 
+    def accept(self, incident: Incident) -> None:
+        """End the incident if it is this series', with all others that watch the same fall."""
+        series = self.series
+        whole = incident.measure == "score" and incident.slice is None
+        if whole and (incident.evaluator, incident.model) == (series.evaluator, series.model):
+            for watch in self.score_watches():
+                if watch.episode is None:  # its history holds the old level, so it would trigger next
+                    watch.detector, watch.pooled_until = Detector(), None
+                watch.end(self, "accepted")
+        for watch in self.watches():
+            if watch.episode and watch.episode.incident is incident:
+                watch.end(self, "accepted")
+
+    def diagnosis(self, began: Mark, samples: int) -> Diagnosis:
+        return Diagnosis(
+            began, samples, conclusion=Conclusion(fallback=None if self.examined else "unverified")
+        )
+
     def open(
-        self, in_slice: str | None, began: Mark, triggered: Mark, before: float, after: float
+        self,
+        in_slice: str | None,
+        triggered: Mark,
+        before: float,
+        after: float,
+        diagnosis: Diagnosis,
+        evaluator: str | None = None,
     ) -> Incident:
-        return self._journal.open(self.series, in_slice, began, triggered, before, after)
+        series = replace(self.series, evaluator=evaluator) if evaluator else self.series
+        return self._journal.open(series, in_slice, triggered, before, after, diagnosis)
 
     def close(self, incident: Incident, by: str) -> None:
         self._journal.close(incident, by)
 
-    def facets(self, in_slice: str | None, began: Mark, last: Mark) -> Facets:
-        store, key, first = self._store, self.series.key, began.position
-        earlier = latest_scores(store, key, first - 1, SAMPLES_BEFORE, in_slice=in_slice)
-        facets = Facets.against([scored.facts.facets for scored in earlier if scored.value is not None])
-        for scored in latest_scores(
-            store, key, last.position, _MOST_SINCE_CHANGE, first=first, in_slice=in_slice
-        ):
-            if scored.value is not None:
-                facets.add(scored.facts.facets, scored.value)
+    def facets(
+        self,
+        in_slice: str | None,
+        began: Mark,
+        last: Mark,
+        score: Callable[[Scored], float | None] = attrgetter("value"),
+    ) -> Facets:
+        earlier, since = self.around(began, last.position, in_slice)
+        facets = Facets.against([scored.facts.facets for scored in earlier if score(scored) is not None])
+        for scored in since:
+            if (x := score(scored)) is not None:
+                facets.add(scored.facts.facets, x)
         return facets

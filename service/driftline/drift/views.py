@@ -6,9 +6,12 @@ from typing import Literal
 from msgspec import Struct
 
 from driftline.clock import iso
-from driftline.drift.incident import CAUSES, SEVERITIES, Incident, Severity
+from driftline.drift.causes import CAUSES, Finding
+from driftline.drift.context import Shift, SliceDrop
+from driftline.drift.evidence import AnchorStatus, AnchorsView, Example
+from driftline.drift.incident import SEVERITIES, Incident, Measure, Severity
 from driftline.drift.release import Change
-from driftline.drift.sentences import describe
+from driftline.drift.sentences import describe, details, headline
 from driftline.drift.series import Follower
 from driftline.drift.silent import SilentView
 from driftline.drift.watch import WARM_AT
@@ -36,6 +39,8 @@ class ScoreView(Struct, frozen=True):
 
 
 class IncidentView(Struct, frozen=True):
+    """`summary` and `details` say in words what the other fields hold. docs/drift.md describes them."""
+
     id: str
     evaluator: str
     model: str
@@ -55,29 +60,47 @@ class IncidentView(Struct, frozen=True):
     opened_time: str
     closed_time: str | None
     closed_by: str | None
+    headline: str
     summary: str
+    benchmark: str
+    measure: Measure
+    direction: Literal["down", "up"]
+    found_by: Literal["traffic", "anchors"]
+    evidence: list[Finding]
+    slices: list[SliceDrop]
+    shifts: list[Shift]
+    worse: list[Example]
+    details: list[str]
 
 
 class BenchmarkView(Struct, frozen=True):
     sampled: int
-    anchors: str
+    anchors: AnchorStatus
     scores: list[ScoreView]
     incidents: list[IncidentView]
     silent_failures: list[SilentView] = []
+    anchor_set: AnchorsView | None = None
 
     def open_incidents(self) -> list[IncidentView]:
         return [incident for incident in self.incidents if incident.state == "open"]
 
+    def related(self) -> list[list[IncidentView]]:
+        """One fall opens an incident in each slice and model that it shows in. Each group leads with the
+        gravest and widest of them."""
+        groups: dict[object, list[IncidentView]] = {}
+        for i in self.incidents:
+            key = (i.evaluator, i.measure, *i.causes, *i.changes) if i.state == "open" else i.id
+            groups.setdefault(key, []).append(i)
+        return [sorted(group, key=_gravity, reverse=True) for group in groups.values()]
+
     def gravest(self) -> IncidentView | None:
         """The open incident that an alert would be about."""
-        return max(
-            (incident for incident in self.open_incidents() if incident.severity != "none"),
-            key=lambda i: (
-                SEVERITIES.index(i.severity),
-                -min(map(CAUSES.index, i.causes), default=len(CAUSES)),
-            ),
-            default=None,
-        )
+        return max((i for i in self.open_incidents() if i.severity != "none"), key=_gravity, default=None)
+
+
+def _gravity(incident: IncidentView) -> tuple[int, ...]:
+    first_cause = min(map(CAUSES.index, incident.causes), default=len(CAUSES))
+    return SEVERITIES.index(incident.severity), -first_cause, incident.model == SERVED, incident.slice is None
 
 
 def score_view(follower: Follower, waiting: int) -> ScoreView:
@@ -101,7 +124,7 @@ def score_view(follower: Follower, waiting: int) -> ScoreView:
         if window or waiting
         else None,
         evidence=max(
-            1.0 if w.episode else w.detector.progress(follower.threshold) for w in follower.watches()
+            1.0 if w.episode else w.detector.progress(follower.threshold) for w in follower.score_watches()
         ),
         history=watch.history,
         warming_up=watch.episode is None and watch.history < WARM_AT,
@@ -112,7 +135,8 @@ def score_view(follower: Follower, waiting: int) -> ScoreView:
     )
 
 
-def incident_view(incident: Incident) -> IncidentView:
+def incident_view(incident: Incident, worse: Sequence[Example] = ()) -> IncidentView:
+    context, (before, after) = incident.context, incident.levels
     return IncidentView(
         id=incident.id,
         evaluator=incident.evaluator,
@@ -125,15 +149,25 @@ def incident_view(incident: Incident) -> IncidentView:
         triggered_at=incident.triggered.id,
         began_time=_time(incident.began.time),
         triggered_time=_time(incident.triggered.time),
-        before=incident.before,
-        after=incident.after,
-        drop=incident.drop,
+        before=before,
+        after=after,
+        drop=incident.drop if incident.measure == "score" else None,
         confirmed=incident.confirmed,
         changes=list(incident.changes),
         opened_time=iso(incident.opened_at),
         closed_time=_time(incident.closed_at),
         closed_by=incident.closed_by,
+        headline=headline(incident),
         summary=describe(incident),
+        benchmark=incident.benchmark,
+        measure=incident.measure,
+        direction="up" if incident.rose or incident.measure != "score" else "down",
+        found_by="anchors" if incident.anchored else "traffic",
+        evidence=list(incident.diagnosis.conclusion.findings),
+        slices=context.slices if context else [],
+        shifts=context.shifts if context else [],
+        worse=list(worse),
+        details=details(incident),
     )
 
 

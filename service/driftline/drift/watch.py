@@ -6,11 +6,12 @@ from msgspec import Struct, field
 
 from driftline.clock import HOUR
 from driftline.config import SERVED
+from driftline.drift.diagnosis import Diagnosis
 from driftline.drift.gate import Item
 from driftline.drift.incident import Incident
 from driftline.drift.release import Change as FacetChange
 from driftline.drift.release import Facets
-from driftline.stats.detector import Change, Detector, History, Mark, count, mean, since, total
+from driftline.stats.detector import Change, Detector, History, Margin, Mark, count, mean, since, total
 from driftline.stats.recovery import CLOSE_AT, CONFIRM_AFTER, Moments, confirms, recovery_step
 
 WARM_AT = 1000
@@ -19,13 +20,17 @@ SMALLEST_STRATUM = 50
 
 
 class Surroundings(Protocol):
-    """What a watch needs from whoever feeds it."""
+    """What a watch needs from whoever feeds it. A rise is an incident only where `rises_matter`."""
 
     threshold: float
-    margin: float
+    margin: Margin
+    rises_matter: bool
+
+    def diagnosis(self, began: Mark, samples: int) -> Diagnosis:
+        """A new diagnosis of a change that began `samples` ago."""
 
     def open(
-        self, in_slice: str | None, began: Mark, triggered: Mark, before: float, after: float
+        self, in_slice: str | None, triggered: Mark, before: float, after: float, diagnosis: Diagnosis
     ) -> Incident:
         """A new incident of this series."""
 
@@ -36,10 +41,15 @@ class Surroundings(Protocol):
 
 
 class Episode(Struct):
-    """An open incident, with what is needed to measure it and to see its end."""
+    """An open incident, with what is needed to measure it and to see its end.
+
+    It ends on a return to `baseline`. Its drop is measured from `reference`, which is the same unless an
+    earlier fall was put down to the traffic or the judge.
+    """
 
     incident: Incident
     baseline: History
+    reference: History
     pooled_left: float
     n: int
     total: float
@@ -49,23 +59,26 @@ class Episode(Struct):
     recovery: float = 0.0
 
     def add(self, item: Item) -> None:
-        incident = self.incident
+        incident, reference = self.incident, self.reference
         self.n += 1
         self.total += item.x
-        known = count(self.baseline, item.stratum) >= SMALLEST_STRATUM
-        self.drops.add((mean(self.baseline, item.stratum) if known else incident.before) - item.x)
-        self.recovery = recovery_step(self.recovery, item.x, incident.before, self.total / self.n)
+        known = count(reference, item.stratum) >= SMALLEST_STRATUM
+        levels = [item.x, incident.before, self.total / self.n]
+        levels.append(mean(reference, item.stratum) if known else mean(reference))
+        x, before, after, usual = [1 - level for level in levels] if incident.rose else levels
+        self.drops.add(usual - x)
+        self.recovery = recovery_step(self.recovery, x, before, after)
         if self.recovery == 0:  # otherwise a recovery may have begun, and would flatter the low level
             incident.after = self.total / self.n
         if self.drops.n >= CONFIRM_AFTER:
-            incident.drop = self.drops.mean
+            incident.drop = -self.drops.mean if incident.rose else self.drops.mean
             incident.confirmed = incident.confirmed or confirms(self.drops)
         self.facets.add(item.facets, item.x)
         self.assess()
 
     def assess(self) -> None:
         if self.incident.model == SERVED:
-            fresh = self.facets.changes(self.incident.before)
+            fresh = self.facets.changes(mean(self.reference))
             self.incident.changes = list(dict.fromkeys(self.earlier_changes + fresh))
         self.incident.assess()
 
@@ -97,10 +110,13 @@ class Watch(Struct):
                 return
         if change := self.detector.change(around.threshold):
             recent = since(self.detector.history, change.before)
-            if not change.rose:
+            matters = (
+                change.rose == episode.incident.rose if episode else around.rises_matter or not change.rose
+            )
+            if matters:
                 self._trigger(change, recent, item.mark, around)
             # After a rise the new level is the one to hold, or 0.70 to 0.90 to 0.78 would never be found.
-            self.detector, self.pooled_until = Detector(recent if change.rose else {}), None
+            self.detector, self.pooled_until = Detector({} if matters else recent), None
 
     def end(self, around: Surroundings, by: str) -> None:
         """Close the incident, and take the level since its trigger as normal."""
@@ -110,16 +126,21 @@ class Watch(Struct):
 
     def _trigger(self, change: Change, recent: History, mark: Mark, around: Surroundings) -> None:
         facets = around.facets(self.slice, change.start, mark)
+        diagnosis = around.diagnosis(change.start, count(recent))
         if earlier := self.episode:
             incident, baseline, pooled_left = earlier.incident, earlier.baseline, earlier.pooled_left
-            incident.after, incident.drop, incident.confirmed = mean(recent), None, False
+            not_the_model = not {"traffic", "judge"}.isdisjoint(incident.causes)
+            reference = change.before if not_the_model else earlier.reference
+            incident.after = mean(recent)
+            incident.fall_again(diagnosis)
         else:
-            incident = around.open(self.slice, change.start, mark, mean(change.before), mean(recent))
-            baseline = change.before
+            incident = around.open(self.slice, mark, mean(change.before), mean(recent), diagnosis)
+            incident.rose, baseline, reference = change.rose, change.before, change.before
             pooled_left = max(0.0, (self.pooled_until or 0.0) - (change.start.time or 0.0))
         self.episode = Episode(
             incident,
             baseline,
+            reference,
             min(pooled_left, POOLED_FOR_S),
             count(recent),
             total(recent),

@@ -1,7 +1,10 @@
 """Metrics of scores and incidents."""
 
+from typing import get_args
+
 from driftline.config import SERVED
 from driftline.drift import CAUSES
+from driftline.drift.evidence import AnchorStatus
 from driftline.drift.status import Status
 from driftline.drift.watch import WARM_AT
 from driftline.metrics import names
@@ -41,4 +44,28 @@ def drift_metrics(status: Status) -> Families:
         (name, incident.severity, next(iter(incident.causes), "diagnosing"), 1)
         for name, view in views.items()
         if not status.catching_up and (incident := view.gravest())
+    )
+
+
+def anchor_metrics(status: Status, now: float) -> Families:
+    views = status.benchmarks
+    sets = {name: view.anchor_set for name, view in views.items() if view.anchor_set}
+    yield names.ANCHORS.of(
+        (name, state, state == view.anchors)
+        for name, view in views.items()
+        for state in get_args(AnchorStatus)
+    )
+    yield names.ANCHOR_PASSES.of((name, anchors.passes) for name, anchors in sets.items())
+    yield names.ANCHORS_OVERDUE.of((name, max(0.0, now - anchors.due_at)) for name, anchors in sets.items())
+    yield names.ANCHOR_CHANGE.of(
+        (name, evaluator, model, change)
+        for name, anchors in sets.items()
+        for model, changes in anchors.changes.items()
+        for evaluator, change in changes.items()
+    )
+    yield names.EFFECT.of(
+        (name, finding.cause, finding.model or "judge", finding.effect)
+        for name, view in views.items()
+        if (incident := view.gravest())
+        for finding in incident.evidence
     )

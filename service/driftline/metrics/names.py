@@ -73,6 +73,30 @@ INCIDENT = gauge(
     "cause",
 )
 
+# Anchors and diagnosis
+ANCHORS = gauge(
+    "driftline_anchors_state",
+    "1 for the anchors' state: off, collecting, running or ready.",
+    "benchmark",
+    "state",
+)
+ANCHOR_PASSES = counter("driftline_anchor_passes_total", "Scheduled passes of the served model.", "benchmark")
+ANCHORS_OVERDUE = gauge(
+    "driftline_anchors_overdue_seconds",
+    "How long the anchors have waited for a pass that is due.",
+    "benchmark",
+)
+ANCHOR_CHANGE = gauge(
+    "driftline_anchor_change", "The last pass's mean score less that of the stored answers.", *_SERIES
+)
+EFFECT = gauge(
+    "driftline_diagnosis_effect",
+    "The change in score that each test found, for the benchmark's gravest open incident.",
+    "benchmark",
+    "cause",
+    "model",
+)
+
 # Driftline's own model calls
 MODEL_UP = gauge("driftline_model_up", "0 while the endpoint can't be reached or keeps failing.", "model")
 MODEL_CALLS = counter(

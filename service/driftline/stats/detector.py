@@ -5,6 +5,7 @@ first N scores is at most N / A, however often it is looked at.
 """
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 from operator import add, sub
 
@@ -52,12 +53,37 @@ def _terms(x: float) -> Tally:
     return (1.0, x, *(math.exp(k * (1 - x)) for k in LAMBDAS), *(math.exp(k * x) for k in LAMBDAS))
 
 
+def history_of(scores: Iterable[tuple[str, float]]) -> History:
+    """From (stratum, score) pairs."""
+    history: History = {}
+    for stratum, x in scores:
+        for key in (stratum, POOLED):
+            history[key] = tuple(map(add, history.get(key, _NOTHING), _terms(x)))
+    return history
+
+
 class Mark(Struct, frozen=True, array_like=True):
     """Which item a score came from."""
 
     position: int
     id: str = ""
     time: float | None = None
+
+
+class Margin(Struct, frozen=True):
+    """How much of a change is not worth finding."""
+
+    size: float = 0.0
+    fixed: bool = False
+
+    def at(self, level: float) -> tuple[float, float]:
+        """For a fall and a rise. It shrinks near the ends of the scale, so 0.999 to 0.99 is still found."""
+        if self.fixed:
+            return self.size, self.size
+        return min(self.size, max(0.0, 1 - level) / 10), min(self.size, level / 10)
+
+
+NO_MARGIN = Margin()
 
 
 class Bet(Struct, array_like=True):
@@ -89,7 +115,7 @@ class Detector(Struct):
     pooled_rises: list[Bet] = field(default_factory=_bank)
 
     def update(
-        self, x: float, mark: Mark, stratum: str = "", margin: float = 0.0, pooled: bool = False
+        self, x: float, mark: Mark, stratum: str = "", margin: Margin = NO_MARGIN, pooled: bool = False
     ) -> None:
         """Take one score in [0, 1]. `pooled` covers for strata that have no history yet."""
         before, terms = self.history, _terms(x)
@@ -97,9 +123,7 @@ class Detector(Struct):
         own = tuple(map(add, before.get(stratum, _NOTHING), terms))
         everything = tuple(map(add, before.get(POOLED, _NOTHING), terms))
         self.history = {**before, stratum: own, POOLED: everything}
-        # The margin shrinks near the ends of the scale, so that 0.999 to 0.99 is still found.
-        level = everything[1] / everything[0]
-        down, up = min(margin, max(0.0, 1 - level) / 10), min(margin, level / 10)
+        down, up = margin.at(everything[1] / everything[0])
         _play(self.falls, _FALL, terms, own, down, mark, before)
         _play(self.rises, _RISE, terms, own, up, mark, before)
         if pooled:
@@ -109,6 +133,12 @@ class Detector(Struct):
             _play(self.pooled_rises, _RISE, terms, everything, up, mark, before)
         elif self.pooled_falls:
             self.pooled_falls, self.pooled_rises = [], []
+
+    def trim(self, *, keep_rises: bool) -> None:
+        """Drop what only `Change.before` needs, which is large when there are many strata."""
+        self.rises = self.rises if keep_rises else _bank()
+        for bet in self.falls + self.rises:
+            bet.before = {}
 
     def evidence(self) -> float:
         """The evidence for a fall, on the threshold's scale."""

@@ -16,6 +16,10 @@ def status_routes(status: Callable[[], Status], monitor: Monitor) -> APIRouter:
     async def get_status() -> Response:
         return reply(status())
 
+    @router.get("/incidents/{incident}")
+    def get_incident(incident: str) -> Response:
+        return reply(monitor.incident(incident))
+
     @router.post("/incidents/{incident}/accept")
     def accept(incident: str) -> Response:
         return reply(monitor.accept(incident))

@@ -1,0 +1,150 @@
+"""Finds the causes of one benchmark's open incidents."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from driftline.clock import HOUR, Clock
+from driftline.config import SERVED, BenchmarkConfig
+from driftline.drift.anchors import Bench
+from driftline.drift.causes import FEWEST_ANCHORS, Finding, Stage, conclude
+from driftline.drift.context import context_of
+from driftline.drift.diagnosis import Diagnosis, Inquiry
+from driftline.drift.incident import Incident
+from driftline.drift.inquiry import read_inquiry, start_inquiry
+from driftline.drift.keeper import AnchorState
+from driftline.drift.series import Follower
+from driftline.drift.watch import Episode
+from driftline.drift.witness import take_looks
+
+NO_RESULT_AFTER_S = HOUR
+JOINS_WITHIN = 600  # samples
+_CONTEXT_UP_TO = 3000
+
+
+@dataclass(frozen=True)
+class Health:
+    """What is known of the endpoints, by their names under `models`."""
+
+    is_down: Callable[[str], bool]
+    broken_pins: Callable[[], Collection[str]]
+
+
+@dataclass
+class Examiner:
+    """Without a `bench` there are no anchors to ask. `followers` are all the benchmark's series."""
+
+    config: BenchmarkConfig
+    bench: Bench | None
+    state: AnchorState
+    followers: Sequence[Follower]
+    health: Health
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self._read: dict[str, object] = {}
+
+    def examine(self, incident: Incident, sampled: int, last_seq: int) -> None:
+        """An incident that a pass found. The anchors are fixed, so the traffic is no cause of it."""
+        incident.diagnosis.reached = Stage.LAST
+        self._test(incident, sampled, last_seq)
+        self._conclude(incident)
+
+    def examine_episode(
+        self, follower: Follower, episode: Episode, sampled: int, last_seq: int, ending: bool
+    ) -> None:
+        """An incident in production's scores. When `ending`, no more samples will come."""
+        incident, cursor = episode.incident, follower.state.cursor
+        self._test(incident, sampled, last_seq)
+        take_looks(
+            incident, episode.n, cursor, self._witnesses(incident), self.clock(), self._is_down, ending
+        )
+        self._conclude(incident)
+        known = incident.context.n if incident.context else 0
+        # A recovery would dilute it.
+        if (
+            known < _CONTEXT_UP_TO
+            and episode.n >= (1 if ending else 1.5) * known
+            and not (known and episode.recovery > 5)
+        ):
+            incident.context = context_of(*follower.around(incident.began, cursor, incident.slice), episode.n)
+
+    def _witnesses(self, incident: Incident) -> list[Follower]:
+        alike = [f for f in self.followers if f.series.evaluator == incident.evaluator]
+        # Without anchors nothing vouches for a control that has moved, so the served model is asked.
+        ask_served = incident.model != SERVED and incident.diagnosis.inquiry is None
+        return [f for f in alike if (f.series.model == SERVED) == ask_served]
+
+    def _is_down(self, witness: Follower) -> bool:
+        series = witness.series
+        judge = self.config.judges.get(series.evaluator)
+        needed = ([] if series.model == SERVED else [series.model]) + ([judge.model] if judge else [])
+        return any(map(self.health.is_down, needed))
+
+    def _test(self, incident: Incident, sampled: int, last_seq: int) -> None:
+        diagnosis, bench, anchors = incident.diagnosis, self.bench, self.state.current
+        if diagnosis.tested:
+            return
+        diagnosis.started_at = diagnosis.started_at or self.clock()
+        if incident.pairwise or not (bench and anchors and (diagnosis.inquiry or anchors.usable())):
+            diagnosis.tests.waiting, diagnosis.tested = False, True
+            diagnosis.no_anchors = self._why_not(incident)
+            return
+        runs, in_time = bench.runs, self.clock() < diagnosis.started_at + NO_RESULT_AFTER_S
+        if diagnosis.inquiry is None:
+            last = self.state.inquiry
+            busy = last is not None and last.fresh[SERVED] in runs.left
+            if last and (_joins(diagnosis, last, sampled) or last.fresh[SERVED] in runs.stalled):
+                diagnosis.inquiry = last
+            elif busy:  # one at a time, so that a run of triggers has a bounded cost
+                diagnosis.tests.waiting = in_time
+                return
+            else:
+                diagnosis.inquiry = self.state.inquiry = start_inquiry(bench, anchors, last_seq, sampled)
+        known = runs.all
+        unfinished = {n for n in diagnosis.inquiry.runs if n in known and known[n].finished_at is None}
+        if self._read.get(incident.id) != (seen := (diagnosis.inquiry, unfinished)):
+            diagnosis.tests, diagnosis.worse = read_inquiry(bench, diagnosis.inquiry, incident)
+            self._read[incident.id] = seen
+        diagnosis.tests.waiting = in_time and bool(unfinished - runs.stalled.keys())
+        stalled = [runs.stalled.get(number) for number in sorted(unfinished)]
+        if diagnosis.tests.enough:
+            diagnosis.no_anchors = None
+        elif unfinished:
+            diagnosis.no_anchors = f"they wait for {next(filter(None, stalled), 'their answers')}"
+        else:
+            diagnosis.no_anchors = f"under {FEWEST_ANCHORS} of them have a score for it"
+        if not unfinished:
+            diagnosis.tested = True
+            del self._read[incident.id]
+
+    def _why_not(self, incident: Incident) -> str:
+        if incident.pairwise:
+            return "they have no pairwise scores"
+        if self.config.served is None:
+            return "the benchmark names no `served` model"
+        return "they were not ready yet" if self.bench else "a scan asks none"
+
+    def _conclude(self, incident: Incident) -> None:
+        diagnosis, judge = incident.diagnosis, self.config.judges.get(incident.evaluator)
+        roles = [("control", name) for name in self.config.controls] + (
+            [("judge", judge.model)] if judge else []
+        )
+        broken = self.health.broken_pins()
+        pins = [Finding(cause, name, True, pin_broke=True) for cause, name in roles if name in broken]
+        diagnosis.broken_pins = list(dict.fromkeys(diagnosis.broken_pins + pins))
+        diagnosis.conclusion = conclude(
+            incident.model,
+            incident.rose,
+            diagnosis.tests,
+            diagnosis.looks,
+            diagnosis.reached,
+            diagnosis.broken_pins,
+        )
+        incident.assess()
+
+
+def _joins(diagnosis: Diagnosis, inquiry: Inquiry, sampled: int) -> bool:
+    """Answers that were taken before a change say nothing of it."""
+    if diagnosis.after_run is not None:
+        return inquiry.fresh[SERVED] > diagnosis.after_run
+    return diagnosis.since.position <= inquiry.last_seq and sampled - inquiry.sampled <= JOINS_WITHIN

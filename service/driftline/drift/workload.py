@@ -1,0 +1,84 @@
+"""The model calls and cost that a config implies, with every benchmark at its full budget."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from driftline.clock import DAY
+from driftline.config import BenchmarkConfig, Config
+from driftline.models import prices
+
+INPUT_TOKENS, OUTPUT_TOKENS = 500, 200
+"""What a call is taken to use, since a config doesn't say."""
+
+
+class Workload(NamedTuple):
+    """`daily` is None when it follows the traffic. `diagnosis` is for one in each benchmark."""
+
+    model: str
+    daily: float | None
+    diagnosis: int
+    cost_a_call: float | None
+
+
+def workloads(config: Config) -> list[Workload]:
+    daily: dict[str, float | None] = {}
+    diagnosis: Counter[str] = Counter()
+    for benchmark in config.benchmarks.values():
+        if benchmark.match is None:
+            continue
+        per_hour, anchors = benchmark.sample.per_hour, benchmark.anchors
+        on_sample, on_anchor = _on_sample(benchmark), _on_anchor(benchmark, judged=1)
+        for model in on_sample.keys() | on_anchor.keys():
+            calls = daily.get(model, 0.0)
+            if calls is None or (per_hour == "all" and on_sample[model]):
+                daily[model] = None
+                continue
+            samples = 0 if per_hour == "all" else 24 * per_hour
+            daily[model] = (
+                calls + samples * on_sample[model] + anchors.size * DAY / anchors.every * on_anchor[model]
+            )
+        for model, count in _on_anchor(benchmark, judged=2).items():
+            diagnosis[model] += count * anchors.size * anchors.repeats
+    return [
+        Workload(name, daily[name], diagnosis[name], prices.cost(model, INPUT_TOKENS, OUTPUT_TOKENS))
+        for name, model in config.models.items()
+        if name in daily
+    ]
+
+
+def describe(config: Config) -> list[str]:
+    """A line for each model that is called."""
+    lines = []
+    for model, daily, diagnosis, price in workloads(config):
+        if daily is None:
+            line = f"{model}: calls follow the traffic, since per_hour is all"
+        else:
+            line = f"{model}: up to {daily:,.0f} calls a day{_costing(daily, price)}"
+        if diagnosis:
+            line += f"; {diagnosis:,} for a diagnosis{_costing(diagnosis, price)}"
+        basis = f"at {INPUT_TOKENS} tokens in and {OUTPUT_TOKENS} out"
+        lines.append(f"{line}; {'its price is unknown' if price is None else basis}")
+    return lines
+
+
+def _costing(calls: float, price: float | None) -> str:
+    return "" if price is None else f" (${calls * price:,.2f})"
+
+
+def _on_sample(benchmark: BenchmarkConfig) -> Counter[str]:
+    calls = Counter(benchmark.controls)
+    for judge in benchmark.judges.values():
+        calls[judge.model] += 1 + len(benchmark.controls)
+    for pairwise in benchmark.pairwise.values():
+        calls[pairwise.model] += 2  # both orders
+    return calls
+
+
+def _on_anchor(benchmark: BenchmarkConfig, judged: int) -> Counter[str]:
+    """A diagnosis judges the stored answers as well as the fresh ones."""
+    if benchmark.served is None:
+        return Counter()
+    calls = Counter([benchmark.served, *benchmark.controls])
+    for judge in benchmark.judges.values():
+        calls[judge.model] += judged * (1 + len(benchmark.controls))
+    return calls
