@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,12 +10,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from driftline.config import BenchmarkConfig, Config
-from driftline.evalsets.runs import PURPOSES, Cell, Purpose, Run, Runs, is_done
+from driftline.evalsets.letters import likeliest
+from driftline.evalsets.runs import IMPLIED, PURPOSES, Cell, Purpose, Run, Runs, is_done
 from driftline.evalsets.versions import Versions
 from driftline.models import STOPPED, Endpoint
 from driftline.models.failures import OUTAGES
 from driftline.scoring import Graders
-from driftline_evaluators import Answer, Case, Message, ModelError, Score, evaluate
+from driftline_evaluators import Answer, Case, Evaluator, Message, ModelError, Score, evaluate
 
 STALLED_AFTER_S = 30.0
 LONGEST_PAUSE_S = 15.0
@@ -73,7 +74,10 @@ class _Urgent:
 
 
 class Runner:
-    """In an outage, or past a budget, cells wait and the endpoint is probed. Made for a Worker."""
+    """In an outage, or past a budget, cells wait and the endpoint is probed. Made for a Worker.
+
+    With `only`, it works on the runs with those numbers, and leaves the others as they are.
+    """
 
     def __init__(
         self,
@@ -82,10 +86,13 @@ class Runner:
         config: Config,
         endpoints: Mapping[str, Endpoint],
         purposes: Collection[Purpose] = PURPOSES,
+        only: Container[int] | None = None,
     ) -> None:
+        self._only = only
         self._runs, self._versions, self._config, self._purposes = runs, versions, config, purposes
         self._graders = Graders(config, {name: _Urgent(endpoint) for name, endpoint in endpoints.items()})
         self._default_rules = {name: spec.build() for name, spec in BenchmarkConfig().rules.items()}
+        self._implied_rules = {name: spec.build() for name, spec in IMPLIED.items()}
         self._lanes = {name: _Lane(endpoint) for name, endpoint in endpoints.items()}
         self._progress: dict[int, _Progress] = {}
         self._edits = runs.edits
@@ -100,6 +107,7 @@ class Runner:
             self._edits, self._progress = self._runs.edits, {}
         known = self._runs.all
         due = [run for n in self._runs.left if (run := known.get(n)) and run.purpose in self._purposes]
+        due = [run for run in due if self._only is None or run.number in self._only]
         self._progress = {
             run.number: self._progress[run.number] for run in due if run.number in self._progress
         }
@@ -172,18 +180,27 @@ class Runner:
                     dict.fromkeys(run.evaluators, Score.unscored(failure)),
                 )
             else:
-                cell = replace(cell, answer=reply.answer, cost=reply.cost)
+                cell = replace(cell, answer=reply.answer, cost=reply.cost, model=reply.model)
+                if run.letters and run.params.get("logprobs") and reply.top_logprobs:
+                    cell = replace(cell, likeliest=likeliest(reply.top_logprobs, run.letters))
                 cell = replace(cell, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
         elif judge := self._next_judge(task):
-            scores[judge] = evaluate(self._graders.judges[benchmark][judge], task.case, cell.answer)
+            answer = run.as_scored(cell) or cell.answer
+            scores[judge] = evaluate(self._graders.judges[benchmark][judge], task.case, answer)
             failure = scores[judge].reason if scores[judge].value is None else None
-        for name, rule in self._graders.rules.get(benchmark, self._default_rules).items():
-            if cell.answer and name in run.evaluators and name not in scores:
-                scores[name] = evaluate(rule, task.case, cell.answer)
+        rules, given = self._rules(benchmark), run.as_scored(cell)
+        for name in run.evaluators:
+            if given and name in rules and name not in scores:
+                scores[name] = evaluate(rules[name], task.case, given)
         task.waits_for = failure if failure and self._can_wait(endpoint, task, failure) else None
         if task.waits_for is None:
             task.cell, task.tries = replace(cell, scores=scores), 0
         return task
+
+    def _rules(self, benchmark: str) -> dict[str, Evaluator]:
+        judges = self._graders.judges.get(benchmark, {})
+        implied = {name: rule for name, rule in self._implied_rules.items() if name not in judges}
+        return implied | self._graders.rules.get(benchmark, self._default_rules)
 
     @staticmethod
     def _can_wait(endpoint: Endpoint, task: _Task, reason: str) -> bool:

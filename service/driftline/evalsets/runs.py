@@ -8,9 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from driftline.clock import Clock
-from driftline.config import SERVED, Config
+from driftline.config import SERVED, BenchmarkConfig, Config
 from driftline.config.base import fingerprint, nearest
+from driftline.config.evaluators import ChoiceSpec, MatchSpec, RuleSpec, default_evaluators
 from driftline.errors import ConflictError, NotFoundError
+from driftline.evalsets.letters import as_letter
 from driftline.evalsets.versions import Version
 from driftline.store import Store, cells
 from driftline.store.documents import Documents, to_json
@@ -20,12 +22,16 @@ Purpose = Literal["diagnosis", "anchors", "refresh", "compare"]
 PURPOSES: tuple[Purpose, ...] = ("diagnosis", "anchors", "refresh", "compare")
 """In the order in which they get their turn at an endpoint."""
 
+IMPLIED: dict[str, RuleSpec] = {"choice": ChoiceSpec(type="choice"), "match": MatchSpec(type="match")}
+"""Evaluators that a set's format can bring to a benchmark that names none."""
+
 
 class Cell(Struct, frozen=True, omit_defaults=True):
     """One answer to one item.
 
     `case` is what to ask when that isn't the item as it stands. A cell that starts with an `answer` is
     only scored. `failure` is why there is no answer; every score is then unscored for that reason.
+    `likeliest` is the option letter by log-probabilities, and `model` the name that the endpoint reported.
     """
 
     position: int
@@ -38,12 +44,15 @@ class Cell(Struct, frozen=True, omit_defaults=True):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    likeliest: str | None = None
+    model: str | None = None
 
 
 class Run(Struct, frozen=True):
     """`answers` and `evaluators` are fingerprints of what decides the answers and each one's scores.
 
-    A run is `abandoned` when the config stops matching them before it is done.
+    A run is `abandoned` when the config stops matching them before it is done. With `letters`, the
+    evaluators see only the option letter that an answer gives. `reason` is why a run began by itself.
     """
 
     number: int
@@ -58,6 +67,13 @@ class Run(Struct, frozen=True):
     started_at: float
     finished_at: float | None = None
     abandoned: bool = False
+    letters: str = ""
+    reason: str = ""
+
+    def as_scored(self, cell: Cell) -> Answer | None:
+        if cell.answer and self.letters:
+            return as_letter(cell.answer, self.letters, cell.likeliest)
+        return cell.answer
 
 
 class Sighting(Struct, frozen=True):
@@ -108,12 +124,26 @@ class Runs:
         alone = {s.evaluator: s.key for s in plan.series if s.model == SERVED}
         return {name: key for name, key in alone.items() if name in settings.rules or name in settings.judges}
 
+    def _on_offer(self, benchmark: str) -> dict[str, str]:
+        implied = IMPLIED if leaves_evaluators_open(self._config.benchmark(benchmark)) else {}
+        return self.evaluators_of(benchmark) | {
+            name: fingerprint(s.identity()) for name, s in implied.items()
+        }
+
     def fits_config(self, run: Run) -> bool:
         return (
             run.model in self._config.models
             and self.answers_of(run.model) == run.answers
-            and run.evaluators.items() <= self.evaluators_of(run.version.benchmark).items()
+            and run.evaluators.items() <= self._on_offer(run.version.benchmark).items()
         )
+
+    def check(self, version: Version, model: str) -> None:
+        """Raises a DriftlineError for a model that is unknown, or that may not see the items."""
+        if model not in self._config.models:
+            raise NotFoundError(f"'{model}' is not under models; {nearest(model, self._config.models)}")
+        for name in self._readers(version, model) if version.kind == "private" else ():
+            if not self._config.models[name].private_items:
+                raise ConflictError(f"{name} may not see the eval set: models.{name}.private_items is false")
 
     def start(
         self,
@@ -124,11 +154,16 @@ class Runs:
         *,
         protocol: str = "",
         params: Mapping[str, Any] | None = None,
+        scored_by: Iterable[str] | None = None,
+        letters: str = "",
+        reason: str = "",
     ) -> Run:
-        """Raises a DriftlineError for a model that is unknown, or that may not see the items."""
-        if model not in self._config.models:
-            raise NotFoundError(f"'{model}' is not under models; {nearest(model, self._config.models)}")
+        """Raises as `check` does. `scored_by` names evaluators to use in place of the benchmark's."""
+        self.check(version, model)
         evaluators, store = self.evaluators_of(version.benchmark), self._store
+        if scored_by is not None:
+            on_offer = self._on_offer(version.benchmark)
+            evaluators = {name: on_offer[name] for name in scored_by}
         rows = [(n, c.position, is_done(c, evaluators), to_json(c)) for n, c in enumerate(work)]
         with store.transaction():
             if version.kind == "private":
@@ -146,6 +181,8 @@ class Runs:
                 dict(params or {}),
                 len(rows),
                 now,
+                letters=letters,
+                reason=reason,
             )
             _LAST_NUMBER.put(store, {"": number})
             cells.add_cells(store, number, rows)
@@ -171,7 +208,10 @@ class Runs:
     def retry(self, run: Run) -> Run:
         """Take up again the cells whose answer or judgement failed. What succeeded is kept."""
         with self._store.transaction():
-            rows = []
+            run, rows = self.all.get(run.number, run), []
+            if run.version.kind == "private" and run.model in self._config.models:
+                self.check(run.version, run.model)
+                self._let_see(run.version, run.model)  # its address may have changed
             for n, body in cells.cells_of(self._store, run.number).items():
                 cell = _cell(body)
                 kept = {name: score for name, score in cell.scores.items() if score.value is not None}
@@ -213,13 +253,14 @@ class Runs:
     def seen_by(self, version: Version) -> list[Sighting]:
         return _SEEN.get(self._store, version.key) or []
 
-    def _let_see(self, version: Version, model: str) -> None:
+    def _readers(self, version: Version, model: str) -> list[str]:
         judges = self._config.benchmark(version.benchmark).judges
+        return list(dict.fromkeys([model, *(judge.model for judge in judges.values())]))
+
+    def _let_see(self, version: Version, model: str) -> None:
         seen = self.seen_by(version)
-        for name in dict.fromkeys([model, *(judge.model for judge in judges.values())]):
+        for name in self._readers(version, model):
             config = self._config.models[name]
-            if not config.private_items:
-                raise ConflictError(f"{name} may not see the eval set: models.{name}.private_items is false")
             if not any((s.base_url, s.model) == (config.base_url, config.model) for s in seen):
                 seen.append(Sighting(name, config.base_url, config.model, self._clock()))
         _SEEN.put(self._store, {version.key: seen})
@@ -254,3 +295,7 @@ class Runs:
 def is_done(cell: Cell, evaluators: Mapping[str, str]) -> bool:
     answered = cell.answer is not None or cell.failure is not None
     return answered and evaluators.keys() <= cell.scores.keys()
+
+
+def leaves_evaluators_open(benchmark: BenchmarkConfig) -> bool:
+    return benchmark.evaluators == default_evaluators()
