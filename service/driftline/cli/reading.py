@@ -9,7 +9,7 @@ from rich.progress import Progress
 
 from driftline.sources.columns import ColumnMap
 from driftline.sources.files import read_files, total_bytes
-from driftline.traces import Joiner, Record, Rejection
+from driftline.traces import NO_TEXT_HINT, Joiner, Record, Rejection
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,13 @@ class Reading:
                 latest = time
             yield record
         self._bars.remove_task(self._task)
+        if joiner.textless:
+            log.warning(NO_TEXT_HINT)
+        if joiner.unjoined["memory"]:
+            log.warning(
+                "%d calls lack their span or their log records, which lay too far apart in the files",
+                joiner.unjoined["memory"],
+            )
         if reasons:
             counts = ", ".join(f"{n:,} {reason}" for reason, n in reasons.most_common())
             log.warning(

@@ -17,7 +17,7 @@ _ISSUED = re.compile(
     r"|(?:8[126]|9[78])\d{14}"  # RuPay, Troy and other national schemes
 )
 _CARD_WORD = re.compile(r"(?i)(?:card|carte|karte|tarjeta|карт|卡|\b(?:cc|pan|visa|amex)\b)[^\d\n]{0,24}$")
-_LONG_HEX = re.compile(r"[0-9a-f]{32}")
+_HEX_ID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}(?:-[0-9a-f]{16})?")
 _SSN_WORD = re.compile(r"(?i)(?:(?<![a-z])ssn|social.security)[^\d]{0,24}$")
 
 _PHONE_WORD = re.compile(
@@ -37,11 +37,20 @@ _NO_PHONE = re.compile(
 _TWO_APART = re.compile(r"\d+(?:[.-]\d+)+|\(\d+\) ?\d+[.-]\d+|\+?\d{10,}")
 
 
+def _in_id(match: re.Match[str]) -> bool:
+    """Whether the digits are only a part of a UUID or a hash, where now and then they pass any check."""
+    around = _HEX_ID.finditer(match.string, max(0, match.start() - 64), match.end() + 64)
+    return any(
+        found.start() <= match.start() and match.end() <= found.end() and re.search("[a-fA-F]", found[0])
+        for found in around
+    )
+
+
 def _cards(match: re.Match[str]) -> Iterator[Span]:
     """A run of digits may hold an expiry date or a second card too, so each stretch of groups is tried."""
     text, (start, end) = match.string, match.span()
     groups = list(_DIGITS.finditer(text, start, end))
-    if len(groups) == 1 and end - start < 20 and _LONG_HEX.search(text, max(0, end - 32), start + 32):
+    if _in_id(match):
         return
     if len(groups) == 2 and text[groups[0].end()] == "." and len(groups[0][0]) < 12:
         return  # a fraction
@@ -85,6 +94,8 @@ def _ssn(match: re.Match[str]) -> Iterator[Span]:
 
 
 def _phones(regions: tuple[str, ...], match: re.Match[str]) -> Iterator[Span]:
+    if _in_id(match):
+        return
     start, text = match.start(), match[1]
     if text.startswith("(") and ")" not in text:
         start, text = start + 1, text[1:]

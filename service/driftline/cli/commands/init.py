@@ -1,0 +1,47 @@
+"""`driftline init`"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from driftline.cli import options
+from driftline.errors import ConfigError
+
+
+def command(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Traces for the config to fit.")
+    ] = None,
+    config: Annotated[
+        Path, typer.Option("--config", "-c", help="The file to write, or - for standard output.")
+    ] = Path("driftline.yaml"),
+    columns: options.Map = None,
+) -> None:
+    """Write a starting config, with a benchmark for each task in your traces."""
+    from driftline.cli.reading import Reading
+    from driftline.cli.starter.survey import survey_tasks
+    from driftline.cli.starter.writing import starting_config
+    from driftline.cli.terminal import progress_bars
+
+    printed = config == Path("-")
+    if not printed and config.exists():
+        raise ConfigError(
+            f"{config} exists already: name another file with -c, or print the config with -c -"
+        )
+    with progress_bars() as bars:
+        text = starting_config(survey_tasks(Reading(files, bars, columns)) if files else {}).encode()
+    if printed:
+        sys.stdout.buffer.write(text)
+        return
+    try:
+        with config.open("xb") as file:
+            file.write(text)
+    except OSError as error:
+        raise ConfigError(f"{config}: {error.strerror}") from None
+    step = (
+        ["scan", *map(str, files), *(f"--map={option}" for option in columns or ())] if files else ["serve"]
+    )
+    print(f"Wrote {config}. Next: driftline {shlex.join([*step, '-c', str(config)])}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""A starting config, fitted to the user's traces."""
