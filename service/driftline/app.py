@@ -21,6 +21,7 @@ from driftline.errors import StoreError
 from driftline.evalsets import Runner, Runs, Versions
 from driftline.evalsets.runs import PURPOSES, Purpose
 from driftline.ingest import Batch, Ingestor
+from driftline.ingest.receiver import Receiver
 from driftline.models import Endpoints
 from driftline.privacy import Hasher, load_key
 from driftline.scoring import Ledger, Scorer
@@ -30,7 +31,8 @@ from driftline.scoring.spending import StoredSpending
 from driftline.store import Store
 from driftline.store.consumer import StoredBacklog, member_name
 from driftline.store.staging import Staging
-from driftline.traces import Record
+from driftline.store.waiting import StoredOutlines
+from driftline.traces import NO_TEXT_HINT, Record
 from driftline.workers import Worker
 
 if TYPE_CHECKING:
@@ -104,6 +106,7 @@ class App:
             )
             self._sink = _LedgerSink(self.ledger, config, keep_text)
             self.ingestor = Ingestor(config, self._sink, self.hasher, clock, sampled=sampled)
+            self.receiver = Receiver(self.ingestor, StoredOutlines(self.store))
             stack.callback(self._save)
             self._closing = stack.pop_all()
 
@@ -132,6 +135,7 @@ class App:
         self.ledger.listeners.append(watcher.wake)
         self.runs.listeners.append(watcher.wake)
         self.run(Worker("retention", self.housekeeper.step, every=self.housekeeper.every))
+        self.run(Worker("join", self.receiver.step, every=1.0), then=self.receiver.close)
         if self.kafka:
             self.run(Worker("kafka", self.kafka.step, every=2.0), then=self.kafka.close)
 
@@ -169,8 +173,9 @@ class App:
 
     def status(self) -> Status:
         # In this order, so that a `pending` of 0 comes with views that miss nothing.
+        joining = self.receiver.waiting + (self.kafka.waiting if self.kafka else 0)
         seen, position = self.monitor.seen, self.ledger.position
-        pending = position.backlog.total() + self.runs.pending
+        pending = joining + position.backlog.total() + self.runs.pending
         pending += seen != (position.revision, self.runs.revision)
         traffic = self.ingestor.traffic
         problems = self._unready()
@@ -185,6 +190,8 @@ class App:
             if e.budget.is_spent
         ]
         problems += [f"model {name} broke its pin: {reason}" for name, reason in self.pins.broken.items()]
+        if traffic.textless * 2 > traffic.read:
+            problems.append(NO_TEXT_HINT)
         views = self.monitor.views
         problems += [
             f"the anchors of {name} {view.anchor_set.problem}"
@@ -210,7 +217,7 @@ class App:
         from prometheus_client import CollectorRegistry, ProcessCollector
 
         from driftline.metrics.drift import anchor_metrics, drift_metrics
-        from driftline.metrics.ingest import ingest_metrics
+        from driftline.metrics.ingest import ingest_metrics, join_metrics
         from driftline.metrics.kafka import kafka_metrics
         from driftline.metrics.metric import Collect
         from driftline.metrics.models import model_metrics, pin_metrics
@@ -225,6 +232,8 @@ class App:
         registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(Collect(partial(ingest_metrics, self.ingestor)))
+        joiners = [source.joiner for source in (self.receiver, self.kafka) if source]
+        registry.register(Collect(partial(join_metrics, joiners)))
         registry.register(Collect(lambda: drift_metrics(self.status())))
         registry.register(Collect(lambda: anchor_metrics(self.status(), self.clock())))
         registry.register(Collect(partial(model_metrics, self.endpoints, self.ledger)))
@@ -234,7 +243,7 @@ class App:
             registry.register(Collect(partial(kafka_metrics, self.kafka)))
         routers = [
             probe_routes(registry, self.dead_workers, self._unready),
-            ingest_routes(self.ingestor, self.clock),
+            ingest_routes(self.receiver, self.clock),
             status_routes(self.status, self.monitor),
             pin_routes(self.pins),
         ]

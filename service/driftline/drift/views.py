@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from driftline.clock import iso
+from driftline.config import SERVED
 from driftline.drift.causes import CAUSES, Finding
 from driftline.drift.context import Shift, SliceDrop
 from driftline.drift.evidence import AnchorStatus, AnchorsView, Example

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from driftline.clock import Clock
-from driftline.ingest import Ingestor, Receipt
+from driftline.ingest import Receipt
 from driftline.ingest.receiver import Receiver
 from driftline.traces import decode
 from driftline.web.body import read_body
@@ -16,8 +16,7 @@ from driftline.web.replies import reply
 ERRORS_SHOWN = 20
 
 
-def ingest_routes(ingestor: Ingestor, clock: Clock, given: Receiver | None = None) -> APIRouter:
-    receiver = given or Receiver(ingestor)
+def ingest_routes(receiver: Receiver, clock: Clock) -> APIRouter:
     router = APIRouter()
     router.include_router(otlp_routes(receiver, clock))
 
