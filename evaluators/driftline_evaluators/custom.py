@@ -54,7 +54,9 @@ class Custom:
             return self._unscored(reason)
         if isinstance(value, str | bytes):
             raise TypeError
-        return Score(float(value), reason[:MAX_REASON_CHARS].encode(errors="replace").decode())
+        if len(reason) > MAX_REASON_CHARS:  # not cut, since redaction would miss half a card number
+            reason = "the reason was too long to keep"
+        return Score(float(value), reason.encode(errors="replace").decode())
 
     def _unscored(self, reason: str) -> Score:
         """The reason becomes a metric label, so it must be one of a few short codes."""

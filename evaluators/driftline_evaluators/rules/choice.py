@@ -47,7 +47,8 @@ _FILLER = (
 _STATED = re.compile(rf"\b(?:{_SUBJECT}\b{_LINK}|{_CHOOSES}){_OPEN}{_FILLER}{_OPEN}{_LETTER}", re.I)
 _PRAISED = re.compile(
     rf"(?<![\w'’]){_LETTER}[)\]]? (?:is|est|would be|seems|[—–-]|является)? ?(?:the |la |le |это )?"
-    rf"(?:answer\b|{_RIGHT}(?: {_NOUN}| answer| one|(?= ?(?:[.,!\n]|$|because|car|since))))",
+    rf"(?:answer\b|(?<=is )correct\b(?! (?:in|about|only|but)\b)"
+    rf"|{_RIGHT}(?: {_NOUN}| answer| one|(?= ?(?:[.,!\n]|$|because|car|since))))",
     re.I,
 )
 _ALONE = re.compile(rf"^[ #>]{{0,6}}[(\[«\"']?{_LETTER}(?=[)\]»\"'.:,]| [—–(-]| *$)", re.M)

@@ -1,5 +1,6 @@
 """An entry of a benchmark's `evaluators`: its keys, and the evaluator that they describe."""
 
+import difflib
 import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Literal, NoReturn, Self
 from pydantic import AfterValidator, Field, model_validator
 
 import driftline_evaluators as library
-from driftline.config.base import Count, Duration, OneOrMany, Section, Share, problem
+from driftline.config.base import Count, Duration, OneOrMany, Section, Share, nearest, problem
 from driftline_evaluators import Answer, ChatModel, Evaluator, Message, ModelError, PiiFinder, Role
 from driftline_evaluators.custom import Custom, load_class
 from driftline_evaluators.judges.prompt import PASS_OR_FAIL
@@ -23,8 +24,20 @@ def _compiles(source: str) -> str:
     return source
 
 
+def _no_typo(rubric: str) -> str:
+    """A misspelt name would otherwise be sent to the judge as the whole rubric."""
+    if (
+        rubric not in library.RUBRICS
+        and " " not in rubric
+        and difflib.get_close_matches(rubric, library.RUBRICS, 1, 0.8)
+    ):
+        raise problem(f"no such rubric; {nearest(rubric, library.RUBRICS)}")
+    return rubric
+
+
 Pattern = Annotated[str, AfterValidator(_compiles)]
 Text = Annotated[str, Field(min_length=1)]
+Rubric = Annotated[Text, AfterValidator(_no_typo)]
 Repeats = Annotated[int, Field(ge=2, le=1000, strict=True)]
 
 _RULES: dict[str, tuple[Callable[..., Evaluator], Role]] = {
@@ -218,17 +231,17 @@ class _RubricSpec(JudgeSpec):
 
 class RubricJudgeSpec(_RubricSpec):
     type: Literal["judge"]
-    rubric: Text
+    rubric: Rubric
 
 
 class ReferenceJudgeSpec(_RubricSpec):
     type: Literal["reference_judge"]
-    rubric: Text = SAME_AS_REFERENCE
+    rubric: Rubric = SAME_AS_REFERENCE
 
 
 class GroundedSpec(_RubricSpec):
     type: Literal["grounded"]
-    rubric: Text = "groundedness"
+    rubric: Rubric = "groundedness"
     context: Text | None = None
 
 
@@ -239,7 +252,7 @@ class PairwiseSpec(Spec):
     role: Literal["other"] = "other"
     model: str
     against: str | None = None
-    rubric: Text = "helpfulness"
+    rubric: Rubric = "helpfulness"
 
     def build(self, models: Mapping[str, ChatModel]) -> library.PairwiseJudge:
         return library.PairwiseJudge(models[self.model], self.rubric)

@@ -35,14 +35,14 @@ def facts_of(
 ) -> SampleFacts:
     facets = {}
     if trace.model:
-        facets["model"] = redactor.label(trace.model)
+        facets["model"] = redactor.label(trace.model, key="model")
     if release := next((text for key in _RELEASE_KEYS if (text := as_text(trace.attributes.get(key)))), None):
-        facets["release"] = redactor.label(release)
+        facets["release"] = redactor.label(release, key="release")
     if system := "\n".join(message.text for message in trace.messages if message.role == "system"):
         facets["system_prompt"] = "#" + hasher("system", mask(system))[:8]
     size = sum(len(message.text) for message in trace.messages)
     return SampleFacts(
-        trace_id=redactor.label(trace.id, 128) if trace.id else identity[:12],
+        trace_id=redactor.stored_id("trace", trace.id) if trace.id else identity[:12],
         probability=probability,
         time=time,
         slices=slices,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from driftline.config import Config
+from driftline.privacy import Finder
 from driftline_evaluators import ChatModel, Evaluator, PairwiseJudge
 
 
@@ -13,7 +14,8 @@ class Graders:
         self.rules: dict[str, dict[str, Evaluator]] = {}
         self.judges: dict[str, dict[str, Evaluator]] = {}
         self.pairwise: dict[str, dict[str, PairwiseJudge]] = {}
+        find_pii = Finder(config.privacy).entities_in
         for name, benchmark in config.benchmarks.items():
-            self.rules[name] = {key: spec.build() for key, spec in benchmark.rules.items()}
+            self.rules[name] = {key: spec.build(find_pii) for key, spec in benchmark.rules.items()}
             self.judges[name] = {key: spec.build(models) for key, spec in benchmark.judges.items()}
             self.pairwise[name] = {key: spec.build(models) for key, spec in benchmark.pairwise.items()}

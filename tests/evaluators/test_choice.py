@@ -1,0 +1,86 @@
+import pytest
+
+from driftline_evaluators import Answer, Case, Choice, Score, evaluate, extract_choice
+
+
+@pytest.mark.parametrize(
+    ("text", "letter"),
+    [
+        *((text, "B") for text in ["B", " b\n", "B.", "(B)", "(b)", "**B**", "B) Paris", "B. Paris", "[B]"]),
+        ("B Paris", "B"),
+        ("A Москва", "A"),
+        ("B\n\nA is wrong, and so is C.", "B"),
+        ("Let me think about it.\n\nC", "C"),
+        ("answer: c", "C"),
+        ("ANSWER: D", "D"),
+        ('{"answer": "D"}', "D"),
+        ("<answer>D</answer>", "D"),
+        ("## Answer\nD", "D"),
+        ("The answer to this question is therefore option C.", "C"),
+        ("The answer should be A because of the tides.", "A"),
+        ("The answer is A since it is older.", "A"),
+        ("The answer is I.", "I"),
+        ("The answer is B. Wait, no: the answer is D.", "D"),
+        ("The answer is not A; the answer is C.", "C"),
+        ("The answer is C. A common wrong answer is B.", "C"),
+        ("The answer is C. Option A is incorrect. Option B is not correct.", "C"),
+        ("Option A is wrong. Option B is correct. Option C is wrong.", "B"),
+        ("Answer: A lot depends on it, but I would choose D.", "D"),
+        ("Answer: I think it's B.", "B"),
+        ("A) too high\nB) too low\nC) fits\nSo the answer is C.", "C"),
+        ("The answer is (B).\n\nQuestion: What next?\nThe answer is (D).", "B"),
+        ("<think>The answer is A.</think>C", "C"),
+        ("The answer is A, or not.</think>C", "C"),
+        ("That gives 42, which is option E.", "E"),
+        ("The answer is B or C.", "B"),
+        ("La réponse correcte est la C.", "C"),
+        ("La bonne réponse est l'option D, car elle est plus sûre.", "D"),
+        ("Réponse\xa0: C'est la réponse B.", "B"),
+        ("Je choisis A.", "A"),
+        ("C'est B.", "B"),
+        ("В", "B"),
+        ("Ответ: С", "C"),
+        ("Ответ: А) Москва", "A"),
+        ("ответ: в.", "B"),
+        ("Правильным ответом является вариант D.", "D"),
+        ("Правильный ответ В, потому что так.", "B"),
+        ("Ответ D", "D"),
+        ("В данном случае верный ответ — Б.", "Б"),
+        ("Вариант А неверен. Вариант С верный.", "C"),
+        ("Ответ: В 1945 году.", None),
+        ("В Москве.", None),
+        ("A cat sat on the mat.", None),
+        ("I don't know.", None),
+        ("The answer is a prime number.", None),
+        ("The answer is Berlin.", None),
+        ("The answer is C++.", None),
+        ("The answer is E = mc^2.", None),
+        ("The answer is not B.", None),
+        ("The answer isn't B.", None),
+        ("The answer is 42.", None),
+        ("A) one\nB) two\nC) three", None),
+        ("A or B", None),
+        ("A, B, C, D", None),
+        ("<think>The answer is A.", None),
+    ],
+)
+def test_the_letter_that_an_answer_settles_on(text, letter):
+    assert extract_choice(text) == letter
+
+
+@pytest.mark.parametrize(
+    "text", ["The answer is B or C.", "The answer is (B), (C) and (D).", "Ответ: B или C"]
+)
+def test_strict_gives_a_hedge_nothing(text):
+    assert evaluate(Choice(strict=True), Case(reference="B"), Answer(text)).value == 0
+    assert evaluate(Choice(strict=True), Case(reference="B"), Answer("The answer is B, a city.")).value == 1
+
+
+def test_the_reference_is_read_like_an_answer():
+    assert evaluate(Choice(), Case(reference="(в)"), Answer("B")).value == 1
+    assert evaluate(Choice(), Case(reference="Paris"), Answer("B")) == Score(None, "invalid_reference")
+
+
+def test_other_letters():
+    assert evaluate(Choice("1234"), Case(reference="2"), Answer("Ответ: 2")).value == 1
+    assert extract_choice("The answer is E.", "ABCD") is None
