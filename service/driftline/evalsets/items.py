@@ -19,8 +19,19 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     time: float | None = None
 
 
+class Verified(Struct, frozen=True):
+    """Who decided, and when."""
+
+    by: str
+    at: float
+
+
 class Item(Struct, frozen=True, omit_defaults=True):
-    """A `forgotten` item is a marked gap: it keeps its place in the version, and none of its text."""
+    """A `forgotten` item is a marked gap: it keeps its place in the version, and none of its text.
+
+    In a private set, `source` is `import` or why the sample was picked, `since` is the version that the
+    item entered with, and a `core` item is never retired.
+    """
 
     id: str
     messages: tuple[Message, ...]
@@ -30,6 +41,10 @@ class Item(Struct, frozen=True, omit_defaults=True):
     slices: tuple[str, ...] = ()
     origin: Origin | None = None
     forgotten: bool = False
+    source: str | None = None
+    verified: Verified | None = None
+    since: int = 0
+    core: bool = False
 
     @classmethod
     def of_sample(cls, trace: Trace, facts: SampleFacts) -> "Item":

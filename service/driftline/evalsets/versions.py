@@ -1,6 +1,6 @@
 """Immutable, numbered versions of a benchmark's sets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import Literal
 
@@ -36,22 +36,33 @@ _VERSIONS = Documents("version", Version)
 _item = msgspec.json.Decoder(Item).decode
 
 
+def hash_of(digests: Sequence[str]) -> str:
+    return sha256("".join(digests).encode()).hexdigest()
+
+
+def _gap(position: int) -> Item:
+    """The id goes too, since it may be a trace's."""
+    return Item(f"forgotten-{position + 1}", (), forgotten=True)
+
+
 class Versions:
     """Thread safe. Each write joins the caller's transaction, if there is one."""
 
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store, self._clock = store, clock
+        self.barred: Callable[[Item], bool] = lambda _: False
 
     def create(self, benchmark: str, kind: Kind, members: Sequence[Item]) -> Version:
         digests = [item.digest() for item in members]
-        whole = sha256("".join(digests).encode()).hexdigest()
         with self._store.transaction():
             last = self.latest(benchmark, kind)
             version = Version(
-                benchmark, kind, last.number + 1 if last else 1, whole, len(members), self._clock()
+                benchmark, kind, last.number + 1 if last else 1, hash_of(digests), len(members), self._clock()
             )
             _VERSIONS.put(self._store, {version.key: version})
-            items.add_items(self._store, version.key, list(zip(digests, map(to_json, members), strict=True)))
+            # An item may have been forgotten since the caller read it.
+            bodies = [to_json(_gap(at) if self.barred(item) else item) for at, item in enumerate(members)]
+            items.add_items(self._store, version.key, list(zip(digests, bodies, strict=True)))
         return version
 
     def all(self, benchmark: str | None = None, kind: Kind | None = None) -> list[Version]:
@@ -77,13 +88,17 @@ class Versions:
         """By position, in order, forgotten ones too."""
         return {at: _item(body) for at, body in items.items_of(self._store, version.key, positions).items()}
 
+    def ever(self, benchmark: str, kind: Kind) -> list[Item]:
+        """Each item that any version holds, once, the latest last. Gaps are left out."""
+        found = items.distinct_items(self._store, [version.key for version in self.all(benchmark, kind)])
+        return [item for item in map(_item, found) if not item.forgotten]
+
     def digests(self, version: Version) -> list[str]:
         return items.digests_of(self._store, version.key)
 
     def blank(self, version: Version, position: int) -> None:
-        """Leave a marked gap. The id goes too, since it may be a trace's."""
-        gap = Item(f"forgotten-{position + 1}", (), forgotten=True)
-        items.replace_item(self._store, version.key, position, to_json(gap))
+        """Leave a marked gap."""
+        items.replace_item(self._store, version.key, position, to_json(_gap(position)))
 
     def delete(self, version: Version) -> None:
         with self._store.transaction():

@@ -19,6 +19,17 @@ def items_of(store: Store, version: str, positions: Sequence[int] | None = None)
     return dict(store.rows(sql.format("AND position IN (SELECT unnest(?))"), version, list(positions)))
 
 
+def distinct_items(store: Store, versions: list[str]) -> list[str]:
+    """For each digest, its item in the last of `versions` that holds it, in that order."""
+    rows = store.rows(
+        """SELECT arg_max(item, place), max(place) AS last
+           FROM (SELECT digest, item, list_position(?::VARCHAR[], version) AS place FROM items)
+           WHERE place IS NOT NULL GROUP BY digest ORDER BY last, digest""",
+        versions,
+    )
+    return [item for item, _ in rows]
+
+
 def digests_of(store: Store, version: str) -> list[str]:
     rows = store.rows("SELECT digest FROM items WHERE version = ? ORDER BY position", version)
     return [digest for (digest,) in rows]

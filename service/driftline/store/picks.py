@@ -27,3 +27,11 @@ def samples_with_text(
         for seq, facts in page:
             if seq in traces:
                 yield seq, msgspec.json.decode(facts, type=SampleFacts), traces[seq]
+
+
+def with_text(store: Store, seqs: list[int]) -> set[int]:
+    """Those of these samples that still have their text."""
+    if not seqs:
+        return set()
+    sql = "SELECT seq FROM texts WHERE seq BETWEEN ? AND ? AND seq IN (SELECT unnest(?))"
+    return {seq for (seq,) in store.rows(sql, min(seqs), max(seqs), seqs)}

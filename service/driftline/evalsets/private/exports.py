@@ -1,0 +1,53 @@
+"""A version's items, in the forms that `set import` reads back."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from driftline.clock import iso
+from driftline.evalsets.items import Item
+from driftline.evalsets.private.sheets import to_csv, to_xlsx
+from driftline.traces.values import as_text
+from driftline_evaluators import Message
+
+Format = Literal["jsonl", "json", "csv", "xlsx"]
+
+_COLUMNS = (
+    *("id", "input", "reference", "messages", "tools", "attributes"),
+    *("core", "source", "verified_by", "verified_at", "forgotten", "canary"),
+)
+
+
+def row_of(item: Item) -> dict[str, Any]:
+    """What is asked and what is right."""
+    row = {"id": item.id, "messages": item.messages, "reference": item.reference}
+    return row | {"attributes": item.attributes} | ({"tools": item.tools} if item.tools else {})
+
+
+def exported(item: Item, canary: str) -> dict[str, Any]:
+    """The canary is on every row, so that it goes wherever a part of the file goes."""
+    row = row_of(item) | {"core": item.core, "source": item.source}
+    if item.verified:
+        row |= {"verified_by": item.verified.by, "verified_at": iso(int(item.verified.at))}
+    return row | ({"forgotten": True} if item.forgotten else {}) | {"canary": canary}
+
+
+def export(rows: Sequence[dict[str, Any]], form: Format) -> bytes:
+    match form:
+        case "jsonl":
+            return msgspec.json.Encoder().encode_lines(rows)
+        case "json":
+            return msgspec.json.format(msgspec.json.encode(rows)) + b"\n"
+        case "csv":
+            return to_csv(_COLUMNS, map(_cells, rows))
+        case "xlsx":
+            return to_xlsx(_COLUMNS, map(_cells, rows), ("input", "reference", "messages"))
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    match row["messages"]:
+        case [only] if only == Message("user", only.text):
+            row = row | {"input": only.text, "messages": None}
+    values = (row.get(column) for column in _COLUMNS)
+    return ["yes" if value is True else (value and as_text(value)) or "" for value in values]

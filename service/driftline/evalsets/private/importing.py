@@ -1,0 +1,149 @@
+"""Makes a version of a team's own items."""
+
+from collections.abc import Sequence
+from time import monotonic
+
+from msgspec import Struct
+from msgspec.structs import replace
+from pydantic import TypeAdapter, ValidationError
+
+from driftline.config.base import Name
+from driftline.errors import InputError
+from driftline.evalsets.compare import mera
+from driftline.evalsets.items import Item, Origin
+from driftline.evalsets.private.marks import Marks
+from driftline.evalsets.private.parts import Parts
+from driftline.evalsets.private.rotation import with_core
+from driftline.evalsets.versions import Kind, Version, hash_of
+from driftline.privacy import Redactor
+from driftline.traces import Trace
+from driftline.traces.values import as_text
+
+_LOOK_FOR_S = 5.0
+
+
+class Imported(Struct, frozen=True):
+    """`created` is false when the latest version holds these very items already."""
+
+    benchmark: str
+    version: int
+    hash: str
+    size: int
+    created: bool
+    examples: int
+    warnings: list[str]
+
+
+def import_items(
+    parts: Parts, marks: Marks, benchmark: str, items: Sequence[Item], examples: Sequence[Item], redact: bool
+) -> Imported:
+    _check_name(parts, benchmark)
+    # Its own, since a Redactor serves one thread. An import is never dropped for what it holds.
+    redactor = Redactor(parts.config.privacy.model_copy(update={"action": "redact"}), parts.hasher)
+    slices, warnings = parts.config.benchmark(benchmark).slices, list[str]()
+    items = [
+        _adopted(item, slices, redactor) for item in _screened(items, "items", redactor, redact, warnings)
+    ]
+    examples = [
+        _adopted(item, (), redactor) for item in _screened(examples, "examples", redactor, redact, warnings)
+    ]
+    with parts.store.transaction():
+        kept, pool = ([item for item in group if not marks.bars(item)] for group in (items, examples))
+        if barred := len(items) + len(examples) - len(kept) - len(pool):
+            warnings.append(f"{barred} rows were left out, because their text has been forgotten")
+        if not kept:
+            raise InputError("every item in it has been forgotten")
+        last = parts.versions.latest(benchmark, "private")
+        members = _with_history(parts, benchmark, kept, last)
+        version = _unless_latest(parts, benchmark, "private", members)
+        if pool:
+            _unless_latest(parts, benchmark, "examples", pool)
+    return Imported(
+        benchmark, version.number, version.hash, version.size, version != last, len(pool), warnings
+    )
+
+
+def _check_name(parts: Parts, benchmark: str) -> None:
+    if parts.config.benchmarks:
+        parts.known(benchmark)
+    elif benchmark not in parts.benchmarks():
+        try:
+            TypeAdapter(Name).validate_python(benchmark)
+        except ValidationError as error:
+            raise InputError(f"the benchmark's name won't do: {error.errors()[0]['msg']}") from None
+
+
+def _screened(
+    items: Sequence[Item], what: str, redactor: Redactor, redact: bool, warnings: list[str]
+) -> list[Item]:
+    """A person wrote these, and a number in a question or a reference is part of the test.
+
+    So they are kept as they are unless `redact` is set, and what looks personal is only pointed out.
+    """
+    result, found, until = list(items), [], monotonic() + _LOOK_FOR_S
+    for n, item in enumerate(items):
+        if not redact and monotonic() > until:
+            warnings.append(f"only the first {n} {what} were looked through for personal data")
+            break
+        if mera.row_of(item):  # a public benchmark's prompts must stay exact
+            continue
+        before = redactor.findings.total()
+        clean = redactor.trace(
+            Trace(item.messages, reference=item.reference, tools=item.tools, attributes=item.attributes)
+        )
+        if clean is None and redact:
+            raise InputError(f"number {n + 1} of the {what} can't be redacted, so nothing was imported")
+        if redactor.findings.total() > before:
+            found.append(str(n + 1))
+        if clean and redact:
+            result[n] = replace(
+                item,
+                id=redactor.stored_id("trace", item.id),
+                messages=clean.messages,
+                reference=clean.reference,
+                tools=clean.tools,
+                attributes=clean.attributes,
+            )
+    if found:
+        places = f"number {', '.join(found[:5])}{', …' * (len(found) > 5)}"
+        outcome = "it was replaced" if redact else "they are kept as written, unless you import with --redact"
+        warnings.append(f"{len(found)} of the {what} seem to hold personal data ({places}); {outcome}")
+    return result
+
+
+def _adopted(item: Item, names: Sequence[str], redactor: Redactor) -> Item:
+    """With its slices, and with its ids as a sample's are stored, so that `forget` finds it."""
+    given = item.origin or Origin("")
+    origin = Origin(
+        redactor.stored_id("trace", item.id),
+        given.user and redactor.stored_id("user", given.user),
+        given.conversation and redactor.stored_id("conversation", given.conversation),
+    )
+    names = [*names, "domain"] if mera.row_of(item) and "domain" not in names else names
+    values = ((name, as_text(item.attributes.get(name.removeprefix("attributes.")))) for name in names)
+    slices = tuple(f"{name}={redactor.label(value, key=name)}" for name, value in values if value)
+    return replace(item, origin=origin, slices=slices, source="import")
+
+
+def _with_history(parts: Parts, benchmark: str, items: Sequence[Item], last: Version | None) -> list[Item]:
+    """An item that was exported and comes back keeps its origin, its age and its place in the core."""
+    earlier = {item.id: item for item in parts.versions.ever(benchmark, "private")}
+    core = {item.digest() for item in parts.live(last) if item.core}
+    members = []
+    for item in items:
+        item = replace(item, since=last.number + 1 if last else 1, core=item.digest() in core)
+        if (old := earlier.get(item.id)) and old.digest() == item.digest():
+            item = replace(old, core=item.core, slices=item.slices or old.slices)
+        elif old and old.source != "import":
+            item = replace(item, origin=old.origin, slices=item.slices or old.slices)
+        elif old and old.origin and item.origin == Origin(old.origin.trace_id):
+            item = replace(item, origin=old.origin)
+        members.append(item)
+    return with_core(members, parts.config.benchmark(benchmark).eval_set)
+
+
+def _unless_latest(parts: Parts, benchmark: str, kind: Kind, members: Sequence[Item]) -> Version:
+    last = parts.versions.latest(benchmark, kind)
+    if last and last.hash == hash_of([item.digest() for item in members]):
+        return last
+    return parts.versions.create(benchmark, kind, members)

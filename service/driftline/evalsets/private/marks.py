@@ -1,0 +1,59 @@
+"""Remembers who has been forgotten, without remembering who they were."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from driftline.evalsets.items import Item, Origin
+from driftline.privacy import Hasher
+from driftline.store import Store, forgetting
+from driftline.traces import Sample
+from driftline_evaluators import Score
+
+
+class Marks:
+    """Ids are as the store holds them. Call inside a transaction, so that no forgetting comes between."""
+
+    def __init__(self, store: Store, hasher: Hasher) -> None:
+        self._store, self._hasher = store, hasher
+        self._marks = forgetting.marks_of(store)
+
+    def of_id(self, kind: str, stored: str) -> str:
+        return self._hasher("forgotten", kind, stored)
+
+    def of_origin(self, origin: Origin | None) -> set[str]:
+        if origin is None:
+            return set()
+        ids = {"trace": origin.trace_id, "user": origin.user, "conversation": origin.conversation}
+        return {self.of_id(kind, stored) for kind, stored in ids.items() if stored}
+
+    def of_item(self, item: Item) -> str:
+        """An export holds no origin, so its rows are known by their id and text."""
+        return self.of_id("item", msgspec.json.encode([item.id, item.messages]).decode())
+
+    def add(self, marks: Iterable[str]) -> None:
+        fresh = set(marks) - self._marks
+        forgetting.add_marks(self._store, fresh)
+        self._store.after_commit(lambda: setattr(self, "_marks", self._marks | fresh))
+
+    def bars(self, item: Item) -> bool:
+        return bool(self._marks and self._marks & {self.of_item(item), *self.of_origin(item.origin)})
+
+    def screen(self, samples: Sequence[Sample]) -> Sequence[Sample]:
+        """The samples, those of the forgotten with their scores only."""
+        return (
+            [_bare(sample) if self._covers(sample) else sample for sample in samples]
+            if self._marks
+            else samples
+        )
+
+    def _covers(self, sample: Sample) -> bool:
+        facts = sample.facts
+        origin = Origin(facts.trace_id, sample.trace.user if sample.trace else None, facts.conversation)
+        return not self._marks.isdisjoint(self.of_origin(origin))
+
+
+def _bare(sample: Sample) -> Sample:
+    scores = {name: s if s.value is None else Score(s.value) for name, s in sample.scores.items()}
+    return replace(sample, trace=None, scores=scores)

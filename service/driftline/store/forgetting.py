@@ -1,0 +1,52 @@
+"""Finds and deletes the text of a user, a conversation or a trace."""
+
+from collections.abc import Collection
+
+from driftline.errors import StoreError
+from driftline.store.database import FILE, Store
+
+_AMONG = "IN (SELECT unnest(?::VARCHAR[]))"
+
+
+def marks_of(store: Store) -> frozenset[str]:
+    return frozenset(mark for (mark,) in store.rows("SELECT mark FROM forgotten"))
+
+
+def add_marks(store: Store, marks: Collection[str]) -> None:
+    store.insert("forgotten", [(mark,) for mark in marks])
+
+
+def erase_samples(store: Store, users: list[str], conversations: list[str], traces: list[str]) -> list[int]:
+    """Take the text from the samples with these stored ids, and return those that had any. Scores stay."""
+    rows = store.rows(
+        f"""SELECT seq FROM samples
+            WHERE (facts ->> 'conversation') {_AMONG} OR (facts ->> 'trace_id') {_AMONG}
+            UNION SELECT seq FROM texts WHERE (trace ->> 'user') {_AMONG}""",
+        conversations,
+        traces,
+        users,
+    )
+    seqs, chosen = [seq for (seq,) in rows], "seq IN (SELECT unnest(?::BIGINT[]))"
+    erased = store.rows(f"DELETE FROM texts WHERE {chosen} RETURNING seq", seqs)
+    store.rows(f"DELETE FROM answers WHERE {chosen}", seqs)
+    # A reason may quote the text. Whose a sample without text was can't be told, so those lose theirs too.
+    store.rows(
+        f"""UPDATE scores SET reason = '' WHERE value IS NOT NULL AND reason <> ''
+            AND ({chosen} OR (? AND seq NOT IN (SELECT seq FROM texts)))""",
+        seqs,
+        bool(users),
+    )
+    return [seq for (seq,) in erased]
+
+
+def scrub(store: Store) -> None:
+    """Leave no deleted text in the data folder: in the file, its log, its older copies or spilled blocks."""
+    if store.folder is None:
+        return
+    store.compact()
+    with store.transaction():  # for its lock: while no query runs, what is spilled is left from a crash
+        try:
+            for file in [*store.folder.glob(f"{FILE}.format-*"), *store.folder.glob("spill/*")]:
+                file.unlink(missing_ok=True)
+        except OSError as error:
+            raise StoreError(f"can't remove {error.filename}: {error.strerror}") from None
