@@ -44,3 +44,14 @@ def delete_cells(store: Store, run: int, positions: Sequence[int] | None = None)
     else:
         sql = "DELETE FROM cells WHERE run = ? AND list_contains(?::INTEGER[], position)"
         store.rows(sql, run, list(positions))
+
+
+def model_names_after(store: Store, benchmark: str, seq: int) -> tuple[int, list[str]]:
+    """The last of a benchmark's samples after `seq`, or 0, and their models in the order they came."""
+    rows = store.rows(
+        """SELECT json_extract_string(facts, '$.facets.model'), max(seq) FROM samples
+           WHERE seq > ? AND benchmark = ? GROUP BY ALL ORDER BY min(seq)""",
+        seq,
+        benchmark,
+    )
+    return max((last for _, last in rows), default=0), [name for name, _ in rows if name]
