@@ -91,7 +91,11 @@ class Budget:
             self._changed.add(index)
 
     def _brake(self, kept: int) -> float:
-        """Halve the rate again and again once a stretch overruns, so that a burst is sampled to its end."""
+        """Halve the rate again and again once a stretch overruns, so that the cap lasts through a burst.
+
+        It lasts to some 75 times the expected volume. Halving faster would reach further, but then a
+        handful of samples would carry nearly all of a window's weight.
+        """
         if kept + 1 > CAP_AT * self._share:
             return 0.0
         excess = kept / self._share - BRAKE_AT

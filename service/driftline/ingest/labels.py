@@ -8,7 +8,6 @@ from driftline.traces.values import as_text
 
 MAX_SLICE_VALUES = 25
 OTHER = "(other)"
-_IDENTIFIERS = ("user", "conversation")
 
 
 class Labels:
@@ -40,9 +39,7 @@ class Slicer:
         found = []
         for name, labels in self._values.items():
             if value := as_text(trace.get(name)):
-                label = (
-                    self._hasher(name, value)[:12] if name in _IDENTIFIERS else self._redactor.label(value)
-                )
+                label = self._redactor.label(value, key=name)
                 found.append(f"{name}={labels.admit(label)}")
         return tuple(found)
 

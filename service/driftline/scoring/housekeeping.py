@@ -7,7 +7,7 @@ from driftline.clock import DAY, Clock
 from driftline.scoring.ledger import Ledger
 from driftline.store import Store
 from driftline.store.documents import Documents
-from driftline.store.retention import expire
+from driftline.store.retention import expire, expire_copies
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +34,12 @@ class Housekeeper:
         with store.transaction():
             expired = expire(store, now - self._retention, keep=keep, read_up_to=read_up_to)
             due = _COMPACT_AT.get(store)
-            if expired and due is None:
+            if any(expired) and due is None:
                 # Rewriting the file is what really removes the text, and too costly to do each time.
                 due = now + min(DAY, self._retention / 10)
                 _COMPACT_AT.put(store, {"": due})
-        self.expired += expired
+        self.expired += expired.texts
+        expire_copies(store, now - self._retention)
         if due is not None and now >= due:
             store.compact()
             _COMPACT_AT.delete(store)

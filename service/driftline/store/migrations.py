@@ -5,6 +5,8 @@ from importlib.resources import files
 
 import duckdb
 
+from driftline.errors import StoreError
+
 Migrations = Mapping[int, str]
 
 
@@ -13,7 +15,7 @@ def shipped() -> dict[int, str]:
     for file in sorted((files("driftline.store") / "schema").iterdir(), key=lambda file: file.name):
         if file.name.endswith(".sql"):
             version = int(file.name.partition("_")[0])
-            steps[version] = steps.get(version, "") + file.read_text(encoding="utf-8")
+            steps[version] = steps.get(version, "") + file.read_text(encoding="utf-8") + "\n"
     return steps
 
 
@@ -32,7 +34,15 @@ def migrate(connection: duckdb.DuckDBPyConnection, migrations: Migrations) -> No
     connection.begin()
     connection.execute("CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL)")
     for version in steps:
-        connection.execute(migrations[version])
+        try:
+            connection.execute(migrations[version])
+        except (duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError) as error:
+            connection.rollback()
+            # DuckDB's own text may quote stored values.
+            raise StoreError(
+                f"upgrading the store from format {steps[0] - 1} to {steps[-1]} failed, and it is unchanged "
+                f"({type(error).__name__} in step {version}); the earlier Driftline can still open it"
+            ) from None
         connection.execute("INSERT INTO format VALUES (?)", [version])
     connection.commit()
     connection.execute("CHECKPOINT")
