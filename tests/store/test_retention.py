@@ -72,7 +72,12 @@ def test_old_text_leaves_the_file_and_the_totals_stay(folder):
     assert not folder.holds(marker(0))
     assert folder.holds(marker(2))
     view = folder.app.status().benchmarks["b"]
-    assert (view.sampled, view.scores[0].scored, view.scores[0].total, view.scores[0].window.n) == (3, 3, 2, 3)
+    assert (view.sampled, view.scores[0].scored, view.scores[0].total, view.scores[0].window.n) == (
+        3,
+        3,
+        2,
+        3,
+    )
 
 
 def test_old_scores_go_except_the_newest(folder, monkeypatch):
@@ -83,7 +88,12 @@ def test_old_scores_go_except_the_newest(folder, monkeypatch):
     folder.reopen()
     folder.add(trace(20))
     view = folder.app.status().benchmarks["b"]
-    assert (view.sampled, view.scores[0].scored, view.scores[0].total, view.scores[0].window.n) == (21, 21, 11, 5)
+    assert (view.sampled, view.scores[0].scored, view.scores[0].total, view.scores[0].window.n) == (
+        21,
+        21,
+        11,
+        5,
+    )
 
 
 def test_scores_that_no_detector_has_read_are_kept(folder):

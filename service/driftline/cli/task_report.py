@@ -12,11 +12,9 @@ _TEMPLATE_CHARS = 160
 
 def print_ranking(out: Console, ranking: Ranking) -> None:
     tasks = ranking.tasks[:_ROWS]
+    traces = "1 trace" if ranking.traces == 1 else f"{ranking.traces:,} traces"
     groups = "1 group" if len(ranking.tasks) == 1 else f"{len(ranking.tasks):,} groups"
-    out.print(
-        f"{ranking.traces:,} traces in {groups}"
-        + f"; {ranking.ungrouped:,} in none" * bool(ranking.ungrouped)
-    )
+    out.print(f"{traces} in {groups}" + f"; {ranking.ungrouped:,} in none" * bool(ranking.ungrouped))
     if ranking.estimated:
         out.print("The figures are from a sample, since a pipe can be read only once.", style="dim")
     table = Table(box=None, pad_edge=False, header_style="dim", collapse_padding=True)

@@ -61,7 +61,8 @@ def template_groups(calls: Sequence[Call], redact: Redact) -> list[Group]:
         match = {HAS_ALL: template.wanted} | _keep_out(templates, template.inside, template.wanted)
         groups.append(Group(_title(template, templates), "template", match, template.shown, template.framed))
     rest = everything.difference(*(template.inside for template in templates))
-    return [*groups, Group("free-form", "rest", _keep_out(templates, rest, []))]
+    title = "free-form" if calls[0].task == "default" else f"free-form {calls[0].task}"
+    return [*groups, Group(title, "rest", _keep_out(templates, rest, []))]
 
 
 def _templates(calls: Sequence[Call], redact: Redact) -> tuple[list[_Template], set[str]]:

@@ -137,7 +137,7 @@ def _task(name: str, group: Group, tally: Tally, everything: Tally, scale: float
 def _config(tasks: Sequence[Task]) -> str:
     lines = ["benchmarks:"]
     for task in tasks:
-        note = f"{task.kind}, {task.traces:,} traces" + ("; too broad" if task.too_broad else "")
+        note = f"{task.kind}, {task.share:.0%} of traces" + ("; too broad" if task.too_broad else "")
         lines += [f"  {_quoted(task.name)}:  # {note}", "    match:" if task.match else "    match: {}"]
         for key, values in (task.match or {}).items():
             if len(values) == 1:
