@@ -29,20 +29,23 @@ _RIGHT = (
 _OPEN = r"[\s(\[{«\"'“_]{0,8}"
 _LETTER = r"(?P<letter>[^\W_])(?![^\W_]|['’.]\w|[,/-]\w\w|[+^#]|_\w| ?=)"
 _SUBJECT = (
-    rf"(?:answer|r[ée]ponse|ответ(?:ом)?|(?:{_RIGHT}|my|mon|мой) (?:{_NOUN}|one|response|solution|выбор)"
+    rf"(?:answer(?! choices| options)|r[ée]ponse|ответ(?:ом)?"
+    rf"|(?:{_RIGHT}|my|mon|мой) (?:{_NOUN}|one|response|solution|выбор)"
     rf"|{_NOUN} {_RIGHT})"
 )
 _LINK = (
-    r"(?:[^.!?\n]{0,80}?(?:\b(?:is|be|was|est|serait|sera|будет|является|это)\b|[:=—–→]| -)"
-    r"|\"?|s?>)[\s:—–-]{0,6}"
+    r"(?:(?:(?!not\b|n['’]t|\bpas\b|\bне\b)[^.!?\n]){0,80}?"
+    r"(?:\b(?:is|be|was|est|serait|sera|будет|является|это)\b|[:=—–→]| -)"
+    r"|\"?|s?>)(?:,(?= i (?:think|believe)))?[\s:—–-]{0,6}"
 )
 _CHOOSES = (
     r"(?:(?:i|we)(?:'d|'ll| would| will)? (?:choose|pick|select|say)|(?:go|going) with|je choisis"
-    r"|j'opte pour|je dirais|выбираю|выберу|boxed)[ :]{0,3}"
+    r"|j'opte pour|je dirais|choisir|выбираю|выберу|выбрать|boxed"
+    r"|(?:my pick|correct|conclusion|result|solution|verdict|résultat|итого?|вывод|выбор)(?= ?:))[ :]{0,3}"
 )
 _FILLER = (
     r"(?:(?:therefore|thus|then|clearly|probably|definitely|most|likely|indeed|actually|the|donc|bien|la|le"
-    rf"|это|под|{_NOUN})[, :]{{1,3}}|l['’]){{0,4}}"
+    rf"|i think|i believe|это|под|{_NOUN})[, :]{{1,3}}|l['’]){{0,4}}"
 )
 _STATED = re.compile(rf"\b(?:{_SUBJECT}\b{_LINK}|{_CHOOSES}){_OPEN}{_FILLER}{_OPEN}{_LETTER}", re.I)
 _PRAISED = re.compile(
@@ -55,8 +58,8 @@ _ALONE = re.compile(rf"^[ #>]{{0,6}}[(\[«\"']?{_LETTER}(?=[)\]»\"'.:,]| [—�
 _LEADING = re.compile(rf"\s*{_LETTER}(?= [^\n]{{1,200}}\s*$)")
 _MENTIONED = re.compile(
     rf"(?:\b{_NOUN} {_OPEN}|(?<!\S)\((?=.\))"
-    rf"|\b(?:it['’]s|it is|c['’]est|это|so|therefore|thus|hence|donc),? (?=.(?:[.!]|$| because)))"
-    rf"{_LETTER}",
+    rf"|\b(?:it['’]s|it is|be|leaves|c['’]est|это|so|therefore|thus|hence|donc),? "
+    rf"(?=.(?:[.!]|$| because))){_LETTER}",
     re.I,
 )
 
@@ -73,6 +76,7 @@ _GOES_ON = re.compile(
     r" (?!(?:because|since|as|and|or|but|which|is|with|for|based|car|parce|puisque|est|ou|et"
     r"|потому|так|поскольку|или|и)\b)\w"
 )
+_LISTS_OPTIONS = re.compile(r"[^\n]{0,300}\n\s{0,4}[(-]? ?[BБ][).:]")
 _NEXT_QUESTION = re.compile(r"\n\s{0,4}(?:Question|Q|Вопрос) ?\d{0,3} ?:")
 
 
@@ -124,6 +128,8 @@ def _is_option(match: re.Match[str], known: str) -> bool:
         return False  # "the area (A)" defines a symbol
     if match.re is _ALONE and letter.islower() and len(text) > _CONCLUSION:
         return False  # (a) and (b) number the parts of a problem
+    if match.re is _STATED and "\n" in match[0] and _fold(letter) == "A" and _LISTS_OPTIONS.match(text, end):
+        return False  # "Take each answer in turn:"
     if match.re is _PRAISED:
         return letter.isupper() or text[end] == ")"
     if not _GOES_ON.match(text, end):

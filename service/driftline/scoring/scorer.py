@@ -1,5 +1,6 @@
 """Works off the jobs. Each endpoint has a lane of its own, so a dead one holds up no other."""
 
+import logging
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,8 @@ from driftline.store.jobs import REPLAY, Job, oldest_jobs
 from driftline.store.samples import answers_of, traces_of
 from driftline.traces import Trace
 from driftline_evaluators import Answer, ModelError, Score, evaluate
+
+log = logging.getLogger(__name__)
 
 LONGEST_PAUSE_S = 30.0
 _SHED_AT_ONCE = 5000
@@ -127,6 +130,9 @@ class Scorer:
                 return self._replay(lane.endpoint, job, trace)
             except ModelError as error:
                 return None if self._can_wait(lane, error.reason) else self._unscored(job, error.reason)
+            except Exception as error:  # a stored job would stop the scorer after each restart too
+                log.error("a replay on %s failed with %s", job.endpoint, type(error).__name__)
+                return self._unscored(job, "replay_error")
         score = self._judge(job, trace, given)
         if score.value is None and self._can_wait(lane, score.reason):
             return None

@@ -1,0 +1,169 @@
+"""The scorer, through the service in this process. The models are scripted."""
+
+import json
+import threading
+
+import pytest
+
+from driftline.app import App
+from driftline.config import parse_config
+from driftline.traces import Record
+from driftline.traces.native import from_native
+from tests.stack.process import free_port
+from tests.support.data import trace
+from tests.support.running import running, score
+from tests.support.scripted import Scripted, completion, verdict
+
+EVALUATORS = """
+      right: {type: match}
+      good: {type: judge, model: judge, rubric: It says yes.}
+      better: {type: pairwise, model: judge}
+"""
+
+
+def config(control, judge, options=""):
+    return f"""
+models:
+  control: {{base_url: "{control}", model: c, retries: 0, {options}}}
+  judge: {{base_url: "{judge}", model: j, retries: 0}}
+benchmarks:
+  b:
+    match: {{}}
+    sample: {{per_hour: all}}
+    controls: [control]
+    evaluators: {EVALUATORS}"""
+
+
+def prefers_yes(request):
+    document = json.loads(request["messages"][1]["content"])
+    if "answer_a" in document:
+        return verdict("A" if document["answer_a"] == "yes" else "B")
+    return verdict("pass" if document["answer"] == "yes" else "fail")
+
+
+def totals(status):
+    rows = status["benchmarks"]["b"]["scores"]
+    return {(s["evaluator"], s["model"]): (s["scored"], s["total"], s["unscored_reasons"]) for s in rows}
+
+
+TRACES = [trace(n, n < 6) for n in range(8)]
+ALL_SCORED = {
+    ("right", "served"): (8, 6, {}),
+    ("right", "control"): (8, 0, {}),
+    ("good", "served"): (8, 6, {}),
+    ("good", "control"): (8, 0, {}),
+    ("better", "served"): (8, 7, {}),  # six wins, and two equal answers
+}
+
+
+@pytest.fixture
+def judge():
+    with Scripted(prefers_yes) as server:
+        yield server
+
+
+@pytest.fixture
+def control():
+    with Scripted(lambda request: "no") as server:
+        yield server
+
+
+def test_controls_get_the_same_evaluators(control, judge):
+    with running(config(control.url, judge.url)) as service:
+        service.post(TRACES)
+        assert totals(service.idle()) == ALL_SCORED
+        reasons = service.app.store.rows("SELECT count(*) FROM scores WHERE reason = 'scripted'")
+    assert reasons == [(16,)]
+    assert len(control.requests) == 8
+    assert all(request["response_format"]["type"] == "json_schema" for request in judge.requests)
+
+
+def test_a_dead_control_holds_up_no_served_series_and_a_restart_resumes(tmp_path, judge):
+    port = free_port()
+    settings = config(f"http://127.0.0.1:{port}/v1", judge.url)
+    with running(settings, tmp_path) as service:
+        service.post(TRACES)
+        status = service.until(lambda status: status["pending"] == 8 and status["problems"])
+        assert {series for series, total in totals(status).items() if total != (0, 0, {})} == {
+            ("right", "served"),
+            ("good", "served"),
+        }
+        assert score(status, "b", "good")["scored"] == 8
+    with Scripted(lambda request: "no", port) as control, running(settings, tmp_path) as service:
+        assert totals(service.idle()) == ALL_SCORED
+    assert len(control.requests) == 8
+    assert len(judge.requests) == 8 + 8 + 2 * 6
+
+
+def test_the_oldest_work_past_the_limit_is_shed(judge):
+    released = threading.Event()
+    with (
+        Scripted(lambda request: released.wait(60) and "no") as control,
+        running(config(control.url, judge.url, "backlog: 3")) as service,
+    ):
+        service.post(TRACES)
+        service.until(lambda status: status["pending"] == 3)
+        released.set()
+        found = totals(service.idle())
+    assert found["right", "served"] == found["good", "served"] == (8, 6, {})
+    assert found["right", "control"] == found["good", "control"] == (3, 0, {"shed": 5})
+    assert found["better", "served"] == (3, 2, {"shed": 5})
+
+
+def test_a_failed_replay_is_unscored(judge):
+    with (
+        Scripted(lambda request: (400, {}, {})) as control,
+        running(config(control.url, judge.url)) as service,
+    ):
+        service.post(TRACES[:3])
+        found = totals(service.idle())
+    assert found["good", "served"] == (3, 3, {})
+    for series in [("right", "control"), ("good", "control"), ("better", "served")]:
+        assert found[series] == (0, 0, {"bad_request": 3})
+
+
+def test_a_replay_that_cannot_be_written_stops_nothing(control, judge, monkeypatch, caplog):
+    def unwritable(messages, tools):
+        raise ValueError("Question 0?")
+
+    with running(config(control.url, judge.url)) as service:
+        monkeypatch.setattr(service.app.endpoints["control"], "ask", unwritable)
+        service.post(TRACES[:1])
+        assert totals(service.idle())["right", "control"] == (0, 0, {"replay_error": 1})
+    assert "ValueError" in caplog.text
+    assert "Question" not in caplog.text
+
+
+BLOCKS = [{"type": "thinking", "thinking": verdict("fail")}, {"type": "text", "text": verdict("pass")}]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (completion(BLOCKS), (1, 1, {})),
+        (completion(None, reasoning_content=verdict("pass")), (0, 0, {"empty_reply": 1})),
+        (completion(verdict("pass"), "length"), (0, 0, {"cut_off": 1})),
+        ((400, {}, {}), (0, 0, {"bad_request": 1})),
+    ],
+)
+def test_a_judges_reply_on_the_wire(control, reply, expected):
+    with Scripted(lambda request: reply) as judge, running(config(control.url, judge.url)) as service:
+        service.post(TRACES[:1])
+        assert totals(service.idle())["good", "served"] == expected
+
+
+def scan(settings):
+    with App(parse_config(settings), None, sampled=False, keep_text=False, environ={}) as app:
+        app.scan([Record(from_native(data), data["id"]) for data in TRACES], lambda done, total: None)
+        views = app.status().benchmarks["b"].scores
+    return {(s.evaluator, s.model): (s.scored, s.total, s.unscored_reasons) for s in views}
+
+
+def test_scan_scores_as_the_service_does(control, judge):
+    assert scan(config(control.url, judge.url)) == ALL_SCORED
+
+
+def test_scan_comes_to_an_end_when_a_control_is_dead(judge):
+    found = scan(config(f"http://127.0.0.1:{free_port()}/v1", judge.url))
+    assert found["good", "served"] == (8, 6, {})
+    assert found["right", "control"] == found["better", "served"] == (0, 0, {"unreachable": 8})
