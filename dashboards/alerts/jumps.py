@@ -1,0 +1,68 @@
+"""Sudden failures, from the counters on all traffic. A sample is too slow for an outage."""
+
+from dashboards.alerts.rule import SITE, Rule, alert, record
+
+_NOW, _BEFORE = "[10m]", "[1d] offset 30m"
+_SHARE = "{{ $value | humanizePercentage }}"
+
+
+def _records(name: str, failed: str, tried: str, by: str) -> list[Rule]:
+    def count(counter: str, window: str) -> str:
+        return f"sum by ({SITE}, {by}) (increase({counter}{window}))"
+
+    return [
+        record(f"driftline:{name}:tried10m", count(tried, _NOW)),
+        record(f"driftline:{name}:ratio10m", f"{count(failed, _NOW)}\n/ driftline:{name}:tried10m"),
+        record(f"driftline:{name}:usual", f"{count(failed, _BEFORE)}\n/ ({count(tried, _BEFORE)} >= 200)"),
+    ]
+
+
+def _jump(name: str, only: str = "", *, usual: str | None = None) -> str:
+    """10 points and five standard errors above the usual share, in 30 tries with 10 failures or more."""
+    now, tried = f"driftline:{name}:ratio10m{only}", f"driftline:{name}:tried10m"
+    usual = usual or f"driftline:{name}:usual"
+    return f"""
+        {now} > {usual} + 0.1
+        and {now} > {usual} + 5 * sqrt({usual} * (1 - {usual}) / {tried})
+        and {now} * {tried} >= 10
+        and {tried} >= 30
+        unless on ({SITE}) max_over_time(driftline_catching_up[15m]) == 1
+    """
+
+
+RULES = [
+    *_records("errors", "driftline_trace_errors_total", "driftline_traces_total", "benchmark"),
+    # Errors need no history to be wrong, and a long outage must not become the usual.
+    record(
+        "driftline:errors:tolerated",
+        "clamp_max(driftline:errors:usual, 0.2) or 0 * (driftline:errors:tried10m > 0)",
+    ),
+    alert(
+        "ErrorsJumped",
+        _jump("errors", usual="driftline:errors:tolerated"),
+        after="2m",
+        page=True,
+        summary=_SHARE + " of production calls fail in {{ $labels.benchmark }}",
+        action="Check the provider's status, your quota and the last deployment.",
+    ),
+    *_records(
+        "rule_failures",
+        'driftline_rule_checks_total{result="fail"}',
+        'driftline_rule_checks_total{result!="unscored"}',
+        "benchmark, evaluator",
+    ),
+    alert(
+        "RefusalsJumped",
+        _jump("rule_failures", '{evaluator="no_refusal"}'),
+        after="5m",
+        summary="The model refuses " + _SHARE + " of requests in {{ $labels.benchmark }}",
+        action="Look for a new system prompt, a new model version or a burst of abuse.",
+    ),
+    alert(
+        "RuleFailuresJumped",
+        _jump("rule_failures", '{evaluator!~"no_error|no_refusal"}'),
+        after="5m",
+        summary=_SHARE + " of answers fail {{ $labels.evaluator }} in {{ $labels.benchmark }}",
+        action="Look for a change of prompt, output format or token limit.",
+    ),
+]

@@ -1,0 +1,194 @@
+"""One benchmark: whether it fell, since when, where and why."""
+
+from grafana_foundation_sdk.models.common import BigValueTextMode
+
+from dashboards.boards.board import Board
+from dashboards.boards.overview import ABOUT_STATE, STATE, STATES
+from dashboards.boards.panels import graph, hourly, properties, rate, tiles, timeline
+
+_SERIES = "{{evaluator}}, {{model}}"
+
+
+def _series(metric: str) -> str:
+    return f"avg by (evaluator, model) ({metric})"
+
+
+_ERRORS = f"{rate('driftline_trace_errors_total')} / {rate('driftline_traces_total')}"
+_EDGE = properties(
+    custom_lineStyle={"fill": "dot", "dash": [0, 6]},
+    custom_hideFrom={"legend": True, "tooltip": False, "viz": False},
+    color={"mode": "fixed", "fixedColor": "gray"},
+)
+_SERVED = properties(color={"mode": "fixed", "fixedColor": "blue"})
+
+_SCORES = (
+    graph(
+        "Score: $evaluator",
+        "The mean over the window, for the served model and each control. The band is the served model's 95% "
+        "interval, and the dotted lines are the controls'.",
+        "percentunit",
+        {
+            "{{model}}": "avg by (model) (driftline_score)",
+            "{{model}} lower": "avg by (model) (driftline_score_lower)",
+            "{{model}} upper": "avg by (model) (driftline_score_upper)",
+        },
+    )
+    .span(24)
+    .repeat("evaluator")
+    .repeat_direction("h")
+    .axis_soft_min(0.8)
+    .max(1)
+    .override_by_regexp(".* (lower|upper)", _EDGE)
+    .override_by_regexp("served( lower| upper)?", _SERVED)
+    .override_by_name("served upper", properties(custom_fillBelowTo="served lower", custom_fillOpacity=15))
+)
+
+BOARD = Board(
+    "benchmark",
+    "Benchmark",
+    "One benchmark: whether its scores fell, since when, where and why.",
+    {
+        "Now": [
+            tiles("State", ABOUT_STATE, "none", STATE, states=STATES),
+            tiles(
+                "Served scores",
+                "The mean over the window.",
+                "percentunit",
+                {"{{evaluator}}": 'avg by (evaluator) (driftline_score{model="served"})'},
+            ).span(12),
+            tiles(
+                "Warm-up",
+                "The detector's history, for the series that has least. Below 100% it can miss a small fall.",
+                "percentunit",
+                {"warm-up": "min(driftline_warmup_ratio)"},
+                colours=("blue", {1: "green"}),
+            ),
+        ],
+        "Scores": [
+            _SCORES,
+            graph(
+                "Gap to the controls",
+                "The served score less each control's. Traffic moves it too, so it assigns no blame.",
+                "percentunit",
+                {
+                    "{{evaluator}}, served - {{model}}": 'avg by (evaluator) (driftline_score{model="served"})'
+                    "\n- on (evaluator) group_right " + _series('driftline_score{model!="served"}')
+                },
+            ).no_value("This benchmark has no control"),
+            graph(
+                "Slices",
+                "The served model's mean in each slice. An average can rise while a slice falls.",
+                "percentunit",
+                {"{{evaluator}}, {{slice}}": "avg by (evaluator, slice) (driftline_slice_score)"},
+            ).no_value("This benchmark has no slices"),
+            graph(
+                "Mean of the last day",
+                "Over all of the last 24 hours' samples: steadier than the window, for slow trends.",
+                "percentunit",
+                {
+                    _SERIES: "sum by (evaluator, model) (increase(driftline_score_sum_total[1d]))\n"
+                    "/ sum by (evaluator, model) (increase(driftline_scored_total[1d]))"
+                },
+            ),
+            graph(
+                "Failures in all traffic",
+                "Failed calls, and answers that fail each rule, over every trace. Outages show here first.",
+                "percentunit",
+                {
+                    "failed calls": _ERRORS,
+                    "{{evaluator}}": rate('driftline_rule_checks_total{result="fail"}', "evaluator")
+                    + "\n/ "
+                    + rate('driftline_rule_checks_total{result!="unscored"}', "evaluator"),
+                },
+            ),
+            graph(
+                "Silent failures",
+                "The share of the window's answers that are wrong, with no error, refusal or other sign.",
+                "percentunit",
+                {"{{model}}": "avg by (model) (driftline_silent_failure_ratio)"},
+            ).span(24),
+        ],
+        "Drift": [
+            graph(
+                "Evidence of a fall",
+                "The detector's evidence, overall or in the worst slice. An incident opens at the line.",
+                "percentunit",
+                {_SERIES: _series("driftline_drift_evidence_ratio")},
+                limit=1,
+            ).span(24),
+            timeline(
+                "Causes",
+                "Each cause, while an incident with it is open. Several may hold. The runbooks explain each.",
+                {"{{evaluator}}: {{cause}}": "max by (evaluator, cause) (driftline_drift) == 1"},
+                {1: ("open", "red")},
+            ).no_value("No incident"),
+        ],
+        "Anchors and diagnosis": [
+            tiles(
+                "Anchors",
+                "Frozen prompts that tell the causes apart. They are off without a `served` endpoint.",
+                "none",
+                {"{{state}}": "max by (state) (driftline_anchors_state) == 1"},
+            )
+            .span(8)
+            .text_mode(BigValueTextMode.NAME),
+            tiles(
+                "Scheduled passes",
+                "How often the served model has answered the anchors again.",
+                "short",
+                {"passes": "sum(driftline_anchor_passes_total)"},
+            ).span(8),
+            tiles(
+                "Next pass overdue by",
+                "It grows while an endpoint is down or its budget is spent.",
+                "s",
+                {"overdue": "max(driftline_anchors_overdue_seconds)"},
+                colours=("green", {7200: "red"}),
+            ).span(8),
+            graph(
+                "Change on the anchors",
+                "The last pass's mean less that of the stored answers. Traffic can't move it.",
+                "percentunit",
+                {_SERIES: _series("driftline_anchor_change")},
+            ).no_value("No pass yet"),
+            graph(
+                "What each test found",
+                "The change in score that each test of the gravest open incident measured, found or not.",
+                "percentunit",
+                {"{{cause}}: {{model}}": "avg by (cause, model) (driftline_diagnosis_effect)"},
+            ).no_value("No diagnosis"),
+        ],
+        "What is seen": [
+            graph(
+                "Coverage",
+                "The share of the window that has a score. Failures can hide in the rest.",
+                "percentunit",
+                {_SERIES: _series("driftline_score_coverage_ratio")},
+                limit=0.8,
+            ),
+            graph(
+                "Unscored samples an hour",
+                "Samples that got no score, by reason.",
+                "short",
+                {_SERIES + ": {{reason}}": hourly("driftline_unscored_total", "evaluator, model, reason")},
+            ).no_value("None"),
+            graph(
+                "Samples an hour",
+                "Stored samples. The more there are, the sooner a fall is found.",
+                "short",
+                {"samples": hourly("driftline_samples_total")},
+            ),
+            graph(
+                "Scores that fed no detector, an hour",
+                "Repeated prompts, further turns of a conversation and late samples are scored only.",
+                "short",
+                {
+                    "{{evaluator}}: {{reason}}": hourly(
+                        'driftline_detector_skipped_total{model="served"}', "evaluator, reason"
+                    )
+                },
+            ).no_value("None"),
+        ],
+    },
+    single=True,
+)

@@ -1,0 +1,158 @@
+"""Whether Driftline itself can see."""
+
+from dashboards.boards.board import Board
+from dashboards.boards.panels import graph, hourly, rate, tiles
+
+_UP = {0: ("Down", "red"), 1: ("Up", "green")}
+
+BOARD = Board(
+    "health",
+    "Health",
+    "Whether Driftline itself can see: lag, rejects, backlog, redaction, endpoints and the store.",
+    {
+        "Now": [
+            tiles(
+                "Service",
+                "Down when it can't be scraped, or one of its threads has died.",
+                "none",
+                {"service": "min(driftline_worker_up) or vector(0)"},
+                states=_UP,
+            ),
+            tiles(
+                "Kafka",
+                "While a new consumer group reads its backlog, incidents are recorded and nothing alerts.",
+                "none",
+                {"kafka": "min(driftline_kafka_up) * (1 + max(driftline_catching_up))"},
+                states=_UP | {2: ("Catching up", "blue")},
+            ).no_value("Not in use"),
+            tiles(
+                "Since the last trace",
+                "The time since a readable trace came in.",
+                "s",
+                {"age": "time() - max(driftline_last_trace_timestamp_seconds)"},
+                colours=("green", {3600: "red"}),
+            ).no_value("None yet"),
+            tiles(
+                "Endpoints",
+                "Down while a model can't be reached or keeps failing. `driftline check` names the fault.",
+                "none",
+                {"{{model}}": "min by (model) (driftline_model_up)"},
+                states=_UP,
+            ).no_value("None in use"),
+        ],
+        "Traces in": [
+            graph(
+                "Traces a second",
+                "Matched traces, those that match no benchmark, and samples that were stored already.",
+                "reqps",
+                {
+                    "{{benchmark}}": rate("driftline_traces_total", "benchmark"),
+                    "(unmatched)": rate("driftline_unmatched_total"),
+                    "(duplicates)": rate("driftline_duplicates_total"),
+                },
+            ).span(8),
+            graph(
+                "Consumer lag",
+                "Records that are not yet read.",
+                "short",
+                {"{{topic}}": "sum by (topic) (max by (topic, partition) (driftline_consumer_lag))"},
+            ).span(8),
+            graph(
+                "Rejects an hour",
+                "Records that could not be read, by reason. The log has their positions.",
+                "short",
+                {"{{reason}}": hourly("driftline_rejected_total", "reason") + " > 0"},
+            )
+            .span(8)
+            .no_value("None"),
+            graph(
+                "Incomplete traces an hour",
+                "Traces recorded without text, and calls whose span and log records never met.",
+                "short",
+                {
+                    "no text": hourly("driftline_textless_traces_total"),
+                    "unjoined: {{reason}}": hourly("driftline_unjoined_total", "reason"),
+                },
+            ),
+            graph(
+                "Waiting to be joined",
+                "Memory held by OpenTelemetry spans and log records that wait for each other.",
+                "bytes",
+                {"{{instance}}": "driftline_join_waiting_bytes"},
+            ),
+        ],
+        "Redaction": [
+            graph(
+                "Personal values an hour",
+                "Found in sampled traces, and removed from Driftline's copy.",
+                "short",
+                {"{{entity}}": hourly("driftline_pii_findings_total", "entity")},
+            ).no_value("None"),
+            graph(
+                "Samples kept without text, an hour",
+                "Rules still score these. Judges and controls can't.",
+                "short",
+                {"{{reason}}": hourly("driftline_text_dropped_total", "reason")},
+            ).no_value("None"),
+        ],
+        "Endpoints": [
+            tiles(
+                "Pins",
+                "Whether each control and judge is still the model that it was. `driftline pins` says more.",
+                "none",
+                {"{{model}}": "max by (model) (driftline_pin_broken)"},
+                states={0: ("Holds", "green"), 1: ("Broken", "red")},
+            )
+            .span(12)
+            .no_value("None"),
+            tiles(
+                "Since the last probe",
+                "The time since each pinned model answered its probes.",
+                "s",
+                {"{{model}}": "time() - max by (model) (driftline_pin_checked_timestamp_seconds)"},
+            )
+            .span(12)
+            .no_value("None"),
+            graph(
+                "Backlog",
+                "Calls that wait for each model, and all work that is due.",
+                "short",
+                {"{{model}}": "sum by (model) (driftline_backlog)", "(all work)": "sum(driftline_pending)"},
+            ),
+            graph(
+                "Calls an hour",
+                "Driftline's own calls after retries, by outcome.",
+                "short",
+                {"{{model}}: {{outcome}}": hourly("driftline_model_calls_total", "model, outcome")},
+            ),
+        ],
+        "The store and the process": [
+            graph(
+                "Disk",
+                "The store's size, and its volume's.",
+                "bytes",
+                {
+                    "store {{instance}}": "driftline_store_bytes",
+                    "free {{instance}}": "driftline_disk_free_bytes",
+                    "volume {{instance}}": "driftline_disk_size_bytes",
+                },
+            ),
+            graph(
+                "Store events an hour",
+                "Reads and writes that failed, and samples whose text retention deleted.",
+                "short",
+                {
+                    "failures": hourly("driftline_store_failures_total"),
+                    "expired": hourly("driftline_expired_total"),
+                },
+            ),
+            graph(
+                "CPU",
+                "One process uses little more than one core, however many it has.",
+                "percentunit",
+                {"{{instance}}": rate("process_cpu_seconds_total", "instance")},
+            ),
+            graph("Memory", "Resident memory.", "bytes", {"{{instance}}": "process_resident_memory_bytes"}),
+        ],
+    },
+)

@@ -1,0 +1,119 @@
+{{/*
+What every Driftline container has, whatever it runs in. Takes a dict: root, and optionally args, which
+follow `serve`. Its pod needs "driftline.volumes", and a volume called driftline-data.
+*/}}
+{{- define "driftline.container" -}}
+{{- $values := .root.Values -}}
+name: driftline
+image: "{{ $values.image.repository }}:{{ $values.image.tag | default .root.Chart.AppVersion }}"
+imagePullPolicy: {{ $values.image.pullPolicy }}
+args: {{ concat (list "serve" "--host" "0.0.0.0" "--port" (toString $values.port)) (.args | default list) | toJson }}
+ports:
+  - {name: driftline, containerPort: {{ $values.port }}}
+env:
+  {{- range list "DRIFTLINE_TOKEN" "DRIFTLINE_INGEST_TOKEN" "DRIFTLINE_HASH_KEY" }}
+  - name: {{ . }}
+    valueFrom:
+      secretKeyRef: {name: {{ include "driftline.secretName" $.root }}, key: {{ . }}}
+  {{- end }}
+  {{- with $values.extraEnv }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- with $values.envFromSecrets }}
+envFrom:
+  {{- range . }}
+  - secretRef: {name: {{ quote . }}}
+  {{- end }}
+{{- end }}
+resources:
+  {{- toYaml $values.resources | nindent 2 }}
+securityContext:
+  {{- toYaml $values.securityContext | nindent 2 }}
+# A wrong config is then in `kubectl describe pod`.
+terminationMessagePolicy: FallbackToLogsOnError
+volumeMounts:
+  - {name: driftline-config, mountPath: /driftline/driftline.yaml, subPath: driftline.yaml, readOnly: true}
+  - {name: driftline-data, mountPath: /driftline/driftline-data}
+  - {name: driftline-tmp, mountPath: /tmp}
+  {{- with $values.extraVolumeMounts }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end -}}
+
+{{- define "driftline.probes" -}}
+startupProbe:
+  httpGet: {path: /healthz, port: driftline}
+  periodSeconds: 5
+  timeoutSeconds: 5
+  failureThreshold: 120
+livenessProbe:
+  httpGet: {path: /healthz, port: driftline}
+  periodSeconds: 20
+  timeoutSeconds: 10
+readinessProbe:
+  httpGet: {path: /readyz, port: driftline}
+  timeoutSeconds: 5
+{{- end -}}
+
+{{- define "driftline.volumes" -}}
+- name: driftline-config
+  configMap: {name: {{ include "driftline.fullname" . }}}
+- name: driftline-tmp
+  emptyDir: {sizeLimit: 256Mi}
+{{- with .Values.persistence.existingClaim }}
+- name: driftline-data
+  persistentVolumeClaim: {claimName: {{ quote . }}}
+{{- end }}
+{{- with .Values.extraVolumes }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{/* An entry of volumeClaimTemplates. It has no labels, since it can never change. */}}
+{{- define "driftline.volumeClaim" -}}
+{{- if not .Values.persistence.existingClaim -}}
+- metadata: {name: driftline-data}
+  spec:
+    accessModes: [ReadWriteOnce]
+    {{- with .Values.persistence.storageClass }}
+    storageClassName: {{ quote . }}
+    {{- end }}
+    resources:
+      requests: {storage: {{ .Values.persistence.size }}}
+{{- end -}}
+{{- end -}}
+
+{{- define "driftline.podAnnotations" -}}
+checksum/driftline-config: {{ sha256sum .Values.config | quote }}
+{{- with .Values.podAnnotations }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{/* The template of a pod that runs only Driftline. Takes a dict: root, component, and optionally args. */}}
+{{- define "driftline.pod" -}}
+{{- $values := .root.Values -}}
+metadata:
+  labels:
+    {{- $own := include "driftline.labels" .root | fromYaml }}
+    {{- merge (dict "app.kubernetes.io/component" .component) $own $values.podLabels | toYaml | nindent 4 }}
+  annotations:
+    {{- include "driftline.podAnnotations" .root | nindent 4 }}
+spec:
+  automountServiceAccountToken: false
+  # A Service called driftline would set DRIFTLINE_PORT and its like.
+  enableServiceLinks: false
+  terminationGracePeriodSeconds: {{ $values.terminationGracePeriodSeconds }}
+  securityContext:
+    {{- toYaml $values.podSecurityContext | nindent 4 }}
+  {{- range $key := list "serviceAccountName" "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
+  {{- with get $values $key }}
+  {{ $key }}: {{ toJson . }}
+  {{- end }}
+  {{- end }}
+  containers:
+    - {{ include "driftline.container" . | indent 6 | trim }}
+      {{- include "driftline.probes" . | nindent 6 }}
+  volumes:
+    {{- include "driftline.volumes" .root | nindent 4 }}
+{{- end -}}

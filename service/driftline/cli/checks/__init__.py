@@ -1,0 +1,1 @@
+"""The parts of `driftline check`. Each yields findings, and changes nothing."""

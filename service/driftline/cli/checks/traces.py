@@ -1,0 +1,57 @@
+"""Whether a few real records can be read, and would be matched and scored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from driftline.cli.checks.finding import Finding
+from driftline.config import Config
+from driftline.ingest.selectors import Selectors
+from driftline.traces import Record, Rejection, Trace
+from driftline_evaluators import evaluate
+
+
+def check_format(records: Sequence[Record]) -> Iterator[Finding]:
+    traces = [record.item for record in records if isinstance(record.item, Trace)]
+    rejected: dict[str, list[str]] = defaultdict(list)
+    for record in records:
+        if isinstance(record.item, Rejection):
+            rejected[record.item.reason].append(f"{record.position}: {record.item.detail}")
+    if not records:
+        fix = "check that the application's model calls are instrumented, and go to this topic"
+        yield Finding("warning", "format", "the records can be read, and none is a model call", fix)
+    if traces:
+        yield Finding("ok", "format", f"traces read: {len(traces)}")
+    for reason, faults in rejected.items():
+        yield Finding(
+            "failed" if len(records) > 2 * len(traces) else "warning",
+            "format",
+            f"{len(faults)} of {len(records)} can't be read ({reason}); the first is {faults[0]}",
+            "write a form that docs/traces.md lists; `driftline convert FILE` shows how a record is read",
+        )
+    if traces and all(t.output is None and not t.tool_calls and not t.error for t in traces):
+        fix = "record the answers: OpenTelemetry's instrumentations leave text out unless told otherwise"
+        yield Finding("warning", "format", "no trace has an answer, so little can be scored", fix)
+
+
+def check_matches(config: Config, traces: Sequence[Trace]) -> Iterator[Finding]:
+    if not traces:
+        return
+    matches = {name: b.match for name, b in config.benchmarks.items() if b.match is not None}
+    selectors, matched = Selectors(matches), defaultdict(list)
+    for trace in traces:
+        for name in selectors.matching(trace):
+            matched[name].append(trace)
+    for name, match in matches.items():
+        subject, count = f"benchmark {name}", f"matches {len(matched[name])} of {len(traces)} traces"
+        if not matched[name]:
+            fix = f"unless it is rare, compare its match ({', '.join(match)}) with a trace"
+            yield Finding("warning", subject, count, fix)
+            continue
+        yield Finding("ok", subject, count)
+        for evaluator, spec in config.benchmarks[name].rules.items():
+            rule = spec.build()
+            scores = [evaluate(rule, trace.case(), trace.answer()) for trace in matched[name]]
+            if all(score.value is None for score in scores):
+                reason = Counter(score.reason for score in scores).most_common(1)[0][0]
+                fix = "put what it needs in the traces, or use another evaluator"
+                yield Finding("warning", subject, f"{evaluator} scores none of them ({reason})", fix)

@@ -1,0 +1,94 @@
+"""Runs the cases through `promtool test rules`, side by side as installations in one Prometheus."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from dashboards.alerts import GROUPS
+from dashboards.alerts.drift import ADVICE
+from tests.dashboards.cases import CASES, HEALTHY, LONG_MINUTES, MINUTES
+from tests.dashboards.shipped import RULES
+from tests.stack.prometheus import promtool
+
+
+def series(job, name, values):
+    name, _, labels = name.rstrip("}").partition("{")
+    labels = [f'job="{job}"', labels, "" if "instance=" in labels else 'instance="a"']
+    prefix = "" if name == "up" else "driftline_"
+    return {"series": f"{prefix}{name}{{{','.join(filter(None, labels))}}}", "values": values}
+
+
+def expect(expression, minute, samples):
+    rows = [{"labels": labels, "value": value} for labels, value in samples]
+    return {"expr": expression, "eval_time": f"{minute}m", "exp_samples": rows}
+
+
+def expectations(job, case, end):
+    firing = f'ALERTS{{alertstate="firing",job="{job}"}}[1d]'
+    raised = [(f'{{alertname="Driftline{name}"}}', n) for name, n in Counter(case.raises).items()]
+    yield expect(f"count by (alertname) (max_over_time({firing}))", end, raised)
+    if case.for_minutes:
+        yield expect(f"sum(count_over_time({firing}))", end, [("{}", case.for_minutes)])
+
+
+def drift_alert(job, severity, cause):
+    return {
+        "exp_labels": {"job": job, "benchmark": "b", "severity": severity},
+        "exp_annotations": {
+            "summary": f"Scores drifted in b; cause: {cause}",
+            "description": f"{ADVICE[cause]} `driftline status` shows the evidence.",
+            "runbook_url": f"docs/runbooks.md#cause-{cause}",
+        },
+    }
+
+
+def inputs(cases):
+    return [
+        series(job, name, values)
+        for job, case in cases.items()
+        for name, values in (HEALTHY | case.changes).items()
+        if values is not None
+    ]
+
+
+def run(folder, *tests):
+    file = folder / "rules.test.yaml"
+    rules = [str(RULES)]
+    file.write_text(json.dumps({"rule_files": rules, "tests": [{"interval": "1m"} | test for test in tests]}))
+    done = promtool("test", "rules", file)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("long", "end"), [(False, MINUTES), (True, LONG_MINUTES)])
+def test_each_case_raises_its_alerts_and_no_other(tmp_path, long, end):
+    cases = {job: case for job, case in CASES.items() if case.long == long}
+    tests = [test for job, case in cases.items() for test in expectations(job, case, end)]
+    run(tmp_path, {"input_series": inputs(cases), "promql_expr_test": tests})
+
+
+def test_the_drift_alert_names_its_present_cause(tmp_path):
+    def said(job, case):
+        for minute, alert in case.says.items():
+            yield {
+                "alertname": "DriftlineDrift",
+                "eval_time": f"{minute}m",
+                "exp_alerts": [drift_alert(job, **alert)],
+            }
+
+    cases = {job: case for job, case in CASES.items() if case.says}
+    run(
+        tmp_path,
+        *({"input_series": inputs({j: c}), "alert_rule_test": list(said(j, c))} for j, c in cases.items()),
+    )
+
+
+def test_a_driftline_that_was_never_scraped_pages(tmp_path):
+    page = [('{alertname="DriftlineDown",severity="page"}', 1)]
+    firing = 'group by (alertname, severity) (ALERTS{alertstate="firing"})'
+    run(tmp_path, {"promql_expr_test": [expect(firing, 9, []), expect(firing, 10, page)]})
+
+
+def test_every_alert_has_a_case_in_which_it_fires():
+    alerts = {rule["alert"] for rules in GROUPS.values() for rule in rules if "alert" in rule}
+    assert alerts == {f"Driftline{name}" for case in CASES.values() for name in case.raises}
