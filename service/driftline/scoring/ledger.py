@@ -12,6 +12,7 @@ from driftline.config import SERVED, Config, Plan, Series
 from driftline.store import Store, jobs, samples, stretches
 from driftline.store.documents import Documents
 from driftline.store.jobs import REPLAY, Job, Queue
+from driftline.store.picks import with_text
 from driftline.traces import Sample
 from driftline_evaluators import Answer, Score
 from driftline_evaluators.silent import signalled
@@ -68,6 +69,11 @@ class Outcome:
     answer: Answer | None = None
     follow_ups: list[Job] = field(default_factory=list)
 
+    def without_text(self) -> "Outcome":
+        """For a sample that expired or was forgotten during the call. Answers and reasons may quote it."""
+        scores = {name: s if s.value is None else Score(s.value) for name, s in self.scores.items()}
+        return Outcome(self.job, scores, None, self.follow_ups)
+
 
 class Ledger:
     """`position` is replaced whole after each write, so any thread can read it without the store."""
@@ -75,6 +81,8 @@ class Ledger:
     def __init__(self, store: Store, config: Config, clock: Clock) -> None:
         self._store, self._config, self._clock = store, config, clock
         self.listeners: list[Callable[[], None]] = []
+        self.screen: Callable[[Sequence[Sample]], Sequence[Sample]] = lambda batch: batch
+        """Takes the text from samples that must not be stored with it."""
         self.position = Position(0, _TOTALS.get(store) or Totals(), jobs.queues(store), _PLANS.all(store))
 
     def adopt_config(self) -> None:
@@ -105,7 +113,7 @@ class Ledger:
             stretches.put_stretches(store, sampler_stretches or {}, now)
             _SLICES.put(store, slices or {})
             known = samples.known_identities(store, [sample.identity for sample in batch])
-            fresh = {sample.identity: sample for sample in batch if sample.identity not in known}
+            fresh = {sample.identity: sample for sample in self.screen(batch) if sample.identity not in known}
             if fresh:
                 self._add_fresh(list(enumerate(fresh.values(), self.position.totals.last_seq + 1)), now)
         return len(batch) - len(fresh)
@@ -113,6 +121,8 @@ class Ledger:
     def finish(self, outcomes: Sequence[Outcome]) -> None:
         store, plans = self._store, self.position.plans
         with store.transaction():
+            kept = with_text(store, [outcome.job.seq for outcome in outcomes])
+            outcomes = [o if o.job.seq in kept else o.without_text() for o in outcomes]
             jobs.remove_jobs(store, [outcome.job for outcome in outcomes])
             jobs.add_jobs(store, [job for outcome in outcomes for job in outcome.follow_ups])
             samples.add_answers(store, [(o.job.seq, o.job.model, o.answer) for o in outcomes if o.answer])
