@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rich.progress import Progress
@@ -17,10 +17,19 @@ POSITIONS_SHOWN = 5
 
 
 class Reading:
-    """Iterate once for the records. `columns` is `--map`. Missing files are refused before anything else."""
+    """Iterate once for the records. Missing files are refused before anything else is done.
 
-    def __init__(self, paths: Sequence[Path], bars: Progress, columns: Sequence[str] | None = None) -> None:
-        self._columns = ColumnMap.parse(columns or ())
+    `columns` is `--map`, and `attributes` are the names that the config selects and slices by.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        bars: Progress,
+        columns: Sequence[str] | None = None,
+        attributes: Iterable[str] = (),
+    ) -> None:
+        self._columns = ColumnMap.parse(columns or (), attributes)
         self._paths, self._bars = paths, bars
         self._task = bars.add_task("reading", total=total_bytes(paths))
         self._unreported = 0

@@ -1,12 +1,16 @@
 """Reads the YAML, and turns each mistake into `file:line: key: what is wrong`."""
 
-from datetime import date
+import json
+import re
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
@@ -15,6 +19,31 @@ from driftline.config.root import Config
 from driftline.errors import ConfigError
 
 DEFAULT_PATH = Path("driftline.yaml")
+
+_MOST_VALUES = 200_000
+_ODD_INDENT = re.compile(r" *[\t\xa0\u3000]")
+_CURLY = re.compile(r"[“”‘’„].*[“”‘’]")
+
+
+class _Constructor(RoundTripConstructor):
+    """Keeps a date, `1.10` and `01234` as they are written, since a selector compares text."""
+
+    def as_written(self, node: Any) -> Any:
+        if node.tag.endswith("timestamp") or re.fullmatch(r"0\d+", node.value):
+            return node.value
+        number = (
+            self.construct_yaml_int(node) if node.tag.endswith("int") else self.construct_yaml_float(node)
+        )
+        return _Decimal(node.value) if re.fullmatch(r"\d+\.\d+0", node.value) else number
+
+
+class _Decimal(str):
+    """A number with a zero at its end: text in a selector, and a number elsewhere."""
+
+
+_Constructor.yaml_constructors = dict(RoundTripConstructor.yaml_constructors)
+for _tag in ("int", "float", "timestamp"):
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", _Constructor.as_written)
 
 
 def load_config(path: Path | None) -> Config:
@@ -30,30 +59,67 @@ def load_config(path: Path | None) -> Config:
 
 
 def parse_config(source: str | bytes, name: str = "config") -> Config:
+    text = _decode(source, name) if isinstance(source, bytes) else source
+    text = re.sub(r"\r\n?", "\n", text)
+    parser = YAML()
+    parser.Constructor, parser.preserve_quotes = _Constructor, True
     try:
-        tree = YAML().load(source)
-        return Config.model_validate(_plain(tree))
+        tree = parser.load(text)
+        return Config.model_validate(_plain(tree, (), count()))
     except ValidationError as error:
         raise ConfigError("\n".join(_explain(entry, tree, name) for entry in error.errors())) from None
-    except (YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        # The parser's text for a repeated key goes on to quote both values.
-        what = str(getattr(error, "problem", None) or error).partition(" with value")[0].splitlines()[0]
-        raise ConfigError(f"{name}{f':{mark.line + 1}' if mark else ''}: not valid YAML: {what}") from None
+    except _CurlyQuotesError as error:
+        line, path = _locate(tree, error.args[0])
+        raise ConfigError(f"{name}:{line}: {'.'.join(path)}: use straight quotes, not curly ones") from None
+    except (YAMLError, ValueError, TypeError) as error:
+        raise ConfigError(f"{name}{_syntax(error, text)}") from None
     except RecursionError:
-        raise ConfigError(f"{name}: nested too deeply") from None
+        raise ConfigError(f"{name}: nested too deeply, or an alias repeats without end") from None
 
 
-def _plain(node: Any) -> Any:
+def _decode(source: bytes, name: str) -> str:
+    try:
+        return source.decode(json.detect_encoding(source))  # YAML tells its encodings apart as JSON does
+    except UnicodeDecodeError as error:
+        line = source.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{name}:{line}: not UTF-8; save the file as UTF-8") from None
+
+
+def _syntax(error: Exception, text: str) -> str:
+    mark = getattr(error, "problem_mark", None)
+    place = mark.index if mark else getattr(error, "position", None)
+    # The parser's text for a repeated key goes on to quote both values.
+    what = str(getattr(error, "problem", None) or error).partition(" with value")[0].splitlines()[0]
+    what = what.replace("but found another document", "a second document begins here")
+    if place is None:
+        return f": not valid YAML: {what}"
+    line = text.count("\n", 0, place) + 1
+    for number, content in list(enumerate(text.split("\n")[:line], 1))[-2:]:
+        if _ODD_INDENT.match(content):
+            return f":{number}: not valid YAML: indent with spaces, not tabs or no-break spaces"
+    if "escape character" in what:
+        what += "; put a regular expression in single quotes"
+    return f":{line}: not valid YAML: {what}"
+
+
+class _CurlyQuotesError(Exception):
+    """A word processor's quotes would become part of the value."""
+
+
+def _plain(node: Any, path: tuple[str | int, ...], seen: Iterator[int]) -> Any:
     """The tree in JSON's types, without the parser's line-keeping subclasses."""
+    if next(seen) > _MOST_VALUES:
+        raise RecursionError
     if isinstance(node, dict):
-        return {_key(key): _plain(value) for key, value in node.items()}
+        return {_key(key): _plain(value, (*path, _key(key)), seen) for key, value in node.items()}
     if isinstance(node, list):
-        return [_plain(value) for value in node]
+        return [_plain(value, (*path, number), seen) for number, value in enumerate(node)]
     if isinstance(node, bool | ScalarBoolean):
         return bool(node)
-    if isinstance(node, date):
-        return node.isoformat()
+    if isinstance(node, _Decimal) and path[2:3] != ("match",):
+        return float(node)
+    if type(node) is str and _CURLY.fullmatch(node):
+        raise _CurlyQuotesError(list(path))
     return next((kind(node) for kind in (int, float, str) if isinstance(node, kind)), node)
 
 

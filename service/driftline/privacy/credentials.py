@@ -7,7 +7,7 @@ from driftline.privacy.detector import Detector, Span
 
 # The start of a key, and the pattern of its rest.
 _PREFIXES = {
-    "sk-": r"(?=[\w-]*[A-Z\d])[\w-]{16,}|[a-z]{20,}",  # OpenAI, Anthropic, Langfuse and many more
+    "sk-": r"(?=[\w-]{0,64}[A-Z\d])[\w-]{16,}|[a-z]{20,}",  # OpenAI, Anthropic, Langfuse and many more
     **dict.fromkeys(("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"), r"\w{10,}"),
     **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"), r"[\w-]{20,}"),
     **dict.fromkeys(("xoxb-", "xoxp-", "xoxa-", "xoxs-", "xoxr-", "xapp-"), r"[\w-]{10,}"),
@@ -15,7 +15,7 @@ _PREFIXES = {
     **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z\d]{16}\b"),
     **dict.fromkeys(("AIza", "ya29.", "pypi-", "nvapi-", "lsv2_"), r"[\w-]{30,}"),
     "SG.": r"[\w-]{16,}\.[\w-]{16,}",
-    "eyJ": r"[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*",  # a JSON Web Token
+    "eyJ": r"[\w-]{8,2048}+\.[\w-]{2,}+\.[\w-]*",  # a JSON Web Token
     "hooks.slack.com/services/": r"[\w/]{20,}",
 }
 _PASSWORD_WORDS = (
@@ -71,7 +71,7 @@ def _value(match: re.Match[str]) -> tuple[int, str, bool]:
 
 def _password(match: re.Match[str]) -> Iterator[Span]:
     start, value, quoted = _value(match)
-    if not value or _NOT_A_VALUE.fullmatch(value) or (value[0] in "/{[" and not quoted):
+    if not value or _NOT_A_VALUE.fullmatch(value) or (value[0] in "/{[<" and not quoted):
         return
     odd = len(value) >= 4 and bool(re.search(r"\d|.[@#$%^&*_+]|[a-z][A-Z]|![^!]", value))
     assigned = "=" in match["link"] or ":" in match["link"]
@@ -115,7 +115,7 @@ DETECTORS = (
         "API_KEY",
         ("bearer ", "basic "),
         re.compile(
-            r"(?:[Bb]earer |Basic (?=[A-Za-z]*[a-z][A-Z]))(?=[A-Za-z._-]*[\d=]|[A-Za-z]{20})([\w.~+/=-]{8,})",
+            r"(?:[Bb]earer |Basic (?=[A-Za-z]*[a-z][A-Z]))(?=[A-Za-z._-]{0,64}[\d=]|[A-Za-z]{20})([\w.~+/=-]{8,})",
             re.ASCII,
         ),
     ),
@@ -128,8 +128,8 @@ DETECTORS = (
     Detector("PASSWORD", ("://",), re.compile(r"://[^\s/:@\"]{0,128}:(?![$<{])([^\s/\"]{1,256})@")),
     Detector(
         "PASSWORD",
-        ("pass", "pwd", "contrase", "ароль"),
-        re.compile(rf"(?:(?ai:{'|'.join(_PASSWORD_WORDS)})|Пароль){_LINK}(?={_VALUE})"),
+        ("pass", "pwd", "contrase", "ароль", "ПАРОЛЬ"),
+        re.compile(rf"(?:(?ai:{'|'.join(_PASSWORD_WORDS)})|Пароль|ПАРОЛЬ){_LINK}(?={_VALUE})"),
         _password,
     ),
 )

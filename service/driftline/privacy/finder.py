@@ -111,7 +111,7 @@ class Finder:
     def _likely(self, text: str) -> list[Detector]:
         """Looking for a few plain strings is many times cheaper than running each pattern."""
         folded = text.encode(errors="replace").lower().translate(_ZEROS)
-        packed = folded.translate(None, b" ().-_")
+        packed = folded.translate(None, b" ().-_\n")
         return [
             detector
             for detector, hints in self._detectors

@@ -17,52 +17,55 @@ _ISSUED = re.compile(
     r"|(?:8[126]|9[78])\d{14}"  # RuPay, Troy and other national schemes
 )
 _CARD_WORD = re.compile(r"(?i)(?:card|carte|karte|tarjeta|карт|卡|\b(?:cc|pan|visa|amex)\b)[^\d\n]{0,24}$")
-_HEX_ID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}(?:-[0-9a-f]{16})?")
+_HEX_ID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}")
 _SSN_WORD = re.compile(r"(?i)(?:(?<![a-z])ssn|social.security)[^\d]{0,24}$")
 
 _PHONE_WORD = re.compile(
     r"(?i)(?:(?<!i)phone|mobil|whatsapp|msisdn|t[eé]l[eé]fon|portable|телефон|电话|手机|電話"
     r"|(?<![^\W_])(?:t[eé]l|cell|fax|dial|тел|моб)(?![^\W_])|my number|звон|appel)[^\d]{0,24}$"
-    r"|\b(?:call|text|sms|ring|reach|contact|messag|answer)\w*(?:[^\d.\n]{0,24} (?:at|on)| me| us| back)?:? $"
+    r"|\b(?:call|text|sms|ring|reach|contact|messag|answer)(?:e|e?s|ed|ing)?"
+    r"(?:[^\d.\n]{0,24} (?:at|on)| me| us| back)?:? $"
     r"(?<!answer )(?<!answer: )(?<!text: )|\b(?:calls|texts|messages|sms) to $"
 )
 _PHONE_WORD_AFTER = re.compile(r"(?i)[ (-]{1,3}(?:office|mobile|cell|fax|home|work)\b")
-_NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[ .-]?)?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}")
+_NORTH_AMERICAN = re.compile(
+    r"(?<!\d)(?:(?:00)?1[ .-]?)?(?:\(\d{3}\) ?\d{3}[ .-]|\d{3}([.-])\d{3}\1)\d{4}(?!\d)"
+)
 _NO_PHONE = re.compile(
     r"(?:19|20)\d\d([.-])[01]?\d\1[0-3]?\d(?: \d\d)?"
     r"|[0-3]?\d([.-])[0-3]?\d\2(?:19|20)\d\d(?: \d\d)?"  # a date
     r"|\d+\.\d+|[1-9]\d{0,2}(?:[ .]?\d{3})*[ .]?000"  # a fraction, a round amount
     r"|(?:1\d|20)\d\d ?- ?(?:1\d|20)\d\d|\d+\.\d+(?:[ -]+\d+\.\d+)+"  # years, a list of fractions
 )
-_TWO_APART = re.compile(r"\d+(?:[.-]\d+)+|\(\d+\) ?\d+[.-]\d+|\+?\d{10,}")
+_HEX_GOES_ON = re.compile(r"[a-f][a-f\d]*\b")
+_APART = re.compile(r"\d+(?:[.-]\d+)+|\(\d+\) ?\d+[.-]\d+|\+?\d{10,}")
 
 
-def _in_id(match: re.Match[str]) -> bool:
-    """Whether the digits are only a part of a UUID or a hash, where now and then they pass any check."""
-    around = _HEX_ID.finditer(match.string, max(0, match.start() - 64), match.end() + 64)
-    return any(
-        found.start() <= match.start() and match.end() <= found.end() and re.search("[a-fA-F]", found[0])
-        for found in around
-    )
+def _in_id(text: str, place: int) -> bool:
+    """Whether a digit is part of a UUID or a hash, where now and then a few of them pass any check."""
+    around = _HEX_ID.finditer(text, max(0, place - 64), place + 64)
+    return any(found.start() <= place < found.end() and not found[0].isdigit() for found in around)
 
 
 def _cards(match: re.Match[str]) -> Iterator[Span]:
     """A run of digits may hold an expiry date or a second card too, so each stretch of groups is tried."""
     text, (start, end) = match.string, match.span()
     groups = list(_DIGITS.finditer(text, start, end))
-    if _in_id(match):
-        return
-    if len(groups) == 2 and text[groups[0].end()] == "." and len(groups[0][0]) < 12:
-        return  # a fraction
     named, free = before(match, _CARD_WORD), start
     for n, first in enumerate(groups):
-        fraction = n and text[first.start() - 1] == "." and len(groups[n - 1][0]) < 4
+        fraction = n and text[first.start() - 1] == "." and len(groups[n - 1][0]) < 12 and len(first[0]) > 4
         if first.start() < free or fraction or not (len(first[0]) >= 4 or (named and not n)):
             continue
         for stretch in _stretches(groups[n : n + 19], named and not n):
             digits = "".join(group[0] for group in stretch)
             possible = (named and not n) or _ISSUED.fullmatch(digits)
-            if possible and presidio.recognizer("CreditCardRecognizer").validate_result(digits):
+            if (
+                not possible
+                or (len(stretch) == 2 and text[first.end()] == ".")
+                or _in_id(text, first.start())
+            ):
+                continue
+            if presidio.recognizer("CreditCardRecognizer").validate_result(digits):
                 yield first.start(), (free := stretch[-1].end())
                 break
     # A card with one digit mistyped is still nearly all of a card.
@@ -84,32 +87,30 @@ def _stretches(groups: Sequence[re.Match[str]], any_grouping: bool) -> list[Sequ
 
 
 def _ssn(match: re.Match[str]) -> Iterator[Span]:
-    if before(match, _SSN_WORD) or (
-        match[1] in ("-", " ")
-        and not before(match, _PHONE_WORD)
-        # Presidio passes over the sample numbers that forms print; written with dashes, they are still meant.
-        and (match[1] == "-" or not presidio.recognizer("UsSsnRecognizer").invalidate_result(match[0]))
-    ):
+    # Presidio passes over numbers never issued; with dashes or a label, they are still meant as one.
+    meant = match[1] == "-" or before(match, _SSN_WORD)
+    if meant or (match[1] == " " and not presidio.recognizer("UsSsnRecognizer").invalidate_result(match[0])):
         yield match.span()
 
 
 def _phones(regions: tuple[str, ...], match: re.Match[str]) -> Iterator[Span]:
-    if _in_id(match):
-        return
     start, text = match.start(), match[1]
     if text.startswith("(") and ")" not in text:
         start, text = start + 1, text[1:]
     digits = "".join(_DIGITS.findall(text))
     named = before(match, _PHONE_WORD) or bool(_PHONE_WORD_AFTER.match(match.string, match.end()))
-    if len(digits) <= 15 and _is_phone(text, digits, named, regions):
+    in_id = _in_id(match.string, start) or (not named and _HEX_GOES_ON.match(match.string, match.end()))
+    if len(digits) <= 15 and not in_id and _is_phone(text, digits, named, regions):
         yield start, match.end()
-    elif len(digits) > 10 and " " in text:  # a phone beside another number
+    elif len(digits) > 10:  # a phone beside another number
         if text.startswith("+"):
-            for begin, end in _valid(text[:40], regions[:1], 1):
-                yield start + begin, start + end
-        for part in _TWO_APART.finditer(text):
+            ends = [group.end() for group in _DIGITS.finditer(text, 0, 24) if group.end() > 8]
+            if end := next((end for end in ends[::-1] if _fits(text[:end], regions, 1)), 0):
+                yield start, start + end
+        for part in (*_APART.finditer(text), *_NORTH_AMERICAN.finditer(text)):
             own = "".join(_DIGITS.findall(part[0]))
-            if 10 <= len(own) <= 15 and _is_phone(part[0], own, named, regions):
+            fits = 10 <= len(own) <= 15 and part[0] != text and not _in_id(match.string, start + part.start())
+            if fits and _is_phone(part[0], own, named, regions):
                 yield start + part.start(), start + part.end()
 
 
@@ -132,16 +133,16 @@ def _is_phone(text: str, digits: str, named: bool, regions: tuple[str, ...]) -> 
 
 
 def _fits(text: str, regions: tuple[str, ...], leniency: int) -> bool:
-    return any((0, len(text)) in _valid(text, (region,), leniency) for region in regions)
-
-
-def _valid(text: str, regions: tuple[str, ...], leniency: int) -> list[Span]:
     """Leniency 1 takes any valid number, and 3 only one that is grouped as its country writes it."""
-    return presidio.spans("PhoneRecognizer", text, supported_regions=regions, leniency=leniency)
+    return any(
+        (0, len(text))
+        in presidio.spans("PhoneRecognizer", text, supported_regions=(region,), leniency=leniency)
+        for region in (("US",) if text.startswith("+") else regions)  # a country's code overrides the region
+    )
 
 
-_CARD = r"[0-9](?:(?: - |  |[ ._-])?[0-9]){11,}+"
-_SSN = r"(?<!\d)(?<!\d[.-])\d{3}([ .-]?)\d\d\1\d{4}(?![.-]?\d)"
+_CARD = r"[0-9](?:(?: - |  |[ ._\n-])?[0-9]){11,}+"
+_SSN = r"(?<!\d)\d{3}([ .-]?)\d\d\1\d{4}(?!\d)"
 _PHONE = (
     r"(?=[\d(+])(?<![A-Za-z\d])(?<!\d[.,:])"
     r"((?:\+ ?\(?|\(\+?)?\d(?:[ ().-]{0,3}\d){6,}+)(?: ?(?:x|ext\.? ?)\d{1,6})?"

@@ -50,13 +50,17 @@ _EXCLUSIVE = (("messages", "input"), ("latency_s", "latency_ms"))
 
 @dataclass(frozen=True, slots=True)
 class ColumnMap:
-    """What `--map` says. A field mapped to "" takes no column."""
+    """What `--map` says. A field mapped to "" takes no column.
+
+    `attributes` are the names that the config uses: a column that differs only in spelling takes that name.
+    """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     order: Order | None = None
+    attributes: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, options: Iterable[str]) -> "ColumnMap":
+    def parse(cls, options: Iterable[str], attributes: Iterable[str] = ()) -> "ColumnMap":
         columns: dict[str, str] = {}
         order: Order | None = None
         for option in options:
@@ -72,7 +76,7 @@ class ColumnMap:
             if name == "time" and column.endswith((":dmy", ":mdy")):
                 column, order = column[:-4], "dmy" if column.endswith("dmy") else "mdy"
             columns[name] = column
-        return cls(columns, order)
+        return cls(columns, order, tuple(name.removeprefix("attributes.") for name in attributes))
 
     def inputs(self) -> list[str]:
         """The names by which a header is known."""

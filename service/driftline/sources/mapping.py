@@ -13,6 +13,7 @@ from driftline.sources.columns import ColumnMap, follow
 from driftline.sources.rows import Row, listing, plain
 from driftline.traces import is_foreign
 from driftline.traces.jsontext import parse_json
+from driftline.traces.trace import FIELDS
 from driftline.traces.values import as_amount, as_text
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class Mapper:
         if row.cells:
             self._check_columns()
         trace: dict[str, Any] = {}
-        attributes = {key: data[key] for key in others}
+        attributes = {name: data[column] for column, name in others.items()}
         if row.cells:
             attributes = {key: text for key, cell in attributes.items() if (text := cell.strip())}
         for name, path in fields.items():
@@ -78,7 +79,7 @@ class Mapper:
     def _fields(self, data: dict[str, Any]) -> dict[str, tuple[str, ...]]:
         return self._assign(tuple(data))[0]
 
-    def _assignment(self, columns: tuple[str, ...]) -> tuple[dict[str, tuple[str, ...]], list[str]]:
+    def _assignment(self, columns: tuple[str, ...]) -> tuple[dict[str, tuple[str, ...]], dict[str, str]]:
         try:
             fields = self._wishes.assign(columns)
         except InputError as error:
@@ -87,7 +88,10 @@ class Mapper:
         self._assigned.update(fields)
         if len(self._columns) < 100:
             self._columns.update(dict.fromkeys(columns))
-        return fields, [column for column in columns if column not in used]
+        spelled = {plain(name): name for name in self._wishes.attributes if name not in columns}
+        # A column that became a field stays an attribute too, where the config selects or slices by it.
+        kept = {plain(name) for name in self._wishes.attributes if name not in FIELDS and name not in fields}
+        return fields, {c: spelled.get(plain(c), c) for c in columns if c not in used or plain(c) in kept}
 
     def _check_columns(self) -> None:
         for name, column in self._wishes.columns.items():

@@ -35,7 +35,8 @@ def command(
 
     settings = load_config(config)
     with progress_bars() as bars:
-        reading = Reading(files, bars, columns)
+        named = [name for b in settings.benchmarks.values() for name in (*b.slices, *(b.match or ()))]
+        reading = Reading(files, bars, columns, named)
         with App(settings, data_dir, sampled=sampled, keep_text=data_dir is not None) as app:
             scoring = bars.add_task("scoring", total=None)
             app.scan(reading, lambda done, total: bars.update(scoring, completed=done, total=total))

@@ -1,0 +1,97 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from driftline.cli.main import build
+from driftline.config import Config, load_config, parse_config
+from driftline.errors import ConfigError
+from tests.support.data import json_lines, trace
+
+CLI = build()
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments, stdin=None):
+    result = CliRunner().invoke(CLI, arguments, input=stdin, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def fitted(traces):
+    return parse_config(run("init", "-", "-c", "-", stdin=json_lines(traces))).benchmarks
+
+
+def test_what_convert_prints_converts_to_itself():
+    once = run("convert", "-", stdin="prompt,response,timestamp,plan\nHi,Hello,31 Jan 2026,pro\n")
+    assert json.loads(once)["time"] == "2026-01-31T00:00:00Z"
+    assert run("convert", "-", stdin=once) == once
+
+
+def test_convert_redacts_only_when_asked_and_follows_the_config():
+    lines = json_lines([{"input": "I am jo@corp.test"}, {"input": "Hello"}])
+    assert "jo@corp.test" in run("convert", "-", stdin=lines)
+    assert "I am person1@redacted.example" in run("convert", "-", "--redact", stdin=lines)
+    Path("driftline.yaml").write_text("privacy: {action: drop}")
+    assert json.loads(run("convert", "-", "--redact", stdin=lines))["messages"][0]["content"] == "Hello"
+
+
+def test_scan_finds_the_configs_attributes_in_any_letter_case():
+    Path("driftline.yaml").write_text("benchmarks: {b: {match: {plan: pro, session_id: s1}}}")
+    table = "PROMPT,RESPONSE,PLAN,Session ID\na,b,pro,s1\nc,d,free,s1\n"
+    assert json.loads(run("scan", "-", "--json", stdin=table))["benchmarks"]["b"]["sampled"] == 1
+
+
+def test_init_without_traces_writes_the_defaults_and_overwrites_nothing():
+    run("init")
+    assert load_config(None) == Config()
+    with pytest.raises(ConfigError, match="exists already"):
+        run("init")
+
+
+def test_the_commented_examples_are_valid_once_uncommented():
+    text = run("init", "-", "-c", "-", stdin=json_lines([trace(1)]))
+    for start in ("kafka:", "models:", "  ", "served:", "controls:", "helpful:", "patterns:"):
+        text = text.replace(f"# {start}", start)
+    config = parse_config(text)
+    assert config.kafka and config.privacy.patterns and config.benchmarks["default"].judges
+
+
+def test_init_finds_tasks_and_slices_and_writes_no_personal_data():
+    tasks = ["a b", "a/b", "true", "jo@corp.test"]
+    benchmarks = fitted(
+        trace(
+            n, task=tasks[n % 4], plan="ab"[n % 3 % 2], order=n, owner=f"{n % 3}@corp.test", release=n // 80
+        )
+        for n in range(160)
+    )
+    assert {name: (b.match["task"], b.slices) for name, b in benchmarks.items()} == {
+        "a-b": (["a b"], ["plan"]),
+        "a-b-2": (["a/b"], ["plan"]),
+        "true": (["true"], ["plan"]),
+    }
+
+
+@pytest.mark.parametrize(
+    ("references", "output", "kind"),
+    [
+        (["yes", "no"], "{}", "match"),
+        (["yes", "no"], "It could be yes or no. After much thought, I say [{}].", "match"),
+        (["A", "C"], "The answer is ({}).", "choice"),
+        (["12", "7.5"], "That makes {}.", "number"),
+        (['{"a": 1}'], "{}", "json_match"),
+        (["Paris"], "The capital of that country is {}.", "contains"),
+        (["It left our depot on Monday morning."], "{}", "token_f1"),
+    ],
+)
+def test_init_picks_an_evaluator_that_passes_right_answers(references, output, kind):
+    lines = json_lines(trace(n, reference=r, output=output.format(r)) for n, r in enumerate(references * 10))
+    run("init", "-", stdin=lines)
+    assert load_config(None).benchmarks["default"].evaluators["correct"].type == kind
+    score = json.loads(run("scan", "-", "--json", stdin=lines))["benchmarks"]["default"]["scores"][0]
+    assert (score["evaluator"], score["total"]) == ("correct", 10 * len(references))
