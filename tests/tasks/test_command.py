@@ -27,14 +27,14 @@ def test_scan_takes_the_same_groups_with_the_printed_config(tmp_path):
 
 
 def test_nothing_personal_and_no_control_character_is_printed():
-    system = "Escalate to ada.lovelace@example.com, and bill 4111 1111 1111 1111. \x1b[31mStay [bold]calm."
+    system = "Escalate to ada.lovelace@engines.test, and bill 4111 1111 1111 1111. \x1b[31mStay [bold]calm."
     raw = mix({"a": ("banking", system, "{x}")}, 30)
     raw += [
-        {"task": "for grace.hopper@example.org", "input": "Hello"},
+        {"task": "for grace.hopper@engines.test", "input": "Hello"},
         {"task": 'no: "\x9b#', "input": "Hello"},
     ]
     for flags in ([], ["--json"], ["--yaml"]):
         printed = run("tasks", "-", *flags, stdin=json_lines(raw))
         assert "escalate" in printed.lower()
-        assert not any(secret in printed for secret in ("lovelace", "hopper", "example", "4111", "\x1b"))
+        assert not any(secret in printed for secret in ("lovelace", "hopper", "engines", "4111", "\x1b"))
         assert flags == ["--json"] or "\x9b" not in printed

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from driftline.ingest.selectors import prompt_parts
 from driftline.traces import Trace
+from driftline.traces.native import service_of
 from driftline_evaluators import Evaluator, Message, evaluate
 from driftline_evaluators.rules.health import Complete, NoError, NoRefusal
 
@@ -17,7 +18,6 @@ SAMPLE_CHARS = 5_000_000
 _EDGE = 3000  # characters kept at each end of a long message
 _LONGEST_TASK = 1000
 _HEALTH: tuple[Evaluator, ...] = (NoError(), NoRefusal(), Complete())
-_SERVICE_KEYS = ("service.name", "service_name", "service")
 
 
 class Call(Struct, frozen=True):
@@ -46,10 +46,9 @@ class Call(Struct, frozen=True):
 
 def call_of(trace: Trace) -> Call:
     output, case, answer = (trace.output or "").strip(), trace.case(), trace.answer()
-    services = (trace.attributes.get(key) for key in _SERVICE_KEYS)
     return Call(
         task=trace.task[:_LONGEST_TASK],
-        named=trace.task != "default" and trace.task not in services,
+        named=trace.task not in ("default", service_of(trace.attributes)),
         parts=prompt_parts(trace),
         turns=sum(message.role == "user" for message in trace.messages),
         time=trace.time,
