@@ -15,7 +15,8 @@ _SPAN_COPY = ("attributes", "resourceAttributes", "scope", "tools")
 
 
 def is_langfuse(data: dict[str, Any]) -> bool:
-    return any(map(_is_observation, _observations(data))) or ("trace" in data and "observations" in data)
+    is_download = isinstance(data.get("trace"), dict) and isinstance(data.get("observations"), list)
+    return is_download or any(map(_is_observation, _observations(data)))
 
 
 def _is_observation(data: Any) -> bool:

@@ -16,7 +16,9 @@ _KEPT_METADATA = ("user_api_key_alias", "user_api_key_team_alias")
 
 
 def is_litellm(data: dict[str, Any]) -> bool:
-    return "standard_logging_object" in data or ("call_type" in data and "startTime" in data)
+    if "call_type" in data and "startTime" in data:
+        return "input" not in data and "output" not in data
+    return isinstance(data.get("standard_logging_object"), dict)
 
 
 def from_litellm(data: dict[str, Any]) -> list[Trace]:

@@ -1,0 +1,11 @@
+.PHONY: fuzz test-collector
+
+FUZZ_SECONDS ?= 300
+
+fuzz: $(VENV)/.installed-dev
+	$(BIN)/uv pip install --quiet --python $(BIN)/python atheris
+	$(BIN)/python -m tests.fuzz.decoders -max_total_time=$(FUZZ_SECONDS)
+
+# Needs Go, Java and Maven. The first run builds the Collector.
+test-collector: $(VENV)/.installed-dev
+	CI=true $(BIN)/pytest -m slow --timeout 1800 tests/integration/test_emitters.py

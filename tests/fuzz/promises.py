@@ -1,0 +1,71 @@
+"""What must hold for any bytes, and the inputs that mutation starts from."""
+
+import json
+
+import msgspec
+
+from driftline.traces import Rejection, Trace, decode, to_native
+from driftline.traces.decode import REASONS
+from tests.traces import test_conventions, test_pairs
+from tests.traces.exports import as_json, as_protobuf, log, logs, spans
+
+
+def check(payload):
+    for record in decode(payload, "here"):
+        if isinstance(record.item, Rejection):
+            # The decoders catch their own bugs under this reason, so it counts as a crash here.
+            assert record.item.reason in set(REASONS) - {"decoder_error"}, record.item
+        else:
+            # It has the declared types, and can be stored and printed.
+            assert msgspec.json.decode(msgspec.json.encode(record.item), type=Trace) == record.item
+            json.dumps(to_native(record.item), allow_nan=False, ensure_ascii=False).encode()
+
+
+def made_up():
+    exports = [spans(span) for span in test_conventions.SPANS.values()]
+    exports.append(logs(*(log(1, name, body) for name, body in test_conventions.EVENTS)))
+    pairs = [{"request": test_pairs.ASK, "response": events} for events in test_pairs.STREAMS.values()]
+    native = {
+        "messages": test_conventions.OPENAI,
+        "output": "x",
+        "time": 1,
+        "tool_calls": [],
+        "attributes": {},
+    }
+    return [*map(as_protobuf, exports), *map(as_json, [*exports, *pairs, native])]
+
+
+def changed(value, choose, replace):
+    """`value` with one of its members replaced, perhaps inside JSON that a string holds."""
+    if isinstance(value, str) and value[:1] in ("{", "[") and choose(4):
+        try:
+            return json.dumps(changed(json.loads(value), choose, replace))
+        except ValueError:
+            return replace()
+    if not value or not isinstance(value, dict | list) or not choose(24):
+        return replace()
+    key = (list(value) if isinstance(value, dict) else range(len(value)))[choose(len(value))]
+    copy = value.copy()
+    copy[key] = changed(value[key], choose, replace)
+    return copy
+
+
+ODD = [
+    None,
+    True,
+    0,
+    -1,
+    1.5,
+    10**30,
+    float("nan"),
+    "",
+    "x",
+    "\0",
+    "\ud83d",
+    "[",
+    '{"a": 1}',
+    "[[]]",
+    "1e999",
+]
+ODD += [[], {}, [None], [[]], [{}], ["x"], {"type": []}, {"role": {}}, [{"type": "text"}], {"message": 1}]
+ODD += [{"arrayValue": {"values": [{"intValue": 1}]}}, {"kvlistValue": {"values": [{"key": "a"}]}}]
