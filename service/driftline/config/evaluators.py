@@ -1,9 +1,7 @@
 """An entry of a benchmark's `evaluators`: its keys, and the evaluator that they describe."""
 
-import difflib
 import sys
-from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn, Self
@@ -11,11 +9,12 @@ from typing import Annotated, Any, Literal, NoReturn, Self
 from pydantic import AfterValidator, Field, model_validator
 
 import driftline_evaluators as library
-from driftline.config.base import Count, Duration, OneOrMany, Section, Share, nearest, problem
-from driftline_evaluators import Answer, ChatModel, Evaluator, Message, ModelError, PiiFinder, Role
+from driftline.config.base import Count, Duration, OneOrMany, Share, problem
+from driftline.config.judges import GroundedSpec, JudgeSpec, PairwiseSpec, ReferenceJudgeSpec, RubricJudgeSpec
+from driftline.config.spec import Spec as Spec
+from driftline.config.spec import Text
+from driftline_evaluators import ChatModel, Evaluator, ModelError, PiiFinder, Role
 from driftline_evaluators.custom import Custom, load_class
-from driftline_evaluators.judges.prompt import PASS_OR_FAIL
-from driftline_evaluators.judges.rubrics import SAME_AS_REFERENCE
 from driftline_evaluators.rules import choice, pattern
 
 
@@ -24,20 +23,7 @@ def _compiles(source: str) -> str:
     return source
 
 
-def _no_typo(rubric: str) -> str:
-    """A misspelt name would otherwise be sent to the judge as the whole rubric."""
-    if (
-        rubric not in library.RUBRICS
-        and " " not in rubric
-        and difflib.get_close_matches(rubric, library.RUBRICS, 1, 0.8)
-    ):
-        raise problem(f"no such rubric; {nearest(rubric, library.RUBRICS)}")
-    return rubric
-
-
 Pattern = Annotated[str, AfterValidator(_compiles)]
-Text = Annotated[str, Field(min_length=1)]
-Rubric = Annotated[Text, AfterValidator(_no_typo)]
 Repeats = Annotated[int, Field(ge=2, le=1000, strict=True)]
 
 _RULES: dict[str, tuple[Callable[..., Evaluator], Role]] = {
@@ -68,32 +54,12 @@ def _no_finder(text: str) -> NoReturn:
     raise ModelError("no_finder")
 
 
-class _NoModel:
-    """Stands in while a judge is built only to be checked."""
-
-    def ask(self, messages: Sequence[Message], *, schema: dict[str, Any] | None = None) -> Answer:
-        raise ModelError("no_model")
-
-
-class Spec(Section):
-    type: str
-    role: Role | None = None
+class RuleSpec(Spec):
+    """An evaluator that calls no model, and so runs on all traffic. Its keys are its class's arguments."""
 
     @property
     def counts_as(self) -> Role:
-        """What its failures mean for the share of silent failures."""
-        return self.role or (_RULES[self.type][1] if self.type in _RULES else "correctness")
-
-    def identity(self) -> object:
-        """What decides the scores. Defaults are left out, so that a new key restarts no series."""
-        return self.model_dump(exclude_defaults=True, exclude={"role"})
-
-    def _arguments(self) -> dict[str, Any]:
-        return self.model_dump(by_alias=True, exclude={"type", "role", "model", "against"})
-
-
-class RuleSpec(Spec):
-    """An evaluator that calls no model, and so runs on all traffic. Its keys are its class's arguments."""
+        return self.role or (_RULES[self.type][1] if self.type in _RULES else super().counts_as)
 
     def build(self, find_pii: PiiFinder = _no_finder) -> Evaluator:
         return _RULES[self.type][0](**self._arguments())
@@ -195,70 +161,6 @@ class ToolMatchSpec(RuleSpec):
 class ToolChainSpec(RuleSpec):
     type: Literal["tool_chain"]
     repeats: Repeats = 3
-
-
-class JudgeSpec(Spec):
-    """An evaluator that asks `model` about one answer, and so runs on the redacted sample."""
-
-    model: str
-
-    @abstractmethod
-    def build(self, models: Mapping[str, ChatModel]) -> Evaluator: ...
-
-    @model_validator(mode="after")
-    def _builds(self) -> Self:
-        self.build({self.model: _NoModel()})
-        return self
-
-
-_Judge = library.Judge | library.ReferenceJudge | library.GroundedJudge
-_JUDGES: dict[str, Callable[..., _Judge]] = {
-    "judge": library.Judge,
-    "reference_judge": library.ReferenceJudge,
-    "grounded": library.GroundedJudge,
-}
-
-
-class _RubricSpec(JudgeSpec):
-    choices: dict[str, Share] = Field(PASS_OR_FAIL, min_length=2)
-
-    def build(self, models: Mapping[str, ChatModel]) -> _Judge:
-        return _JUDGES[self.type](models[self.model], **self._arguments())
-
-    def identity(self) -> object:
-        return [super().identity(), self.build({self.model: _NoModel()}).question.instructions]
-
-
-class RubricJudgeSpec(_RubricSpec):
-    type: Literal["judge"]
-    rubric: Rubric
-
-
-class ReferenceJudgeSpec(_RubricSpec):
-    type: Literal["reference_judge"]
-    rubric: Rubric = SAME_AS_REFERENCE
-
-
-class GroundedSpec(_RubricSpec):
-    type: Literal["grounded"]
-    rubric: Rubric = "groundedness"
-    context: Text | None = None
-
-
-class PairwiseSpec(Spec):
-    """Asks `model` whether the served answer beats that of the control `against`."""
-
-    type: Literal["pairwise"]
-    role: Literal["other"] = "other"
-    model: str
-    against: str | None = None
-    rubric: Rubric = "helpfulness"
-
-    def build(self, models: Mapping[str, ChatModel]) -> library.PairwiseJudge:
-        return library.PairwiseJudge(models[self.model], self.rubric)
-
-    def identity(self) -> object:
-        return [self.type, self.build({self.model: _NoModel()}).question.instructions]
 
 
 class _OwnSpec(Spec):
