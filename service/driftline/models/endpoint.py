@@ -106,12 +106,15 @@ class Endpoint:
             return reply
 
     def probe(self, messages: Sequence[Message], params: Json) -> Reply:
-        """A call that counts in the budget, but takes no turn and has no bearing on `up`."""
+        """A call that counts in the budget, but takes no turn and is not among the DOWN_AFTER."""
         try:
             return self._call(messages, (), None, params)
         except CallError as error:
-            with self._lock:
-                self.activity.calls[error.reason] += 1
+            if self._sent_away():
+                self._note(error.reason)
+            elif error.reason != STOPPED:
+                with self._lock:
+                    self.activity.calls[error.reason] += 1
             raise
 
     def reported(self) -> tuple[list[str], str | None]:

@@ -19,6 +19,7 @@ from driftline.errors import NotFoundError
 from driftline.models import STOPPED, Endpoint, probes
 from driftline.models.activity import RECENT_NAMES
 from driftline.models.advice import fixed_points
+from driftline.models.failures import UNREACHABLE
 from driftline.scoring import probing
 from driftline.store import Store
 from driftline.store.documents import Documents
@@ -177,8 +178,9 @@ class Pins:
         except ModelError as error:
             if error.reason not in (STOPPED, watch.failure):
                 log.warning("model %s could not be probed (%s)", watch.endpoint.name, error.reason)
-            # A round that fails late has been paid for, so only the first failure is soon tried again.
-            wait = wait if watch.failure else min(wait, RETRY_S)
+            # A round that fails late has been paid for, so it is soon tried again only once.
+            if watch.failure is None or error.reason == UNREACHABLE:
+                wait = min(wait, RETRY_S)
             watch.failure = error.reason
         else:
             if isinstance(result, int):
