@@ -10,7 +10,11 @@ models:
   capped: {{base_url: "{capped}", model: m, budget: {{calls_per_day: 10}}}}
   pinned: {{base_url: "{pinned}", model: m, pin: {{probes: false}}}}
 benchmarks:
-  b: {{match: {{}}, sample: {{per_hour: all}}, controls: [capped, pinned], evaluators: {{e: {{type: match}}}}}}
+  b:
+    match: {{}}
+    sample: {{per_hour: all}}
+    controls: [capped, pinned]
+    evaluators: {{e: {{type: match}}}}
 """
 
 
