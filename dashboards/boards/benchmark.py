@@ -71,7 +71,7 @@ BOARD = Board(
                 "The served score less each control's. Traffic moves it too, so it assigns no blame.",
                 "percentunit",
                 {
-                    "{{evaluator}}, served - {{model}}": 'avg by (evaluator) (driftline_score{model="served"})'
+                    "{{evaluator}}, to {{model}}": 'avg by (evaluator) (driftline_score{model="served"})'
                     "\n- on (evaluator) group_right " + _series('driftline_score{model!="served"}')
                 },
             ).no_value("This benchmark has no control"),
