@@ -16,7 +16,7 @@ from driftline.ingest.labels import Slicer
 from driftline.ingest.selectors import Selectors
 from driftline.ingest.sink import Batch, Sink
 from driftline.ingest.traffic import BenchmarkTraffic, Checks, Traffic
-from driftline.privacy import Hasher, Redactor
+from driftline.privacy import Finder, Hasher, Redactor
 from driftline.traces import NO_TEXT_HINT, Record, Rejection, Sample, Trace
 from driftline.traces.values import as_text
 from driftline_evaluators import Evaluator, Score, evaluate
@@ -61,6 +61,7 @@ class Ingestor:
         self._config, self._sink, self._hasher, self._clock = config, sink, hasher, clock
         self._sampled = sampled
         self.redactor = Redactor(config.privacy, hasher)
+        self._find_pii = Finder(config.privacy).entities_in
         self.traffic = Traffic()
         self.log_rejections = True
         self._lock = threading.Lock()
@@ -195,10 +196,10 @@ class Ingestor:
 
     def _add(self, name: str) -> None:
         config = self._config.benchmark(name)
-        rules = [(key, spec.build(), Checks()) for key, spec in config.rules.items()]
+        rules = [(key, spec.build(self._find_pii), Checks()) for key, spec in config.rules.items()]
         traffic = self.traffic.benchmarks[name] = BenchmarkTraffic({key: checks for key, _, checks in rules})
         known, per_hour = self._stored_slices.get(name), config.sample.per_hour
-        slicer = Slicer(config.slices, known or (), self.redactor, self._hasher)
+        slicer = Slicer(config.slices, known or (), self.redactor)
         budget = (
             None if per_hour == "all" or not self._sampled else Budget(name, per_hour, self._sink.stretches)
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from driftline.privacy import Hasher, Redactor
+from driftline.privacy import Redactor
 from driftline.traces import Trace
 from driftline.traces.values import as_text
 
@@ -28,10 +28,8 @@ class Labels:
 class Slicer:
     """Names a trace's slices, like `plan=pro`. A trace without the attribute is in no slice of it."""
 
-    def __init__(
-        self, names: Sequence[str], known: Sequence[str], redactor: Redactor, hasher: Hasher
-    ) -> None:
-        self._redactor, self._hasher = redactor, hasher
+    def __init__(self, names: Sequence[str], known: Sequence[str], redactor: Redactor) -> None:
+        self._redactor = redactor
         pairs = [label.partition("=") for label in known]
         self._values = {n: Labels(MAX_SLICE_VALUES, (v for key, _, v in pairs if key == n)) for n in names}
 

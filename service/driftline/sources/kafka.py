@@ -10,7 +10,7 @@ from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
 
 from driftline.config import KafkaConfig
-from driftline.sources.kafka_client import connection_settings, explain
+from driftline.sources.kafka_client import connection_settings, explain, sign_in
 from driftline.sources.pace import Pace
 from driftline.traces import Joiner, Record, decode
 
@@ -78,6 +78,7 @@ class KafkaSource:
         self._disconnect()
 
     def _connect(self) -> Any:
+        sign_in(self._settings)
         consumer = KafkaConsumer(
             group_id=self._config.group,
             group_instance_id=self._member,
