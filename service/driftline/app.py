@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from itertools import islice
@@ -19,7 +19,8 @@ from driftline.drift.examiner import Health
 from driftline.drift.status import Status, TraceCounts
 from driftline.errors import StoreError
 from driftline.evalsets import Runner, Runs, Versions
-from driftline.evalsets.runs import PURPOSES, Purpose
+from driftline.evalsets.compare.facade import Comparisons
+from driftline.evalsets.private import EvalSets, Parts
 from driftline.ingest import Batch, Ingestor
 from driftline.ingest.receiver import Receiver
 from driftline.models import Endpoints
@@ -101,6 +102,11 @@ class App:
             self._means = Means(config, self.versions, self.runs, health)
             self.monitor = Monitor(self.store, self.ledger, self._means, clock)
             self.monitor.catch_up()
+            parts = Parts(self.store, config, clock, self.hasher, self.ledger, self.versions, self.runs)
+            self.sets = EvalSets(parts, self.monitor.forgotten)
+            self.comparisons = Comparisons(
+                self.store, self.versions, self.runs, config, clock, self.start_runs
+            )
             self.housekeeper = Housekeeper(
                 self.store, self.ledger, config.retention, clock, self.monitor.save
             )
@@ -134,14 +140,18 @@ class App:
         watcher = self.run(Worker("monitor", self._watch, every=1.0, rest=0.1))
         self.ledger.listeners.append(watcher.wake)
         self.runs.listeners.append(watcher.wake)
+        self.runs.listeners.append(self.run(Worker("sets", self.sets.step, every=10.0, rest=0.2)).wake)
+        self.runs.listeners.append(self.run(Worker("compare", self.comparisons.step, every=5.0)).wake)
         self.run(Worker("retention", self.housekeeper.step, every=self.housekeeper.every))
         self.run(Worker("join", self.receiver.step, every=1.0), then=self.receiver.close)
         if self.kafka:
             self.run(Worker("kafka", self.kafka.step, every=2.0), then=self.kafka.close)
 
-    def start_runs(self, purposes: Collection[Purpose] = PURPOSES) -> None:
-        """Work off the runs on eval sets. A command that needs no more than that calls only this."""
-        runner = Runner(self.runs, self.versions, self.config, self.endpoints, purposes)
+    def start_runs(self, only: Container[int] | None = None) -> None:
+        """Work off the runs on eval sets, or `only` those that a command asked for. The first call holds."""
+        if any(worker.name == "runs" for worker in self.workers):
+            return
+        runner = Runner(self.runs, self.versions, self.config, self.endpoints, only=only)
         self._call_models(runner, Worker("runs", runner.step, every=0.5), self.runs.listeners)
 
     def scan(self, records: Iterable[Record], progress: Callable[[int, int], None]) -> None:
@@ -221,12 +231,16 @@ class App:
         from driftline.metrics.kafka import kafka_metrics
         from driftline.metrics.metric import Collect
         from driftline.metrics.models import model_metrics, pin_metrics
+        from driftline.metrics.runs import run_metrics
         from driftline.metrics.service import service_metrics
+        from driftline.metrics.sets import set_metrics
         from driftline.web.access import Access
         from driftline.web.api import create_api
+        from driftline.web.compare import compare_routes
         from driftline.web.ingest import ingest_routes
         from driftline.web.pins import pin_routes
         from driftline.web.probes import probe_routes
+        from driftline.web.sets import set_routes
         from driftline.web.status import status_routes
 
         registry = CollectorRegistry()
@@ -238,6 +252,8 @@ class App:
         registry.register(Collect(lambda: anchor_metrics(self.status(), self.clock())))
         registry.register(Collect(partial(model_metrics, self.endpoints, self.ledger)))
         registry.register(Collect(partial(pin_metrics, self.pins)))
+        registry.register(Collect(partial(set_metrics, self.sets)))
+        registry.register(Collect(partial(run_metrics, self.runs, self.comparisons.latest)))
         registry.register(Collect(partial(service_metrics, self.store, self.housekeeper, self.workers)))
         if self.kafka:
             registry.register(Collect(partial(kafka_metrics, self.kafka)))
@@ -245,7 +261,9 @@ class App:
             probe_routes(registry, self.dead_workers, self._unready),
             ingest_routes(self.receiver, self.clock),
             status_routes(self.status, self.monitor),
+            compare_routes(self.comparisons),
             pin_routes(self.pins),
+            set_routes(self.sets),
         ]
         return create_api(Access(self._environ), routers)
 
