@@ -1,0 +1,75 @@
+"""Runs the examples of docs/evaluators.md."""
+
+import re
+import subprocess
+import sys
+from typing import get_args
+
+import pytest
+from ruamel.yaml import YAML
+
+from driftline.config import parse_config
+from driftline.config.evaluators import EvaluatorSpec
+from tests.support.data import ROOT
+from tests.support.running import running, score
+from tests.support.scripted import Scripted, verdict
+
+PAGE = (ROOT / "docs" / "evaluators.md").read_text()
+ROWS = re.findall(r"^\| `(\w+)` \|[^|]+\|(?: `(.+)`)? \| `(.+)` \| ([\d.]+) \|$", PAGE, re.MULTILINE)
+OWN_CLASSES, LIBRARY_USE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+
+
+def reply(request):
+    asked = request["messages"][0]["content"]
+    return verdict("tie" if "answer_a" in asked else "pass") if "verdict" in asked else "A control's answer."
+
+
+@pytest.fixture(scope="module")
+def status(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    (folder / "my_evaluators.py").write_text(OWN_CLASSES)
+    with pytest.MonkeyPatch.context() as patch, Scripted(reply) as server:
+        patch.chdir(folder)
+        patch.setattr(sys, "path", sys.path[:])
+        config = f"models: {{grader: {{base_url: '{server.url}', model: m}}}}\nbenchmarks:\n"
+        for kind, keys, _, _ in ROWS:
+            config += f"  {kind}: {{match: {{task: {kind}}}, controls: [grader], "
+            config += f"evaluators: {{it: {{type: {kind}, {keys}}}}}}}\n"
+        with running(config) as service:
+            fields = {kind: YAML(typ="safe").load(trace.replace("; ", "\n")) for kind, _, trace, _ in ROWS}
+            service.post({"task": kind, "input": "Well?"} | trace for kind, trace in fields.items())
+            return service.idle()
+
+
+@pytest.mark.parametrize(("kind", "expected"), [(row[0], float(row[3])) for row in ROWS])
+def test_each_example_scores_as_the_table_says(status, kind, expected):
+    result = score(status, kind, "it")
+    assert (result["scored"], result["total"]) == (1, expected), result["unscored_reasons"]
+
+
+def test_the_table_has_every_type():
+    specs = get_args(get_args(EvaluatorSpec)[0])
+    types = [kind for spec in specs for kind in get_args(spec.model_fields["type"].annotation)]
+    assert sorted(row[0] for row in ROWS) == sorted(types)
+
+
+def test_the_config_example_is_valid():
+    config = parse_config(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
+    assert list(config.benchmarks["refunds"].rules) == ["correct", "quick"]
+
+
+def test_the_library_works_without_loading_the_service():
+    script = LIBRARY_USE + "import sys; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    packages = {name.partition(".")[0] for name in loaded.split()}
+    assert "driftline_evaluators" in packages
+    assert not packages & {
+        "driftline",
+        "kafka",
+        "duckdb",
+        "fastapi",
+        "starlette",
+        "uvicorn",
+        "httpx",
+        "numpy",
+    }
