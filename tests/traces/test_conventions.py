@@ -110,6 +110,9 @@ SPANS = {
         1, CHAT | {"gen_ai.prompt": json.dumps(OPENAI), "gen_ai.completion": "In Oslo."}
     ),
     "messages as span events": span(1, events=EVENTS),
+    "span events with parts as JSON": span(
+        1, events=[(EVENTS[0][0], {"content": '[{"text": "Be brief."}]'}), *EVENTS[1:]]
+    ),
     "Azure's span events": span(1, events=[(n, {"gen_ai.event.content": json.dumps(b)}) for n, b in EVENTS]),
     "Pydantic AI's events": span(
         1, CHAT | {"events": json.dumps([b | {"event.name": n} for n, b in EVENTS])}

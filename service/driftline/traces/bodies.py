@@ -9,6 +9,7 @@ from driftline.traces.messages import (
     is_message,
     is_parts,
     kind_of,
+    plain_text,
     read_content,
     read_messages,
     read_tool_calls,
@@ -23,6 +24,7 @@ TRUNCATED = Message("user", (Part("truncated"),))
 """Stands for turns that the record lacks, so that nobody replays half a conversation."""
 
 _PROMPT_KEYS = ("messages", "input", "contents", "prompt")
+_PLAIN_ANSWER = frozenset({"role", "content", "parts", "finish_reason"})
 _SETTINGS = frozenset({"model", "system", "instructions", "tools", "temperature", "max_tokens", "stream"})
 
 
@@ -149,7 +151,8 @@ def read_choice(call: Call, choice: dict[str, Any]) -> None:
     message = embedded(first(choice, "message", "content", "text"))
     if not isinstance(message, dict) or not ("message" in choice or "parts" in message):
         message = {"content": message if is_parts(message) else first(choice, "message", "content", "text")}
-    call.finish = as_text(first(choice, "finish_reason", "finishReason")) or call.finish
+    details = as_dict(choice.get("generation_info")) | choice  # LangChain's
+    call.finish = as_text(first(details, "finish_reason", "finishReason")) or call.finish
     read_answer(call, [{**message, "role": "assistant"}])
     call.tool_calls = call.tool_calls or read_tool_calls(choice.get("tool_calls"))
 
@@ -173,6 +176,15 @@ def _read_responses_api(call: Call, response: dict[str, Any]) -> None:
 
 def read_answer(call: Call, items: list[dict[str, Any]]) -> None:
     """The items of one answer. Where each has a finish reason they are alternatives, and the first counts."""
+    if (
+        len(items) == 1
+        and items[0].keys() <= _PLAIN_ANSWER
+        and (plain := plain_text(items[0]))
+        and plain not in HIDDEN
+    ):
+        call.output, call.tool_calls = plain, ()
+        call.finish = as_text(items[0].get("finish_reason")) or call.finish
+        return
     if len(items) > 1 and all(item.get("finish_reason") for item in items):
         items = items[:1] if not any(item["finish_reason"] in CALLS for item in items[1:]) else items
     recorded = False

@@ -16,7 +16,7 @@ _FIELD_OF = {
     **dict.fromkeys(("gen_ai.conversation.id", "session.id", "langfuse.session.id"), "conversation"),
     **dict.fromkeys(("conversation", "conversation_id", "session_id", "sessionId"), "conversation"),
     **dict.fromkeys(("thread_id", "langfuse_session_id"), "conversation"),
-    "langfuse_user_id": "user",
+    **dict.fromkeys(("langfuse_user_id", "user_api_key_end_user_id", "user_api_key_user_id"), "user"),
     "task": "task",
     "reference": "reference",
 }

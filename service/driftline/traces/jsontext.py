@@ -25,8 +25,10 @@ def parse_json(payload: bytes) -> Any:
         raise UnreadableError("invalid_json", "not valid JSON") from None
     except RecursionError:
         raise _too_deep() from None
-    # Counting brackets is far cheaper than walking, and clears nearly every record.
-    if payload.count(b"[") + payload.count(b"{") > MAX_DEPTH and _deeper_than(value, MAX_DEPTH):
+    # Counting brackets is far cheaper than walking, and clears nearly every record. It is done with
+    # replace(), which unlike count() skips ahead with memchr, and can stop early.
+    rest = payload.replace(b"{", b"", MAX_DEPTH + 1).replace(b"[", b"", MAX_DEPTH + 1)
+    if len(payload) - len(rest) > MAX_DEPTH and _deeper_than(value, MAX_DEPTH):
         raise _too_deep()
     return value
 

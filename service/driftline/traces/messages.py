@@ -7,8 +7,9 @@ from driftline.traces.jsontext import embedded
 from driftline.traces.values import as_dict, as_list, as_text, first
 from driftline_evaluators import Message, Part, ToolCall
 
+_COMMON_ROLES = ("user", "assistant", "system", "tool")
 _ROLES = {
-    **{role: role for role in ("system", "user", "assistant", "tool")},
+    **{role: role for role in _COMMON_ROLES},
     **{"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"},
 }
 # A marker's name comes from this table and never from the trace, since nothing redacts it.
@@ -21,6 +22,7 @@ _MARKERS = {
     "truncated": "truncated",
     "other": "other",
 }
+_CALLS_A_TURN = 1000  # keeps the merging of a turn's calls from taking quadratic time
 _TEXTS = frozenset({"text", "input_text", "output_text", "refusal"})
 CALLS = frozenset({"tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call"})
 _RESULTS = frozenset(
@@ -75,22 +77,24 @@ def read_messages(items: Iterable[Any]) -> list[Message]:
     for item in items:
         if not isinstance(item, dict):
             messages.append(Message("user", as_text(item) or ""))
-        elif len(item) == 2 and isinstance(text := _plain_text(item), str) and (role := _plain_role(item)):
-            messages.append(Message(role, text))
+        elif len(item) == 2 and (text := plain_text(item)) is not None and item.get("role") in _COMMON_ROLES:
+            messages.append(Message(item["role"], text))
         else:
             _add(messages, _unwrapped(item))
     return messages
 
 
-def _plain_text(item: dict[str, Any]) -> Any:
-    parts = item.get("parts")
-    if isinstance(parts, list) and len(parts) == 1 and isinstance(part := parts[0], dict):
-        return part.get("content") if part.get("type") == "text" else None
-    return item.get("content")
-
-
-def _plain_role(item: dict[str, Any]) -> str | None:
-    return _ROLES.get(role) if isinstance(role := item.get("role"), str) else None
+def plain_text(item: dict[str, Any]) -> str | None:
+    """The content of a message that is one piece of text, as most are."""
+    text = item.get("content")
+    if text is None and isinstance(parts := item.get("parts"), list) and len(parts) == 1:
+        part = parts[0]
+        text = (
+            part.get("content")
+            if isinstance(part, dict) and part.get("type") == "text" and "text" not in part
+            else None
+        )
+    return text if isinstance(text, str) else None
 
 
 def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
@@ -122,7 +126,12 @@ def _add(messages: list[Message], item: dict[str, Any]) -> None:
     messages += results
     if results and not content and not calls:
         return
-    if kind in CALLS and messages and messages[-1].role == "assistant":
+    if (
+        kind in CALLS
+        and messages
+        and messages[-1].role == "assistant"
+        and len(messages[-1].tool_calls) < _CALLS_A_TURN
+    ):
         earlier = messages.pop()  # the Responses API lists one turn's calls as separate items
         content, calls = earlier.content, earlier.tool_calls + calls
     call_id = first(item, "tool_call_id", "id") if role == "tool" else None

@@ -14,7 +14,7 @@ from driftline.traces.bodies import (
 )
 from driftline.traces.call import Call
 from driftline.traces.jsontext import embedded
-from driftline.traces.messages import read_messages, read_tool_calls, read_tools
+from driftline.traces.messages import is_parts, read_messages, read_tool_calls, read_tools
 from driftline.traces.otlp.attributes import is_model_call, kept, text
 from driftline.traces.otlp.flat import read_openinference, read_openllmetry
 from driftline.traces.otlp.signals import Event, Span
@@ -58,6 +58,7 @@ def from_span(span: Span) -> Call:
 
 def from_events(events: Iterable[Event]) -> Call:
     call, answered = Call(), False
+    resource: dict[str, Any] = {}
     for event in events:
         name = event_name(event)
         if not name:
@@ -69,9 +70,8 @@ def from_events(events: Iterable[Event]) -> Call:
         elif not answered or not _body(event).get("index"):
             read_choice(call, _body(event))
             answered = True
-        if event.resource:
-            call.attributes = kept(event.resource) | call.attributes
-        call.time = call.time or as_time(event.time)
+        resource, call.time = event.resource, call.time or as_time(event.time)
+    call.attributes = kept(resource) | call.attributes
     if answered and call.output is None and call.has_text:
         call.output = ""  # text is on, and an empty answer is left out of the event
     return call
@@ -80,7 +80,8 @@ def from_events(events: Iterable[Event]) -> Call:
 def _body(event: Event) -> dict[str, Any]:
     body = event.attributes.get("gen_ai.event.content") if event.body is None else event.body
     if body is None:
-        return event.attributes
+        parts = embedded(event.attributes.get("content"))  # a span's attributes can't nest
+        return event.attributes | {"content": parts} if is_parts(parts) else event.attributes
     return parsed if isinstance(parsed := embedded(body), dict) else {"content": body}
 
 
@@ -141,7 +142,8 @@ def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
 
 def _read_messages(call: Call, attributes: dict[str, Any]) -> None:
     """A length limit on attributes leaves JSON that can't be read. Such an answer counts as not recorded."""
-    asked, answered = (embedded(attributes.get(f"gen_ai.{side}.messages")) for side in ("input", "output"))
+    asked = embedded(attributes.get("gen_ai.input.messages"))
+    answered = embedded(attributes.get("gen_ai.output.messages"))
     if _is_cut(asked):
         call.messages = [Message("user", (Part("text", asked), Part("truncated")))]
     else:

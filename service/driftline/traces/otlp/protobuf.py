@@ -50,10 +50,10 @@ def read_protobuf(payload: bytes) -> list[Signal]:
             groups = None
         if not groups:
             raise UnreadableError(INVALID.reason, INVALID.detail)
-        for group in groups:
+        for group in groups[:]:
             resource = None
-            for scoped in group.scope_spans:
-                for item in filter(_is_marked, scoped.spans):
+            for scoped in group.scope_spans[:]:
+                for item in filter(_is_marked, scoped.spans[:]):
                     resource = _attributes(group.resource.attributes) if resource is None else resource
                     signals.append(_signal(item, resource, _text(scoped.scope.name)))
     return signals
@@ -93,8 +93,8 @@ def _signal(item: bytes, resource: dict[str, Any], scope: str) -> Signal:
         _attributes(log.attributes),
         _value(log.body),
         log.time_unix_nano or log.observed_time_unix_nano,
-        log.trace_id.hex(),
-        log.span_id.hex(),
+        log.trace_id[:16].hex(),
+        log.span_id[:8].hex(),
         resource,
         len(item),
     )
@@ -103,9 +103,9 @@ def _signal(item: bytes, resource: dict[str, Any], scope: str) -> Signal:
 def _span(span: Any, resource: dict[str, Any], scope: str, size: int) -> Span:
     status = span.status
     return Span(
-        span.trace_id.hex(),
-        span.span_id.hex(),
-        span.parent_span_id.hex(),
+        span.trace_id[:16].hex(),
+        span.span_id[:8].hex(),
+        span.parent_span_id[:8].hex(),
         _text(span.name),
         span.start_time_unix_nano,
         span.end_time_unix_nano,
@@ -113,7 +113,7 @@ def _span(span: Any, resource: dict[str, Any], scope: str, size: int) -> Span:
         span.dropped_attributes_count > 0,
         _text(status.message) if status.code == _ERROR else None,
         # A streamed answer may have an empty event for each chunk.
-        [Event(_text(e.name), _attributes(e.attributes)) for e in span.events if e.attributes],
+        [Event(_text(e.name), _attributes(e.attributes)) for e in span.events[:] if e.attributes],
         resource,
         scope,
         size,
@@ -126,7 +126,7 @@ def _text(value: str | bytes) -> str:
 
 def _attributes(pairs: Any) -> dict[str, Any]:
     attributes = {}
-    for pair in pairs:
+    for pair in pairs[:]:  # a slice is made in one call, which is quicker than iterating
         key, value = pair.key, pair.value
         text = value.string_value
         attributes[key if type(key) is str else _text(key)] = (
@@ -138,7 +138,7 @@ def _attributes(pairs: Any) -> dict[str, Any]:
 def _value(value: Any) -> Any:
     kind = value.WhichOneof("value")
     if kind == "array_value":
-        return [_value(item) for item in value.array_value.values]
+        return [_value(item) for item in value.array_value.values[:]]
     if kind == "kvlist_value":
         return _attributes(value.kvlist_value.values)
     if kind is None or kind == "bytes_value":
