@@ -1,0 +1,119 @@
+"""`driftline compare`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from driftline.cli import options
+from driftline.errors import InputError
+
+
+def _file(help: str) -> Any:
+    return typer.Option(metavar="FILE", help=help, rich_help_panel="Files")
+
+
+def command(
+    benchmarks: Annotated[
+        list[str], typer.Argument(metavar="BENCHMARK...", help="Several give a composite.")
+    ],
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", "-m", metavar="NAME", help="An entry of models. May be repeated."),
+    ] = None,
+    runs: Annotated[
+        list[int] | None, typer.Option("--run", metavar="N", help="A stored run, put first. May be repeated.")
+    ] = None,
+    version: Annotated[int | None, typer.Option(min=1, help="Of the set.", show_default="the latest")] = None,
+    evaluator: Annotated[str | None, typer.Option(help="Gives the score.", show_default="the first")] = None,
+    weights: Annotated[
+        list[str] | None,
+        typer.Option("--weight", metavar="BENCHMARK=N", help="In the composite; 1 unless given."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the cost and a prompt; call nothing.")
+    ] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask again, although answers are stored.")] = False,
+    allow_mismatch: Annotated[
+        bool, typer.Option("--allow-mismatch", help="Compare runs of different protocols or set versions.")
+    ] = False,
+    gate: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit 1 if a model is worse than the first.")
+    ] = False,
+    listing: Annotated[bool, typer.Option("--list", help="Only list the stored runs.")] = False,
+    stop: Annotated[
+        int | None, typer.Option(metavar="N", help="Only stop this run, and keep its answers.")
+    ] = None,
+    leaderboard: Annotated[Path | None, _file("Public scores to hold the order against.")] = None,
+    html: Annotated[Path | None, _file("Write the report, with plots.")] = None,
+    markdown: Annotated[Path | None, _file("Write the report as Markdown; - prints it.")] = None,
+    answers: Annotated[Path | None, _file("Write every prompt, answer and score as JSON Lines.")] = None,
+    submission: Annotated[Path | None, _file("Write MERA's submission, a zip.")] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(help="The submission's task.", show_default="the benchmark", rich_help_panel="Files"),
+    ] = None,
+    config: options.ConfigPath = None,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run models on an eval set under its protocol, and say how they differ."""
+    from driftline.cli.client import connect
+    from driftline.cli.comparing import flow, follow, show
+    from driftline.cli.terminal import console, print_json
+    from driftline.config import load_config
+    from driftline.evalsets.compare.leaderboard import read_scores
+    from driftline.evalsets.compare.results import Request
+
+    settings, names = load_config(config), list(dict.fromkeys(benchmarks))
+    if listing or stop is not None:
+        with connect(url, data_dir) as client:
+            if stop is not None:
+                client.raw("POST", follow.path(names[0], f"runs/{stop}/stop"))
+            stored = {name: follow.stored_runs(client, name) for name in names}
+        if as_json:
+            print_json([run for found in stored.values() for run in found])
+        for name, found in () if as_json else stored.items():
+            show.print_runs(console(), name, found)
+        return
+
+    request = Request(models or [], runs or [], version, fresh, evaluator, allow_mismatch)
+    printed = [file for file in (html, markdown, answers, submission) if file == Path("-")]
+    if not request.models and (dry_run or not request.runs):
+        raise InputError(f"name a model with --model (known: {', '.join(settings.models) or 'none'})")
+    if len(names) > 1 and (request.runs or version):
+        raise InputError("--run and --version are for one benchmark")
+    if gate and len(request.models) + len(request.runs) < 2:
+        raise InputError("--fail-on-regression needs a baseline: name it first, with --model or --run")
+    if len(printed) + as_json > 1:
+        raise InputError("only one result can go to standard output; give the others a file's name")
+    files, shares = (
+        flow.Files(html, markdown, answers, submission, task),
+        flow.parse_weights(weights or [], names),
+    )
+    files.check(names, request)
+    public = read_scores(leaderboard) if leaderboard else None
+
+    with connect(url, data_dir, settings) as client:
+        plans = flow.make_plans(client, settings, names, request) if request.models else []
+        if submission and not all(plan.from_mera for plan in plans):
+            raise InputError(f"--submission needs MERA's items, and {names[0]} has others")
+        if dry_run:
+            if as_json:
+                print_json(plans if len(plans) > 1 else plans[0])
+            for plan in () if as_json else plans:
+                show.print_dry_run(console(), plan)
+            return
+        report = flow.assemble(flow.compare(client, plans, names, request), shares, public, settings)
+        if as_json:
+            print_json(report if report.composite else report.benchmarks[0])
+        elif not printed:
+            show.print_report(console(), report)
+        files.write(client, report)
+    flow.require_scores(report)
+    regressions = [f"{c.benchmark}: {text}" for c in report.benchmarks for text in c.regressions]
+    if gate and regressions:
+        print(*(f"regression in {text}" for text in regressions), sep="\n", file=sys.stderr)
+        raise typer.Exit(1)

@@ -1,0 +1,259 @@
+"""What a report says, as tables with notes. Every form of it shows the same."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from driftline.evalsets.compare.report import plots, words
+from driftline.evalsets.compare.report.plots import Plot, Point
+from driftline.evalsets.compare.results import Comparison, Composite, Leaderboard, ModelResult, Pair, Report
+from driftline.stats.intervals import Estimate
+
+_PLOTTED_SLICES = 60
+
+
+class Table(Struct, frozen=True):
+    """The columns in `figures` are aligned to the right."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    figures: range = range(0)
+    notes: list[str] = []
+    plots: list[Plot | None] = []
+
+
+class Chapter(Struct, frozen=True):
+    """`alerts` stand before the figures, since they bear on all of them."""
+
+    title: str
+    subtitle: str
+    models: list[str]
+    alerts: list[str]
+    tables: list[Table]
+
+
+def chapters(report: Report) -> list[Chapter]:
+    found = [_chapter(comparison) for comparison in report.benchmarks]
+    return found + ([_composite(report.composite)] if report.composite else [])
+
+
+def _chapter(c: Comparison) -> Chapter:
+    tables = [_scores(c), _pairs(c.pairs), _running(c), _noise(c), _wording(c), _repeats(c)]
+    tables += [_evaluators(c), _slices(c), _leaderboard(c.leaderboard, {m.model: m.mean for m in c.models})]
+    tables.append(Table("Protocol", ["setting", "value"], words.settings(c.settings), notes=_origins(c)))
+    return Chapter(
+        c.benchmark,
+        f"set version {c.set_version} ({c.items:,} items), protocol {c.protocol}, scored by {c.evaluator}",
+        [model.model for model in c.models],
+        [f"Not alike: {text}" for text in c.mismatches] + [f"Regression: {text}" for text in c.regressions],
+        [table for table in tables if table.rows],
+    )
+
+
+def _composite(composite: Composite) -> Chapter:
+    rows = [
+        [name, words.share(e.mean), words.interval(e.lower, e.upper)] for name, e in composite.models.items()
+    ]
+    points = [p for n, (name, e) in enumerate(composite.models.items()) for p in _point(name, e, n)]
+    plot = plots.intervals("weighted score, %", points)
+    tables = [
+        Table("Scores", ["model", "score", "95% interval"], rows, range(1, 3), plots=[plot]),
+        _pairs(composite.pairs),
+        _leaderboard(composite.leaderboard, {name: e.mean for name, e in composite.models.items()}),
+    ]
+    weights = ", ".join(f"{name} {weight:.3g}" for name, weight in composite.weights.items())
+    return Chapter(
+        "Composite", f"weights: {weights}", list(composite.models), [], [t for t in tables if t.rows]
+    )
+
+
+def _point(
+    label: str, e: Estimate | ModelResult | None, series: int, hollow: bool = False
+) -> Iterator[Point]:
+    if e and e.mean is not None and e.lower is not None and e.upper is not None:
+        yield Point(label, e.mean, e.lower, e.upper, series, hollow)
+
+
+def _scores(c: Comparison) -> Table:
+    rows = [
+        [
+            m.model,
+            words.share(m.mean),
+            words.interval(m.lower, m.upper),
+            f"{round(m.total, 1):,g} of {m.scored:,}",
+            f"{m.unscored:,}",
+            words.share(m.silent_failure_rate),
+        ]
+        for m in c.models
+    ]
+    notes = [f"Note: {warning}" for warning in c.warnings]
+    if c.human:
+        notes.insert(0, f"People score {c.human:.1%} on MaMuRAMu's test split, as its authors report.")
+    points = [point for n, m in enumerate(c.models) for point in _point(m.model, m, n)]
+    plot = plots.intervals(f"{c.evaluator}, %", points, (c.human, "people") if c.human else None)
+    header = ["model", "score", "95% interval", "items", "unscored", "silent failures"]
+    return Table("Scores", header, rows, range(1, 6), notes, [plot])
+
+
+def _pairs(pairs: Sequence[Pair]) -> Table:
+    rows, points, notes = [], [], []
+    for pair in pairs:
+        label, bounds = f"{pair.b} - {pair.a}", f"{words.points(pair.lower)} to {words.points(pair.upper)}"
+        rows.append(
+            [label, words.points(pair.difference), bounds, words.chance(pair.p), f"{pair.n:,}", pair.verdict]
+        )
+        if pair.difference is not None and pair.lower is not None and pair.upper is not None:
+            points.append(Point(label, pair.difference, pair.lower, pair.upper, -1, pair.better is None))
+        if pair.items_needed and pair.to_detect:
+            notes.append(
+                f"{label}: about {pair.items_needed:,} items would settle "
+                f"whether they are {100 * pair.to_detect:.1f} points apart."
+            )
+    if len(pairs) > 1:
+        notes.append(f"p is corrected for {len(pairs)} pairs (Holm). Each interval stands by itself.")
+    plot = plots.intervals("paired difference, points", points, (0.0, "equal"))
+    header = ["pair", "points", "95% interval", "p", "items", "verdict"]
+    return Table("Differences", header, rows, range(1, 5), notes, [plot])
+
+
+def _running(c: Comparison) -> Table:
+    rows = [
+        [
+            m.model,
+            words.seconds(m.latency_median_s),
+            words.seconds(m.latency_p95_s),
+            words.dollars(m.cost),
+            words.dollars(m.cost_per_1000),
+            "yes" if m.pareto else "",
+        ]
+        for m in c.models
+    ]
+    notes = ["Unbeaten: no other model is as good on score, cost and median latency, and better on one."]
+    if unpriced := [m.model for m in c.models if m.cost is None and m.answers]:
+        notes.append(f"No price or token count is known for {', '.join(unpriced)}; see `price` under models.")
+    marks = [(m, p) for n, m in enumerate(c.models) for p in _point(m.model, m, n, not m.pareto)]
+    by_time = [(m.latency_median_s, p) for m, p in marks if m.latency_median_s is not None]
+    by_cost = [(m.cost_per_1000, p) for m, p in marks if m.cost_per_1000 is not None]
+    drawn = [
+        plots.scatter("median latency, s", by_time),
+        plots.scatter("US dollars for 1,000 answers", by_cost),
+    ]
+    header = ["model", "median", "95th percentile", "cost", "per 1,000", "unbeaten"]
+    return Table("Latency and cost", header, rows, range(1, 5), notes, drawn)
+
+
+def _noise(c: Comparison) -> Table:
+    kinds = dict.fromkeys(kind for m in c.models for kind in m.noise)
+    found = [
+        (kind, n, m.model, m.noise[kind]) for kind in kinds for n, m in enumerate(c.models) if kind in m.noise
+    ]
+    rows = [
+        [
+            kind,
+            model,
+            words.share(r.mean),
+            words.points(r.difference),
+            f"{words.points(r.lower)} to {words.points(r.upper)}",
+            f"{r.n:,}",
+        ]
+        for kind, _, model, r in found
+    ]
+    points = [Point(kind, r.difference, r.lower, r.upper, n) for kind, n, _, r in found]
+    plot = plots.intervals("change from the same items without noise, points", points, (0.0, "no change"))
+    header = ["noise", "model", "score", "change", "95% interval", "items"]
+    return Table("Noisy input", header, rows, range(2, 6), plots=[plot])
+
+
+def _wording(c: Comparison) -> Table:
+    count = max(len(m.prompts) for m in c.models)
+    rows = [
+        [
+            m.model,
+            *map(words.share, (m.prompts + [None] * count)[:count]),
+            words.points(m.prompt_range).lstrip("+"),
+        ]
+        for m in c.models
+        if m.prompts
+    ]
+    notes = {True: ["The ranking changes with the prompt."], False: ["The ranking holds under every prompt."]}
+    header = ["model", *(f"prompt {n + 1}" for n in range(count)), "range"]
+    return Table(
+        "Wording",
+        header,
+        rows,
+        range(1, count + 2),
+        [] if c.ranking_changes is None else notes[c.ranking_changes],
+    )
+
+
+def _repeats(c: Comparison) -> Table:
+    rows = [
+        [m.model, words.share(m.consistency), words.share(m.same_answer)]
+        for m in c.models
+        if m.same_answer is not None
+    ]
+    return Table("Consistency over repeats", ["model", "same score", "same answer"], rows, range(1, 3))
+
+
+def _evaluators(c: Comparison) -> Table:
+    names = list(dict.fromkeys(name for m in c.models for name in m.evaluators))
+    rows = [[name, *(words.estimate(m.evaluators.get(name)) for m in c.models)] for name in names]
+    header = ["evaluator", *(m.model for m in c.models)]
+    return Table("Evaluators", header, rows if len(names) > 1 else [], range(1, len(header)))
+
+
+def _slices(c: Comparison) -> Table:
+    names = sorted({name for m in c.models for name in m.slices})
+    sizes = {name: max(m.slices[name].n for m in c.models if name in m.slices) for name in names}
+    rows = [
+        [name, f"{sizes[name]:,}", *(words.estimate(m.slices.get(name)) for m in c.models)] for name in names
+    ]
+    largest = sorted(sorted(names, key=lambda name: -sizes[name])[:_PLOTTED_SLICES])
+    points = [
+        p for name in largest for n, m in enumerate(c.models) for p in _point(name, m.slices.get(name), n)
+    ]
+    header = ["slice", "items", *(m.model for m in c.models)]
+    return Table(
+        "Slices", header, rows, range(1, len(header)), plots=[plots.intervals(f"{c.evaluator}, %", points)]
+    )
+
+
+def _leaderboard(board: Leaderboard | None, ours: dict[str, float | None]) -> Table:
+    if board is None:
+        return Table("", [], [])
+    theirs, rows = board.scores, []
+    for model, mean in ours.items():
+        if model not in theirs:
+            rows.append([model, words.NONE, words.NONE, words.share(mean), words.NONE])
+            continue
+        public = 1 + sum(score > theirs[model] for score in theirs.values())
+        own = 1 + sum((ours[other] or 0) > (mean or 0) for other in theirs)
+        rows.append(
+            [
+                model,
+                f"{theirs[model]:g}",
+                str(public),
+                words.share(mean),
+                words.NONE if mean is None else str(own),
+            ]
+        )
+    notes = [
+        f"The leaderboard puts {r.theirs} above {r.ours}; here {r.ours} "
+        + ("is better." if r.detectable else "is ahead, but with no detectable difference.")
+        for r in board.reversals
+    ]
+    if not notes and len(theirs) > 1:
+        notes.append("No pair stands in the opposite order.")
+    if board.missing:
+        notes.append(f"Not in the file: {', '.join(board.missing)}.")
+    header = ["model", "public score", "public rank", "score here", "rank here"]
+    return Table("Against the leaderboard", header, rows, range(1, 5), notes)
+
+
+def _origins(c: Comparison) -> list[str]:
+    return [
+        f"{m.model}: run {m.run}, begun {words.moment(m.started_at)}, {m.answers:,} answers"
+        + (f" from {', '.join(m.names[:5])}." if m.names else ".")
+        for m in c.models
+    ]
