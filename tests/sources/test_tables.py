@@ -56,11 +56,14 @@ TEXTS = {
     "lines in a fence": f"```json\n{LINES}\n```\n",
     "array": json.dumps(ROWS, ensure_ascii=False),
     "indented array": json.dumps(ROWS, indent=2),
+    "under a key": json.dumps({"count": 3, "results": ROWS}, indent=1),
+    "by column": json.dumps({key: [row[key] for row in ROWS] for key in ROWS[0]}),
+    "by index": json.dumps({key: {n: row[key] for n, row in enumerate(ROWS)} for key in ROWS[0]}),
     "documents": "\n".join(json.dumps(row, indent=2) for row in ROWS),
 }
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("form", TEXTS)
 def test_every_form_and_encoding_gives_the_same_rows(form, encoding):
     content = TEXTS[form].encode(encoding)

@@ -36,7 +36,7 @@ _LINK = (
     r"|(?: for \S{1,40})? (?:is|was|to|est|ist|es|[-—]):? | )"
 )
 _NOT_A_VALUE = re.compile(
-    r"(?i)[$%{<\[(].*[}>\])%]|\$[A-Z_]+|[*x•.=_-]+|[\w.]+[(\[].*"
+    r"(?i)[$%{<\[(].*[}>\])%]|(?-i:\$[A-Z_]+)|[*x•.=_-]+|[\w.]+[(\[](?:.*[)\]])?"
     r"|(?:self|this|os|process|request|req|args|config|settings)\..*"
     r"|null|none|nil|true|false|undefined|str|string|text|(?:your|my|new|the)?[_-]?(?:password|token|api_?key|secret)\w{0,5}(?<!\d)"
 )
@@ -45,18 +45,19 @@ _ORDINARY = re.compile(
     r"|short|reset|login|stolen|unknown|different|important|right|unique|private|simple|broken|continue|please|enter"
 )
 _ENDS_SENTENCE = re.compile(r"[.,;!]?[ \t]*(?:\n|\Z)|[.,;] ")
-SECRET_KEY = re.compile(
+_SECRET_KEY = re.compile(
     rf"(?i)(?:({'|'.join(_PASSWORD_WORDS)}|(?<![a-z])(?:pin|cvv|cvc))|{_KEY_WORDS}|cookie)$"
 )
 
 
 def under_key(key: str, value: str) -> str | None:
     """The entity that a whole value is, going by the name of the key that holds it."""
-    if not (match := SECRET_KEY.search(key[-40:])) or not value.strip() or _NOT_A_VALUE.fullmatch(value):
+    if not (match := _SECRET_KEY.search(key[-40:])) or not value.strip(" *•"):
         return None
     if match[1]:
-        return "PASSWORD"
-    return "API_KEY" if len(value) >= (20 if value.isalpha() else 8) else None
+        return None if match[1].lower() == "pwd" and value.startswith("/") else "PASSWORD"
+    a_word = match[0].lower() == "token" and len(value) < 20 and not re.search(r"\d", value)
+    return None if a_word or len(value) < 6 else "API_KEY"
 
 
 def _value(match: re.Match[str]) -> tuple[int, str, bool]:
@@ -76,7 +77,7 @@ def _password(match: re.Match[str]) -> Iterator[Span]:
     odd = len(value) >= 4 and bool(re.search(r"\d|.[@#$%^&*_+]|[a-z][A-Z]|![^!]", value))
     assigned = "=" in match["link"] or ":" in match["link"]
     last_word = assigned or (match["link"] != " " and _ENDS_SENTENCE.match(match.string, start + len(value)))
-    if quoted or odd or (last_word and not _ORDINARY.fullmatch(value.rstrip("!?"))):
+    if quoted or odd or match["link"] == "=" or (last_word and not _ORDINARY.fullmatch(value.rstrip("!?"))):
         yield start, start + len(value)
 
 
@@ -115,7 +116,8 @@ DETECTORS = (
         "API_KEY",
         ("bearer ", "basic "),
         re.compile(
-            r"(?:[Bb]earer |Basic (?=[A-Za-z]*[a-z][A-Z]))(?=[A-Za-z._-]{0,64}[\d=]|[A-Za-z]{20})([\w.~+/=-]{8,})",
+            r"(?:[Bb]earer |Basic (?=[A-Za-z]{0,64}[a-z][A-Z]))"
+            r"(?=[A-Za-z._-]{0,64}[\d=]|[A-Za-z]{20})([\w.~+/=-]{8,})",
             re.ASCII,
         ),
     ),

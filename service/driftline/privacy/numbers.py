@@ -21,7 +21,8 @@ _HEX_ID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{
 _SSN_WORD = re.compile(r"(?i)(?:(?<![a-z])ssn|social.security)[^\d]{0,24}$")
 
 _PHONE_WORD = re.compile(
-    r"(?i)(?:(?<!i)phone|mobil|whatsapp|msisdn|t[eé]l[eé]fon|portable|телефон|电话|手机|電話"
+    r"(?i)(?:(?<!i)(?<!smart|micro)(?<!head)phone|(?<!auto)mobil"
+    r"|whatsapp|msisdn|t[eé]l[eé]fon|portable|телефон|电话|手机|電話"
     r"|(?<![^\W_])(?:t[eé]l|cell|fax|dial|тел|моб)(?![^\W_])|my number|звон|appel)[^\d]{0,24}$"
     r"|\b(?:call|text|sms|ring|reach|contact|messag|answer)(?:e|e?s|ed|ing)?"
     r"(?:[^\d.\n]{0,24} (?:at|on)| me| us| back)?:? $"

@@ -1,14 +1,14 @@
 """JSON Lines, arrays and indented documents, one value at a time."""
 
 import re
-from collections.abc import Iterator
-from itertools import count
-from typing import IO
+from collections.abc import Collection, Iterator
+from itertools import count, islice
+from typing import IO, Any
 
 from driftline.errors import InputError, UnreadableError
 from driftline.sources.opening import Mender, Opened
-from driftline.sources.rows import Row
-from driftline.traces import Rejection
+from driftline.sources.rows import Row, plain
+from driftline.traces import Rejection, is_foreign
 from driftline.traces.jsontext import parse_json
 from driftline.traces.limits import MAX_BODY_BYTES, MAX_RECORD_BYTES
 
@@ -22,7 +22,7 @@ _OBJECT_LINE = re.compile(r'^\{\s*".*\},?\s*$', re.MULTILINE)
 _ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|//|\Z|[-\d.]+\s*,|null)')
 
 
-def json_rows(file: Opened) -> Iterator[Row] | None:
+def json_rows(file: Opened, wanted: Collection[str]) -> Iterator[Row] | None:
     """The file's values, with a top-level array taken apart. None when the file isn't JSON."""
     head = file.head.decode(file.encoding, "replace")
     newline = "\r" if "\r" in head and "\n" not in head else "\n"
@@ -30,11 +30,37 @@ def json_rows(file: Opened) -> Iterator[Row] | None:
     head = head[_end(_BETWEEN, head, 0) :]
     whole_lines = len(_OBJECT_LINE.findall(head))
     if _ARRAY.match(head) or (re.match(r"\{.*\n\s*[\"}]", head) and not _OBJECT_LINE.match(head)):
-        return _Documents(file).rows()
+        return _unwrapped(_Documents(file).rows(), wanted)
     # The first lines may be broken, as `tail -c` leaves them.
     if head.startswith("{") or (whole_lines and 2 * whole_lines >= len(head.strip().split("\n"))):
-        return _lines(file, file.text(newline), newline)
+        return _unwrapped(_lines(file, file.text(newline), newline), wanted)
     return None
+
+
+def _unwrapped(rows: Iterator[Row], wanted: Collection[str]) -> Iterator[Row]:
+    """A file that is one object may be a whole table."""
+    first = list(islice(rows, 2))
+    data = first[0].data if len(first) == 1 else None
+    if isinstance(data, dict) and not is_foreign(data) and (table := _table_in(data, wanted)):
+        first = [Row(item, f"{first[0].position} row {n}") for n, item in enumerate(table, 1)]
+    yield from first
+    yield from rows
+
+
+def _table_in(data: dict[str, Any], wanted: Collection[str]) -> list[Any] | None:
+    """Rows under one key, as APIs give them, or a list or an index for each column, as data frames do."""
+    if not any(plain(key) in wanted for key in data):
+        lists = [v for v in data.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        fitting = [rows for rows in lists if any(plain(key) in wanted for key in rows[0])]
+        return fitting[0] if len(fitting) == 1 else None
+    columns = [
+        list(v.values()) if isinstance(v, dict) and all(map(str.isdigit, v)) else v for v in data.values()
+    ]
+    if not all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
+        return None
+    rows = [dict(zip(data, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    texts = rows and any(isinstance(cell, str) for key, cell in rows[0].items() if plain(key) in wanted)
+    return rows if texts and len(data) > 1 else None
 
 
 def _end(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import IO
 
 from driftline.errors import InputError, UnreadableError
@@ -13,7 +14,14 @@ from driftline.sources.rows import Row
 from driftline.traces import Rejection
 from driftline.traces.jsontext import parse_json
 
-_SETTINGS = {"autoinstall_known_extensions": "false", "temp_directory": "", "threads": "1"}
+_SETTINGS = {
+    "autoinstall_known_extensions": "false",
+    "temp_directory": "",
+    "threads": "1",
+    "enable_external_file_cache": "false",
+}
+# As JSON, nested columns and times arrive just as they do from the other formats.
+_ROWS = "SELECT to_json(parquet_row) FROM read_parquet(?, binary_as_string = true) parquet_row"
 
 
 def parquet_rows(file: Opened, advance: Callable[[int], None] | None) -> Iterator[Row]:
@@ -22,11 +30,14 @@ def parquet_rows(file: Opened, advance: Callable[[int], None] | None) -> Iterato
     try:
         with _seekable(file) as stream, duckdb.connect(config={**_SETTINGS}) as connection:
             # By descriptor, since DuckDB would take a * or [ in the file's name for a pattern.
-            table = connection.read_parquet(f"/dev/fd/{stream.fileno()}", binary_as_string=True)
-            step = os.fstat(stream.fileno()).st_size // max(len(table), 1) if file.path else 0
-            # As JSON, nested columns and times arrive just as they do from the other formats.
-            result = table.set_alias("parquet_row").select("to_json(parquet_row)")
-            for number, (text,) in enumerate(result.iter_rows(), 1):
+            path = f"/dev/fd/{stream.fileno()}"
+            step = (
+                os.fstat(stream.fileno()).st_size // max(len(connection.read_parquet(path)), 1)
+                if file.path
+                else 0
+            )
+            result = connection.execute(_ROWS, [path])  # a relation would hold all of its rows
+            for number, (text,) in enumerate(chain.from_iterable(iter(lambda: result.fetchmany(256), [])), 1):
                 try:
                     data = parse_json(text.encode())
                 except UnreadableError as error:

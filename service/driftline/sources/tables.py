@@ -34,6 +34,6 @@ def rows_of(
         case "xlsx":
             return workbook_rows(file, names)
         case "text":
-            return json_rows(file) or delimited_rows(file, names)
+            return json_rows(file, names) or delimited_rows(file, names)
         case "protobuf":
             raise InputError(f"{file.name}: it is protobuf, not a table")
