@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import signal
 import sys
 from typing import Annotated
 
@@ -43,6 +44,7 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # as PID 1, the default action is to ignore it
     logs.configure(structured=False)
     try:
         build()(prog_name="driftline")

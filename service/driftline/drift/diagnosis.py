@@ -2,8 +2,11 @@
 
 from msgspec import Struct, field
 
+from driftline.config import SERVED
 from driftline.drift.causes import Conclusion, Finding, Look, Stage, Tests
 from driftline.stats.detector import Mark
+
+JOINS_WITHIN = 600  # samples
 
 
 class Inquiry(Struct, frozen=True):
@@ -21,6 +24,12 @@ class Inquiry(Struct, frozen=True):
     @property
     def runs(self) -> set[int]:
         return {*self.stored.values(), *self.rejudged.values(), *self.fresh.values()}
+
+    def serves(self, diagnosis: "Diagnosis", sampled: int) -> bool:
+        """Answers that were taken before a change say nothing of it."""
+        if diagnosis.after_run is not None:
+            return self.fresh[SERVED] > diagnosis.after_run
+        return diagnosis.since.position <= self.last_seq and sampled - self.sampled <= JOINS_WITHIN
 
 
 class Worse(Struct, frozen=True):

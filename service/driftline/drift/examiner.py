@@ -8,7 +8,6 @@ from driftline.config import SERVED, BenchmarkConfig
 from driftline.drift.anchors import Bench
 from driftline.drift.causes import FEWEST_ANCHORS, Finding, Stage, conclude
 from driftline.drift.context import context_of
-from driftline.drift.diagnosis import Diagnosis, Inquiry
 from driftline.drift.incident import Incident
 from driftline.drift.inquiry import read_inquiry, start_inquiry
 from driftline.drift.keeper import AnchorState
@@ -17,7 +16,6 @@ from driftline.drift.watch import Episode
 from driftline.drift.witness import take_looks
 
 NO_RESULT_AFTER_S = HOUR
-JOINS_WITHIN = 600  # samples
 _CONTEXT_UP_TO = 3000
 
 
@@ -93,7 +91,7 @@ class Examiner:
         if diagnosis.inquiry is None:
             last = self.state.inquiry
             busy = last is not None and last.fresh[SERVED] in runs.left
-            if last and (_joins(diagnosis, last, sampled) or last.fresh[SERVED] in runs.stalled):
+            if last and (last.serves(diagnosis, sampled) or last.fresh[SERVED] in runs.stalled):
                 diagnosis.inquiry = last
             elif busy:  # one at a time, so that a run of triggers has a bounded cost
                 diagnosis.tests.waiting = in_time
@@ -141,10 +139,3 @@ class Examiner:
             diagnosis.broken_pins,
         )
         incident.assess()
-
-
-def _joins(diagnosis: Diagnosis, inquiry: Inquiry, sampled: int) -> bool:
-    """Answers that were taken before a change say nothing of it."""
-    if diagnosis.after_run is not None:
-        return inquiry.fresh[SERVED] > diagnosis.after_run
-    return diagnosis.since.position <= inquiry.last_seq and sampled - inquiry.sampled <= JOINS_WITHIN

@@ -21,7 +21,7 @@ Tally = tuple[float, ...]
 History = dict[str, Tally]
 """A tally for each stratum, and one of them all under POOLED. Never changed in place."""
 
-_FALL, _RISE = 2, 2 + len(LAMBDAS)
+_FALLS, _RISES = slice(len(LAMBDAS)), slice(len(LAMBDAS), None)
 _NOTHING: Tally = (0.0,) * (2 + 2 * len(LAMBDAS))
 
 
@@ -102,17 +102,19 @@ class Change(Struct, frozen=True):
 
 
 def _bank() -> list[Bet]:
-    return [Bet() for _ in LAMBDAS]
+    return [Bet() for _ in 2 * LAMBDAS]
 
 
 class Detector(Struct):
-    """Watches for a fall and for a rise, within strata and, on request, across them as well."""
+    """Watches for a fall and for a rise, within strata and, on request, across them as well.
+
+    Each bank holds the bets on a fall, then those on a rise. `highest` is the most evidence of any.
+    """
 
     history: History = {}
-    falls: list[Bet] = field(default_factory=_bank)
-    rises: list[Bet] = field(default_factory=_bank)
-    pooled_falls: list[Bet] = field(default_factory=_bank)
-    pooled_rises: list[Bet] = field(default_factory=_bank)
+    within: list[Bet] = field(default_factory=_bank)
+    across: list[Bet] = []
+    highest: float = 0.0
 
     def update(
         self, x: float, mark: Mark, stratum: str = "", margin: Margin = NO_MARGIN, pooled: bool = False
@@ -123,26 +125,24 @@ class Detector(Struct):
         own = tuple(map(add, before.get(stratum, _NOTHING), terms))
         everything = tuple(map(add, before.get(POOLED, _NOTHING), terms))
         self.history = {**before, stratum: own, POOLED: everything}
-        down, up = margin.at(everything[1] / everything[0])
-        _play(self.falls, _FALL, terms, own, down, mark, before)
-        _play(self.rises, _RISE, terms, own, up, mark, before)
+        stakes = _stakes(x, *margin.at(everything[1] / everything[0]))
+        self.highest = _play(self.within, stakes, own, mark, before)
         if pooled:
-            if not self.pooled_falls:
-                self.pooled_falls, self.pooled_rises = _bank(), _bank()
-            _play(self.pooled_falls, _FALL, terms, everything, down, mark, before)
-            _play(self.pooled_rises, _RISE, terms, everything, up, mark, before)
-        elif self.pooled_falls:
-            self.pooled_falls, self.pooled_rises = [], []
+            self.across = self.across or _bank()
+            self.highest = max(self.highest, _play(self.across, stakes, everything, mark, before))
+        elif self.across:
+            self.across = []
 
     def trim(self, *, keep_rises: bool) -> None:
         """Drop what only `Change.before` needs, which is large when there are many strata."""
-        self.rises = self.rises if keep_rises else _bank()
-        for bet in self.falls + self.rises:
+        for bet in self.within:
             bet.before = {}
+        if not keep_rises:
+            self.within[_RISES] = _bank()[_RISES]
 
     def evidence(self) -> float:
         """The evidence for a fall, on the threshold's scale."""
-        return max(bet.evidence for bet in self.falls + self.pooled_falls) / len(LAMBDAS)
+        return max(bet.evidence for bet in self.within[_FALLS] + self.across[_FALLS]) / len(LAMBDAS)
 
     def progress(self, threshold: float) -> float:
         """The evidence on a logarithmic scale, where it grows steadily: 0 is none, and 1 the trigger."""
@@ -151,25 +151,31 @@ class Detector(Struct):
     def change(self, threshold: float) -> Change | None:
         """The change whose evidence has reached `threshold`, if there is one."""
         needed = threshold * len(LAMBDAS)
-        for rose, bets in ((False, self.falls + self.pooled_falls), (True, self.rises + self.pooled_rises)):
-            if winners := [bet for bet in bets if bet.evidence >= needed]:
-                best = max(winners, key=lambda bet: bet.evidence)
-                return Change(rose, best.start, best.before)
+        for side in (_FALLS, _RISES) if self.highest >= needed else ():
+            best = max(self.within[side] + self.across[side], key=lambda bet: bet.evidence)
+            if best.evidence >= needed:
+                return Change(side is _RISES, best.start, best.before)
         return None
 
 
-def _play(
-    bets: list[Bet], column: int, terms: Tally, tally: Tally, margin: float, mark: Mark, before: History
-) -> None:
-    n = tally[0]
-    for bet, strength in zip(bets, LAMBDAS, strict=True):
-        wealth = bet.wealth * math.exp(-strength * margin) * terms[column] * n / tally[column]
-        column += 1
+@lru_cache(maxsize=256)
+def _stakes(x: float, down: float, up: float) -> tuple[float, ...]:
+    """Each bet's g, less its margin."""
+    return *[math.exp(k * (1 - x - down)) for k in LAMBDAS], *[math.exp(k * (x - up)) for k in LAMBDAS]
+
+
+def _play(bets: list[Bet], stakes: tuple[float, ...], tally: Tally, mark: Mark, before: History) -> float:
+    n, highest = tally[0], 0.0
+    for bet, stake, so_far in zip(bets, stakes, tally[2:], strict=False):
+        wealth = bet.wealth * stake * n / so_far
         # Rounding must not keep a run alive on a constant series, or its start would be far too early.
-        if wealth <= 1.0 + 1e-9:
+        if wealth > 1.000000001:
+            if not bet.evidence:
+                bet.start, bet.before = mark, before
+            bet.wealth = wealth
+            bet.evidence = evidence = bet.evidence + wealth
+            if evidence > highest:
+                highest = evidence
+        elif bet.evidence:
             bet.wealth, bet.evidence = 1.0, 0.0
-            continue
-        if not bet.evidence:
-            bet.start, bet.before = mark, before
-        bet.wealth = wealth
-        bet.evidence += wealth
+    return highest
