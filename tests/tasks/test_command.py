@@ -3,6 +3,7 @@ import json
 from typer.testing import CliRunner
 
 from driftline.cli.main import build
+from driftline.config import parse_config
 from tests.support.data import json_lines
 from tests.tasks.mix import MIXES, mix
 
@@ -38,3 +39,12 @@ def test_nothing_personal_and_no_control_character_is_printed():
         assert "escalate" in printed.lower()
         assert not any(secret in printed for secret in ("lovelace", "hopper", "engines", "4111", "\x1b"))
         assert flags == ["--json"] or "\x9b" not in printed
+
+
+def test_in_an_ascii_locale_the_printed_config_still_spells_the_wording():
+    raw = json_lines(mix({"a": ("banking", "", "Переведи на русский: {x}")}, 20))
+    printed = (
+        CliRunner(charset="ascii").invoke(build(), ["tasks", "-"], input=raw, catch_exceptions=False).stdout
+    )
+    (benchmark,) = parse_config(printed[printed.index("benchmarks:") :]).benchmarks.values()
+    assert benchmark.match == {"prompt.has_all": ["Переведи на русский:"]}

@@ -1,5 +1,7 @@
 """The ranking of tasks, for a person."""
 
+import io
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -11,6 +13,8 @@ _TEMPLATE_CHARS = 160
 
 
 def print_ranking(out: Console, ranking: Ranking) -> None:
+    if isinstance(out.file, io.TextIOWrapper):
+        out.file.reconfigure(errors="backslashreplace")  # in a narrow locale; YAML reads these escapes
     tasks = ranking.tasks[:_ROWS]
     traces = "1 trace" if ranking.traces == 1 else f"{ranking.traces:,} traces"
     groups = "1 group" if len(ranking.tasks) == 1 else f"{len(ranking.tasks):,} groups"
