@@ -1,27 +1,30 @@
-"""The one place that wires the parts together. `serve`, `scan` and `demo` differ in source and clock."""
+"""The parts around a store, and the threads that drive them."""
 
 import os
 import time
 from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import httpx
 
+from driftline.app.process import Process
+from driftline.app.sink import LedgerSink
+from driftline.app.status import status_of
 from driftline.clock import Clock
 from driftline.config import Config
 from driftline.drift import Monitor
 from driftline.drift.detective import Means, Mode
 from driftline.drift.examiner import Health
-from driftline.drift.status import Status, TraceCounts
+from driftline.drift.status import Status
 from driftline.errors import StoreError
 from driftline.evalsets import Runner, Runs, Versions
 from driftline.evalsets.compare.facade import Comparisons
 from driftline.evalsets.private import EvalSets, Parts
-from driftline.ingest import Batch, Ingestor
+from driftline.ingest import Ingestor
 from driftline.ingest.receiver import Receiver
 from driftline.models import Endpoints
 from driftline.privacy import Hasher, load_key
@@ -33,7 +36,7 @@ from driftline.store import Store
 from driftline.store.consumer import StoredBacklog, member_name
 from driftline.store.staging import Staging
 from driftline.store.waiting import StoredOutlines
-from driftline.traces import NO_TEXT_HINT, Record
+from driftline.traces import Record
 from driftline.workers import Worker
 
 if TYPE_CHECKING:
@@ -44,27 +47,7 @@ if TYPE_CHECKING:
 _SCAN_BATCH = 1000
 
 
-class _LedgerSink:
-    """Hands samples over in process. While `staging` is set, they wait there to be put in time order."""
-
-    def __init__(self, ledger: Ledger, config: Config, keeps_text: bool) -> None:
-        self._ledger = ledger
-        self.stretches, self.slices = ledger.stretches, ledger.slices
-        self._keeps_text = keeps_text
-        self._read_by_models = {name for name, b in config.benchmarks.items() if b.controls or b.judges}
-        self.staging: Staging | None = None
-
-    def write(self, batch: Batch) -> int:
-        if self.staging is None:
-            return self._ledger.add(batch.samples, batch.stretches, batch.slices)
-        self.staging.add(batch.samples)
-        return self._ledger.add([], batch.stretches, batch.slices)
-
-    def needs_text(self, benchmark: str) -> bool:
-        return self._keeps_text or benchmark in self._read_by_models
-
-
-class App:
+class App(Process):
     """Opening an App changes nothing that is watched; `start` and `scan` adopt the config.
 
     Without `data_dir` nothing is stored, and without `sampled` no budget applies.
@@ -82,8 +65,7 @@ class App:
         environ: Mapping[str, str] = os.environ,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self.config, self.clock, self._environ = config, clock, environ
-        self.workers: list[Worker] = []
+        super().__init__(config, clock, environ)
         self.kafka: KafkaSource | None = None
         self._backlog: StoredBacklog | None = None
         self._backlog_unread = False
@@ -110,20 +92,11 @@ class App:
             self.housekeeper = Housekeeper(
                 self.store, self.ledger, config.retention, clock, self.monitor.save
             )
-            self._sink = _LedgerSink(self.ledger, config, keep_text)
+            self._sink = LedgerSink(self.ledger, config, keep_text)
             self.ingestor = Ingestor(config, self._sink, self.hasher, clock, sampled=sampled)
             self.receiver = Receiver(self.ingestor, StoredOutlines(self.store))
             stack.callback(self._save)
             self._closing = stack.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._closing.close()
 
     def start(self) -> None:
         """Run as a service, in background threads."""
@@ -133,7 +106,7 @@ class App:
 
             self._backlog = StoredBacklog(self.store, self.config.kafka.group)
             deliver, member = self.ingestor.ingest, member_name(self.store)
-            self.kafka = KafkaSource(self.config.kafka, self._environ, deliver, self._backlog, member)
+            self.kafka = KafkaSource(self.config.kafka, self.environ, deliver, self._backlog, member)
         self._start_scoring(patient=True)
         self.start_runs()
         self.run(Worker("pins", self.pins.step, every=0.5), then=self.pins.close)
@@ -182,94 +155,21 @@ class App:
         self.monitor.end_of_input()
 
     def status(self) -> Status:
-        # In this order, so that a `pending` of 0 comes with views that miss nothing.
-        joining = self.receiver.waiting + (self.kafka.waiting if self.kafka else 0)
-        seen, position = self.monitor.seen, self.ledger.position
-        pending = joining + position.backlog.total() + self.runs.pending
-        pending += seen != (position.revision, self.runs.revision)
-        traffic = self.ingestor.traffic
-        problems = self._unready()
-        if self.kafka and self.kafka.problem:
-            problems.append(self.kafka.problem)
-        problems += [
-            f"model {name} is down: {e.last_failure}" for name, e in self.endpoints.items() if not e.up
-        ]
-        problems += [
-            f"model {name} has spent its daily budget"
-            for name, e in self.endpoints.items()
-            if e.budget.is_spent
-        ]
-        problems += [f"model {name} broke its pin: {reason}" for name, reason in self.pins.broken.items()]
-        if traffic.textless * 2 > traffic.read:
-            problems.append(NO_TEXT_HINT)
-        views = self.monitor.views
-        problems += [
-            f"the anchors of {name} {view.anchor_set.problem}"
-            for name, view in views.items()
-            if view.anchor_set and view.anchor_set.problem
-        ]
-        return Status(
-            TraceCounts(
-                traffic.read, sum(dict(traffic.rejected).values()), traffic.duplicates, traffic.unmatched
-            ),
-            pending,
-            views,
-            self._backlog_unread or bool(self._backlog and self._backlog.targets),
-            problems,
-        )
+        return status_of(self)
 
-    def dead_workers(self) -> list[str]:
-        return [f"the {worker.name} worker died" for worker in self.workers if worker.failed]
+    @property
+    def catching_up(self) -> bool:
+        return self._backlog_unread or bool(self._backlog and self._backlog.targets)
 
     @cached_property
     def api(self) -> "FastAPI":
         """Made on first use, after `start`, since `scan` needs neither the web stack nor metrics."""
-        from prometheus_client import CollectorRegistry, ProcessCollector
+        from driftline.app.api import service_api
 
-        from driftline.metrics.drift import anchor_metrics, drift_metrics
-        from driftline.metrics.ingest import ingest_metrics, join_metrics
-        from driftline.metrics.kafka import kafka_metrics
-        from driftline.metrics.metric import Collect
-        from driftline.metrics.models import model_metrics, pin_metrics
-        from driftline.metrics.runs import run_metrics
-        from driftline.metrics.service import service_metrics
-        from driftline.metrics.sets import set_metrics
-        from driftline.web.access import Access
-        from driftline.web.api import create_api
-        from driftline.web.compare import compare_routes
-        from driftline.web.ingest import ingest_routes
-        from driftline.web.pins import pin_routes
-        from driftline.web.probes import probe_routes
-        from driftline.web.sets import set_routes
-        from driftline.web.status import status_routes
+        return service_api(self)
 
-        registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        registry.register(Collect(partial(ingest_metrics, self.ingestor)))
-        joiners = [source.joiner for source in (self.receiver, self.kafka) if source]
-        registry.register(Collect(partial(join_metrics, joiners)))
-        registry.register(Collect(lambda: drift_metrics(self.status())))
-        registry.register(Collect(lambda: anchor_metrics(self.status(), self.clock())))
-        registry.register(Collect(partial(model_metrics, self.endpoints, self.ledger)))
-        registry.register(Collect(partial(pin_metrics, self.pins)))
-        registry.register(Collect(partial(set_metrics, self.sets)))
-        registry.register(Collect(partial(run_metrics, self.runs, self.comparisons.latest)))
-        registry.register(Collect(partial(service_metrics, self.store, self.housekeeper, self.workers)))
-        if self.kafka:
-            registry.register(Collect(partial(kafka_metrics, self.kafka)))
-        routers = [
-            probe_routes(registry, self.dead_workers, self._unready),
-            ingest_routes(self.receiver, self.clock),
-            status_routes(self.status, self.monitor),
-            compare_routes(self.comparisons),
-            pin_routes(self.pins),
-            set_routes(self.sets),
-        ]
-        return create_api(Access(self._environ), routers)
-
-    def _unready(self) -> list[str]:
-        """A broker that is down is not among these: the API must stay reachable to say so."""
-        return self.dead_workers() + ([] if self.store.healthy else ["the store is failing"])
+    def unready(self) -> list[str]:
+        return super().unready() + ([] if self.store.healthy else ["the store is failing"])
 
     def _is_down(self, model: str) -> bool:
         return not self.endpoints[model].up or self.endpoints[model].budget.is_spent
@@ -300,13 +200,6 @@ class App:
                 caller.close()
 
         self.run(worker, then=finish)
-
-    def run(self, worker: Worker, then: Callable[[], None] = lambda: None) -> Worker:
-        """Start a worker. On close they stop in reverse order, each followed by its `then`."""
-        self.workers.append(worker)
-        self._closing.callback(lambda: then() if worker.stop() else None)
-        worker.start()
-        return worker
 
     def _save(self) -> None:
         # A dead worker may have left the state half updated; the last save is whole.
