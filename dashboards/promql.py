@@ -15,7 +15,7 @@ _SELECTOR = re.compile(r"\b((?:driftline[_:]|process_)[\w:]+|up\b)(?:\{([^}]*)\}
 @cache
 def declared() -> dict[str, Metric]:
     """Each series name that the service can export, with its metric."""
-    found = {}
+    found: dict[str, Metric] = {}
     for module in pkgutil.iter_modules(metrics.__path__, f"{metrics.__name__}."):
         for metric in vars(importlib.import_module(module.name)).values():
             if isinstance(metric, Metric):
@@ -32,7 +32,8 @@ def narrowed(query: str, matchers: Callable[[tuple[str, ...]], list[str]]) -> st
     """Add to each selector the matchers that suit its metric's labels."""
 
     def narrow(match: re.Match[str]) -> str:
-        name, own, labels = match[1], match[2] or "", ()
+        name, own = match[1], match[2] or ""
+        labels: tuple[str, ...] = ()
         if name.startswith("driftline_"):
             if name not in declared():
                 raise ValueError(f"the service exports no {name}")

@@ -53,11 +53,13 @@ def alert(
 
 def grew(counter: str, window: str, by: str) -> str:
     """For a counter whose series appears with its first event, which `increase` alone would miss."""
-    first = f"{counter} > 0 unless last_over_time({counter}[{window}] offset {window})"
+    first = (
+        f"max_over_time({counter}[{window}]) > 0 unless last_over_time({counter}[{window}] offset {window})"
+    )
     return f"sum by ({SITE}, {by}) (increase({counter}[{window}]) > 0 or ({first}))"
 
 
-def _expression(query: str) -> str:
+def _expression(query: str) -> object:
     return LiteralScalarString(narrowed(textwrap.dedent(query).strip(), lambda labels: [ANY_JOB]))
 
 

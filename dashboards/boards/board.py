@@ -42,6 +42,9 @@ class Board:
                 board.with_panel(panel)
         tree = json.loads(JSONEncoder().encode(board.build()))
         tree["annotations"] = {"list": [self._incidents()]}
+        for variable in tree["templating"]["list"]:
+            del variable["id"]  # the SDK gives them all the same one
+            variable.setdefault("current", {})
         _lay_out(tree["panels"])
         for panel in tree["panels"]:
             for target in panel.get("targets", ()):
@@ -85,7 +88,9 @@ def _variable(label: str, title: str, series: str, *, several: bool) -> dashboar
     variable = dashboard.QueryVariable(label).label(title).datasource(SOURCE)
     variable.query(f"label_values({series}, {label})").sort(model.VariableSort.ALPHABETICAL_ASC)
     variable.refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED).multi(several).include_all(several)
-    return variable.current(model.VariableOption(True, "All", "$__all")) if several else variable
+    if several:
+        variable.all_value(".*").current(model.VariableOption(True, "All", "$__all"))
+    return variable
 
 
 def _lay_out(panels: list[dict[str, Any]]) -> None:

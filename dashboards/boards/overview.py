@@ -57,8 +57,7 @@ BOARD = Board(
                 "Open incidents",
                 "Each benchmark's gravest incident, as in its alert. `driftline status` has the evidence.",
                 "none",
-                {"open": "group by (benchmark, severity, cause) (driftline_incident)"},
-                hide=("open",),
+                {"": "group by (benchmark, severity, cause) (driftline_incident)"},
             )
             .height(5)
             .no_value("None")

@@ -42,6 +42,7 @@ def graph(title: str, about: str, unit: str, queries: Queries, *, limit: float |
     legend = common.VizLegendOptions().show_legend(True).display_mode(options.LegendDisplayMode.LIST)
     tooltip = common.VizTooltipOptions().mode(options.TooltipDisplayMode.MULTI)
     panel = _panel(timeseries.Panel(), title, about, unit, queries).span(12).height(8).axis_soft_min(0)
+    panel.color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.PALETTE_CLASSIC))
     panel.legend(legend.placement(options.LegendPlacement.BOTTOM))
     panel.tooltip(tooltip.sort(options.SortOrder.DESCENDING)).show_points(options.VisibilityMode.NEVER)
     if limit is not None:
@@ -72,19 +73,22 @@ def tiles(
 
 def timeline(title: str, about: str, queries: Queries, states: States) -> Panel:
     panel = _panel(statetimeline.Panel(), title, about, "none", queries).span(24).height(7)
+    # Under thresholds, Grafana would merge the values before it maps them.
+    panel.color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.FIXED))
     return (
         panel.mappings(_words(states)).merge_values(True).legend(common.VizLegendOptions().show_legend(False))
     )
 
 
-def table(title: str, about: str, unit: str, columns: Queries, *, hide: tuple[str, ...] = ()) -> Panel:
-    """A row for each set of labels, and a column for each query."""
-    panel = _panel(tables.Panel(), title, about, unit, {}).span(24).height(8)
+def table(title: str, about: str, unit: str, columns: Queries) -> Panel:
+    """A row for each set of labels, and a column for each query that has a name."""
+    panel = _panel(tables.Panel(), title, about, unit, {}).span(24).height(8).show_header(True)
     for target in _targets(columns, instant=True):
         panel.with_target(target.format(PromQueryFormat.TABLE))
     # Grafana calls a lone query's column Value, and each of several after its letter.
     names = {f"Value #{chr(65 + n)}" if len(columns) > 1 else "Value": name for n, name in enumerate(columns)}
-    layout = {"excludeByName": dict.fromkeys(("Time", *hide), True), "renameByName": names}
+    hidden = ["Time", *(field for field, name in names.items() if not name)]
+    layout = {"excludeByName": dict.fromkeys(hidden, True), "renameByName": names}
     panel.with_transformation(model.DataTransformerConfig("merge", options={}))
     return panel.with_transformation(model.DataTransformerConfig("organize", options=layout))
 

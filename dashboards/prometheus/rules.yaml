@@ -336,7 +336,7 @@ groups:
     rules:
       - alert: DriftlinePersonalData
         expr: |-
-          sum by (cluster, namespace, job, entity) (increase(driftline_pii_findings_total{job!=""}[1d]) > 0 or (driftline_pii_findings_total{job!=""} > 0 unless last_over_time(driftline_pii_findings_total{job!=""}[1d] offset 1d)))
+          sum by (cluster, namespace, job, entity) (increase(driftline_pii_findings_total{job!=""}[1d]) > 0 or (max_over_time(driftline_pii_findings_total{job!=""}[1d]) > 0 unless last_over_time(driftline_pii_findings_total{job!=""}[1d] offset 1d)))
         labels:
           severity: ticket
         annotations:

@@ -217,6 +217,6 @@ CASES = {
     "a run that goes on": Case({STALLED: switch(0, 1, 10, 40)}),
     "a broken pin": Case({PIN: switch(0, 1, 10)}, ("PinBroken",)),
     # Privacy
-    "the first personal value": Case({PII: "_x10 1+0x100"}, ("PersonalData",), MINUTES - 9),
+    "the first personal value": Case({PII: "_x10 1+0x20 stale"}, ("PersonalData",), MINUTES - 9),
     "none found": Case({PII: steady(0)}),
 }

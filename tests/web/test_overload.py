@@ -43,7 +43,7 @@ async def statuses(tasks):
     return [response.status_code for response in await asyncio.gather(*tasks)]
 
 
-def test_a_burst_waits_and_what_does_not_fit_the_queue_gets_429(monkeypatch):
+def test_a_burst_waits_and_what_does_not_fit_the_queue_gets_503(monkeypatch):
     monkeypatch.setattr(overload, "MAX_WAITING", 8)
     monkeypatch.setattr(overload, "WAIT_S", 600)
 
@@ -54,12 +54,12 @@ def test_a_burst_waits_and_what_does_not_fit_the_queue_gets_429(monkeypatch):
         assert (await app.http.get("/api/v1/status")).status_code == 200
         assert 1 <= int((await tasks[-1]).headers["retry-after"]) <= 5
         app.go.set()
-        assert await statuses(tasks) == [200] * 40 + [429] * 3
+        assert await statuses(tasks) == [200] * 40 + [503] * 3
 
     asyncio.run(run())
 
 
-def test_a_long_wait_gets_429_and_all_room_comes_back(monkeypatch):
+def test_a_long_wait_gets_503_and_all_room_comes_back(monkeypatch):
     monkeypatch.setattr(overload, "WAIT_S", 0.01)
 
     async def run():
@@ -67,7 +67,7 @@ def test_a_long_wait_gets_429_and_all_room_comes_back(monkeypatch):
         for _ in range(2):
             app.at_work = 0
             tasks = await app.send(35)
-            assert await statuses(tasks[32:]) == [429] * 3
+            assert await statuses(tasks[32:]) == [503] * 3
             assert app.at_work == 32
             for task in tasks:
                 task.cancel()

@@ -1,4 +1,4 @@
-"""Bounds the memory and the threads that senders of traces can hold. The rest wait briefly, or get 429."""
+"""Bounds the memory and the threads that senders of traces can hold. The rest wait briefly, or get 503."""
 
 import random
 from collections import deque
@@ -68,9 +68,10 @@ class Admission:
 
 
 async def _refuse(scope: Scope, receive: Receive, send: Send) -> None:
-    # At random, so that those who were refused together don't come back together.
+    # Not 429, on which many releases of OpenTelemetry's Python exporter drop the batch. The wait is
+    # at random, so that those who were refused together don't come back together.
     headers = {"Retry-After": str(random.randint(1, 5))}
-    await reply({"error": "overloaded; nothing was read, so send it again"}, 429, headers)(
+    await reply({"error": "overloaded; nothing was read, so send it again"}, 503, headers)(
         scope, receive, send
     )
 

@@ -1,0 +1,173 @@
+"""Traces, Kafka, Driftline, Prometheus and Alertmanager with the shipped rules and route, a webhook.
+
+The servers are real. The traces and the models' answers are scripted.
+"""
+
+import math
+import re
+import threading
+import time
+from itertools import count
+
+import httpx
+import pytest
+
+from dashboards.promql import declared
+from tests.dashboards.shipped import RULES, queries
+from tests.stack.alertmanager import Alertmanager
+from tests.stack.process import wait_for
+from tests.stack.prometheus import Prometheus
+from tests.support.data import json_lines, trace
+from tests.support.running import Service
+from tests.support.scripted import Scripted
+from tests.support.topics import kafka_config, new_topic, produce
+
+CONFIG = """
+models:
+  prod: {base_url: URL, model: v1}
+  pinned:
+    base_url: URL
+    model: pinned-v1
+    price: {input: 1, output: 2}
+    budget: {calls_per_day: 100000}
+privacy: {action: drop}
+benchmarks:
+  refunds:
+    match: {task: refunds}
+    slices: [plan]
+    served: prod
+    controls: [pinned]
+    anchors: {size: 50, repeats: 1, every: 8s}
+    sample: {per_hour: all}
+    evaluators: {correct: {type: match}}
+  search:
+    match: {task: search}
+    sample: {per_hour: all}
+"""
+VARIABLES = {"job": "driftline", "benchmark": "refunds", "evaluator": "(correct)", "__rate_interval": "10s"}
+
+
+class Chain:
+    def __init__(self, broker, topic, service, prometheus):
+        self._broker, self._topic, self._service, self._prometheus = broker, topic, service, prometheus
+        self._numbers, self._started = count(), time.time()
+
+    def traces(self, size, right_in_20=19, **fields):
+        usage = {"model": "v1", "latency_s": 0.8, "input_tokens": 20, "output_tokens": 5, "task": "refunds"}
+        return [
+            trace(n, n * 7 % 20 < right_in_20, plan="ab"[n % 3 == 0], **usage | fields)
+            for _, n in zip(range(size), self._numbers, strict=False)
+        ]
+
+    def send(self, records):
+        """Return once they are scored, and Prometheus has seen it."""
+        read = self._service.status()["traces"]["read"] + sum(isinstance(r, dict) for r in records)
+        produce(self._broker, self._topic, records)
+        self._service.until(lambda status: status["traces"]["read"] >= read and not status["pending"])
+        self.settle()
+
+    def settle(self):
+        """Wait for a fresh scrape, and for every group of rules to run after it."""
+        since = time.time()
+        wait_for(
+            lambda: self._prometheus.query(f"timestamp(up) > {since} and up == 1"), "a scrape", every=0.2
+        )
+        since, url = time.time(), f"{self._prometheus.url}/metrics"
+        pattern = r"(?m)^prometheus_rule_group_last_evaluation_timestamp_seconds\S* (\S+)"
+        wait_for(
+            lambda: min(map(float, re.findall(pattern, httpx.get(url).text))) > since, "the rules", every=0.3
+        )
+
+    def alerts(self):
+        return {labels["alertname"] for labels, _ in self._prometheus.query("ALERTS")}
+
+    def without_data(self):
+        """The queries that gave no number at any time."""
+        span = {"start": self._started, "end": time.time(), "step": 1}
+        with httpx.Client(base_url=self._prometheus.url) as http:
+            for place, query in queries():
+                filled = re.sub(r"\$(\w+)", lambda match: VARIABLES[match[1]], query)
+                response = http.get("/api/v1/query_range", params={"query": filled} | span)
+                assert response.is_success, (place, response.text)
+                rows = response.json()["data"]["result"]
+                if not any(math.isfinite(float(value)) for row in rows for _, value in row["values"]):
+                    yield place, query
+
+
+@pytest.mark.timeout(600)
+def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path):
+    topic, seen_running = new_topic(), threading.Event()
+
+    def answer(request):
+        if "Held?" in str(request):
+            seen_running.wait(60)
+        return "yes"
+
+    with (
+        Scripted(answer) as model,
+        Service(tmp_path, kafka_config(broker, topic) + CONFIG.replace("URL", model.url)) as service,
+        Alertmanager(tmp_path) as manager,
+        Prometheus(
+            tmp_path,
+            [service.port],
+            {
+                "rule_files": [str(RULES)],
+                "alerting": {
+                    "alertmanagers": [{"static_configs": [{"targets": [f"127.0.0.1:{manager.port}"]}]}]
+                },
+            },
+        ) as prometheus,
+    ):
+        chain = Chain(broker, topic, service, prometheus)
+        for _ in range(2):
+            chain.send(chain.traces(250) + chain.traces(50, task="search"))
+        assert chain.alerts() == set(), "steady traffic leaves no alert even pending"
+
+        chain.send(chain.traces(150, right_in_20=4, model="v2"))
+        (page,) = wait_for(lambda: list(manager.received), "the page")
+        (alert,) = page["alerts"]
+        assert (page["receiver"], page["status"]) == ("pager", "firing")
+        assert alert["labels"] == {
+            "alertname": "DriftlineDrift",
+            "job": "driftline",
+            "benchmark": "refunds",
+            "severity": "page",
+        }
+        assert alert["annotations"]["summary"] == "Scores drifted in refunds; cause: release"
+        assert alert["annotations"]["runbook_url"] == "docs/runbooks.md#cause-release"
+
+        assert service.stop() == 0
+        wait_for(
+            lambda: prometheus.query("ALERTS{alertname='DriftlineDown'}"), "the rules to miss it", every=0.2
+        )
+        service.start()
+        chain.settle()
+        assert "DriftlineDrift" in chain.alerts()
+
+        chain.send(chain.traces(200))
+        wait_for(lambda: len(manager.received) > 1, "the resolution")
+        (resolved,) = manager.received[1]["alerts"]
+        assert (resolved["fingerprint"], resolved["startsAt"]) == (alert["fingerprint"], alert["startsAt"])
+        assert [(n["receiver"], n["status"]) for n in manager.received] == [
+            ("pager", "firing"),
+            ("pager", "resolved"),
+        ]
+
+        # What the remaining panels show.
+        items = json_lines({"id": str(n), "input": f"Held? {n}", "reference": "yes"} for n in range(3))
+        service.http.post("/api/v1/benchmarks/refunds/sets", content=items).raise_for_status()
+        service.http.post("/api/v1/benchmarks/refunds/runs", json={"models": ["pinned"]}).raise_for_status()
+        chain.settle()
+        seen_running.set()
+        for _ in range(2):  # a rate needs two scrapes
+            odd = chain.traces(1, reference=None) + chain.traces(2, input="The same again?")
+            chain.send([b"{not json", *odd, *chain.traces(1, input="Write to ann@example.com")])
+        assert list(chain.without_data()) == []
+        exported = {labels["__name__"] for labels, _ in prometheus.query('{__name__=~"driftline_.+"}')}
+        assert exported <= set(declared())
+        ticket = wait_for(lambda: manager.received[2:], "the ticket")[0]
+        assert (ticket["receiver"], ticket["commonLabels"]["alertname"]) == (
+            "tickets",
+            "DriftlinePersonalData",
+        )
+        assert prometheus.query("ALERTS{alertname='DriftlineDrift'}") == []
