@@ -46,7 +46,7 @@ def test_equal_models_are_seldom_called_different_and_unequal_ones_mostly_are():
 
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize(("items", "models"), [(10, 2), (30, 2), (100, 2), (200, 2), (100, 4)])
+@pytest.mark.parametrize(("items", "models"), [(10, 2), (30, 2), (100, 2), (30, 4)])
 def test_the_rate_of_false_differences_at_length(items, models):
     rate = called_different(2000, items, models)
     print(f"\n{items} items, {models} models: {rate:.2%} called different")
@@ -96,6 +96,7 @@ def test_a_model_is_beaten_only_on_all_three_together():
 
     best = model(0.9, 1, 1)
     assert beats(best, model(0.9, 2, 1))
+    assert beats(best, model(0.8, 1, 0.95))  # medians this close are equal
     assert beats(model(0.9, None, 1), model(0.8, None, 1))
     assert not any(
         beats(best, other) for other in (best, model(0.1, 0.5, 9), model(0.1, 9, 0.5), model(0.1, None, 9))

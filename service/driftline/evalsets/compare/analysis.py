@@ -16,6 +16,7 @@ from driftline.evalsets.letters import NO_LETTER
 NO_DIFFERENCE = "no detectable difference"
 SMALLEST_OF_INTEREST = 0.01
 LEAST_COVERAGE = 0.9  # of the baseline's scored items, for a model to pass the gate
+_JITTER_S, _JITTER_SHARE = 0.02, 0.1  # two medians this close count as equal
 
 
 def analyse(
@@ -73,15 +74,12 @@ def beats(one: ModelResult, other: ModelResult) -> bool:
     """No worse on score, cost and latency, and better on one. A cost that only one has decides nothing."""
     if one.mean is None or other.mean is None:
         return False
-    gains = [one.mean - other.mean]
-    for mine, theirs in (
-        (one.cost_per_1000, other.cost_per_1000),
-        (one.latency_median_s, other.latency_median_s),
-    ):
-        if mine is not None and theirs is not None:
-            gains.append(theirs - mine)
-        elif mine is not theirs:
-            return False
+    costs, times = (one.cost_per_1000, other.cost_per_1000), (one.latency_median_s, other.latency_median_s)
+    if costs.count(None) == 1:
+        return False
+    saved, sooner = ((theirs or 0.0) - (mine or 0.0) for mine, theirs in (costs, times))
+    jitter = max(_JITTER_S, _JITTER_SHARE * max(time or 0.0 for time in times))
+    gains = [one.mean - other.mean, saved, sooner if abs(sooner) > jitter else 0.0]
     return min(gains) > -1e-12 and max(gains) > 1e-12
 
 

@@ -81,7 +81,7 @@ def _scores(c: Comparison) -> Table:
             m.model,
             words.share(m.mean),
             words.interval(m.lower, m.upper),
-            f"{round(m.total, 1):,g} of {m.scored:,}",
+            f"{round(m.total, 1):,.10g} of {m.scored:,}",
             f"{m.unscored:,}",
             words.share(m.silent_failure_rate),
         ]
@@ -92,7 +92,7 @@ def _scores(c: Comparison) -> Table:
         notes.insert(0, f"People score {c.human:.1%} on MaMuRAMu's test split, as its authors report.")
     points = [point for n, m in enumerate(c.models) for point in _point(m.model, m, n)]
     plot = plots.intervals(f"{c.evaluator}, %", points, (c.human, "people") if c.human else None)
-    header = ["model", "score", "95% interval", "items", "unscored", "silent failures"]
+    header = ["model", "score", "95% interval", "total", "unscored", "silent failures"]
     return Table("Scores", header, rows, range(1, 6), notes, [plot])
 
 

@@ -1,0 +1,4 @@
+.PHONY: test-false-differences
+
+test-false-differences: $(VENV)/.installed-dev
+	$(BIN)/pytest -m slow -s tests/evalsets/compare
