@@ -1,18 +1,26 @@
 """Routes for the private eval set."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
+import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from driftline.errors import NotFoundError
+from driftline.errors import InputError, NotFoundError
 from driftline.evalsets.private import EvalSets
 from driftline.evalsets.private.exports import Format, export
+from driftline.evalsets.private.forgetting import Subjects
 from driftline.evalsets.private.reading import read_upload
+from driftline.evalsets.private.reviewing import Decision
+from driftline.evalsets.private.reviewsheet import SheetFormat
 from driftline.sources.columns import ColumnMap
 from driftline.web.body import read_body
 from driftline.web.replies import reply
 
+T = TypeVar("T")
+_Positive = Annotated[int | None, Query(ge=1)]
+
+_LARGEST_JSON = 2**20
 _BENCHMARK = "/benchmarks/{benchmark:path}"  # one that is named after a task may hold a slash
 _MEDIA_TYPES = {
     "jsonl": "application/jsonl",
@@ -43,7 +51,61 @@ def set_routes(sets: EvalSets) -> APIRouter:
         view = sets.contents(benchmark, _number(version), examples=examples)
         return download(export(view.items, format), f"set-v{view.version}", format) if format else reply(view)
 
+    @router.get(f"{_BENCHMARK}/sets")
+    def versions(benchmark: str) -> Response:
+        return reply(sets.listing(benchmark))
+
+    @router.get(_BENCHMARK + "/sets/{version}/card")
+    def card(benchmark: str, version: str) -> Response:
+        return reply(sets.card(benchmark, _number(version)))
+
+    @router.get(_BENCHMARK + "/sets/{version}/report")
+    def report(benchmark: str, version: str) -> Response:
+        return reply(sets.report(benchmark, _number(version)))
+
+    @router.get(_BENCHMARK + "/sets/{version}/diff")
+    def diff(benchmark: str, version: str, against: _Positive = None) -> Response:
+        return reply(sets.diff(benchmark, against, _number(version)))
+
+    @router.get(f"{_BENCHMARK}/review")
+    def queue(benchmark: str, limit: _Positive = None, format: SheetFormat | None = None) -> Response:
+        if format:
+            return download(sets.sheet(benchmark, format, limit), "review", format)
+        return reply(sets.queue(benchmark, limit))
+
+    @router.post(f"{_BENCHMARK}/review")
+    async def import_sheet(
+        benchmark: str, request: Request, reviewer: str | None = None, name: str = "the sheet"
+    ) -> Response:
+        body = await read_body(request)
+        return reply(await run_in_threadpool(sets.import_sheet, benchmark, body, name, reviewer))
+
+    @router.post(_BENCHMARK + "/review/{id}")
+    async def decide(benchmark: str, id: str, request: Request) -> Response:
+        return reply(await run_in_threadpool(sets.decide, benchmark, id, await _read(request, Decision)))
+
+    @router.post(f"{_BENCHMARK}/refresh")
+    def refresh(benchmark: str) -> Response:
+        return reply(sets.refresh(benchmark))
+
+    @router.get(_BENCHMARK + "/calibration/{evaluator}")
+    def calibrate(benchmark: str, evaluator: str) -> Response:
+        return reply(sets.calibrate(benchmark, evaluator))
+
+    @router.post("/forget")
+    async def forget(request: Request) -> Response:
+        return reply(await run_in_threadpool(sets.forget, await _read(request, Subjects)))
+
     return router
+
+
+async def _read(request: Request, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(await read_body(request, _LARGEST_JSON), type=shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"the body won't do: {error}") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise InputError("the body is not JSON") from None
 
 
 def download(body: bytes, stem: str, form: Format) -> Response:

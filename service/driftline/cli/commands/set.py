@@ -1,20 +1,25 @@
 """`driftline set`"""
 
+import getpass
 import os
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from driftline.cli import options
-from driftline.errors import InputError
+from driftline.errors import DriftlineError, InputError
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from driftline.cli.client import Client
+
+T = TypeVar("T")
 
 command = typer.Typer(help="The private eval set: import, review, refresh and export.", no_args_is_help=True)
 
@@ -84,6 +89,157 @@ def export(
         _write(client.raw("GET", _path(benchmark, f"sets/{version or 'latest'}"), params=query), output)
 
 
+@command.command("list")
+def list_versions(
+    benchmark: Benchmark,
+    version: Annotated[int | None, typer.Option(min=1, help="Whose card.", show_default="the latest")] = None,
+    config: options.ConfigPath = None,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the versions, and one's card: sources, ages, coverage and what it can detect."""
+    from driftline.cli.setreport import print_card, print_listing
+    from driftline.cli.terminal import console
+    from driftline.evalsets.private.cards import Card
+    from driftline.evalsets.private.views import Listing
+
+    with _connect(config, data_dir, url) as client:
+        if version:
+            return _show(
+                client.call(Card, "GET", _path(benchmark, f"sets/{version}/card")), print_card, as_json
+            )
+        listing = client.call(Listing, "GET", _path(benchmark, "sets"))
+    _show(listing, print_listing, as_json)
+    if listing.versions and not as_json:
+        print_card(console(), listing.versions[-1])
+    return None
+
+
+@command.command()
+def diff(
+    benchmark: Benchmark,
+    old: Annotated[int | None, typer.Argument(min=1, show_default="the one before NEW")] = None,
+    new: Annotated[int | None, typer.Argument(min=1, show_default="the latest")] = None,
+    config: options.ConfigPath = None,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show which items were added, retired or changed between two versions."""
+    from driftline.cli.setreport import print_diff
+    from driftline.evalsets.private.cards import Diff
+
+    with _connect(config, data_dir, url) as client:
+        query = {"against": old} if old else {}
+        found = client.call(Diff, "GET", _path(benchmark, f"sets/{new or 'latest'}/diff"), params=query)
+    _show(found, print_diff, as_json)
+
+
+@command.command()
+def review(
+    benchmark: Benchmark,
+    sheet: Annotated[
+        Path | None, typer.Argument(metavar="[SHEET]", help="A filled-in sheet to import.")
+    ] = None,
+    output: Output = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Export only the first so many.")] = None,
+    reviewer: Annotated[
+        str | None, typer.Option(help="For rows that name nobody.", show_default="your login")
+    ] = None,
+    config: options.ConfigPath = None,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Export the candidates as a CSV or xlsx sheet, or import the decisions in one."""
+    from driftline.cli.terminal import print_json
+    from driftline.evalsets.private.reviewsheet import SheetResult
+    from driftline.sources.opening import opened
+
+    if sheet is None:
+        query: dict[str, object] = {"limit": limit} if limit else {}
+        if not as_json:
+            query["format"] = _format(None, output, Format.csv).value
+        if output and output.is_file():
+            raise InputError(f"{output} exists, and may hold decisions; to import it, leave out --output")
+        with _connect(config, data_dir, url) as client:
+            _write(client.raw("GET", _path(benchmark, "review"), params=query), output)
+        return
+    if output or limit:
+        raise InputError("--output and --limit are for exporting a sheet, not for importing one")
+    with opened(sheet, None) as file:
+        content, query = file.stream.read(), {"name": file.name, "reviewer": reviewer or _login()}
+    with _connect(config, data_dir, url) as client:
+        done = client.call(SheetResult, "POST", _path(benchmark, "review"), content=content, params=query)
+    _warn([f"skipped {row}" for row in done.skipped])
+    if as_json:
+        print_json(done)
+    else:
+        decided = f"{done.accepted} accepted, {done.rejected} rejected"
+        print(f"{decided}, {done.labelled} labelled, {done.unchanged} unchanged")
+
+
+@command.command()
+def refresh(
+    benchmark: Benchmark,
+    wait: Annotated[bool, typer.Option(help="Wait for the models' runs on the new version.")] = True,
+    config: options.ConfigPath = None,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make the next version from the verified items, run the models on it, and report."""
+    from driftline.cli.comparing.follow import run_to_end
+    from driftline.cli.setreport import print_report
+    from driftline.evalsets.compare.results import Request
+    from driftline.evalsets.private.reports import Report
+
+    with _connect(config, data_dir, url) as client:
+        report = client.call(Report, "POST", _path(benchmark, "refresh"))
+        if report.runs and wait:
+            print(f"made version {report.version}; running {', '.join(report.runs)} on it", file=sys.stderr)
+            # The refresh stands whatever becomes of the runs, and the report says what they wait for.
+            with suppress(DriftlineError):
+                run_to_end(client, [benchmark], Request(list(report.runs), [], report.version))
+            report = client.call(Report, "GET", _path(benchmark, f"sets/{report.version}/report"))
+    _show(report, print_report, as_json)
+
+
+@command.command()
+def report(
+    benchmark: Benchmark,
+    version: Number = None,
+    config: options.ConfigPath = None,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a refresh's report: the change on the core, and fresh items against old ones."""
+    from driftline.cli.setreport import print_report
+    from driftline.evalsets.private.reports import Report
+
+    with _connect(config, data_dir, url) as client:
+        found = client.call(Report, "GET", _path(benchmark, f"sets/{version or 'latest'}/report"))
+    _show(found, print_report, as_json)
+
+
+def _show(result: T, for_a_person: Callable[["Console", T], None], as_json: bool) -> None:
+    from driftline.cli.terminal import console, print_json
+
+    if as_json:
+        print_json(result)
+    else:
+        for_a_person(console(), result)
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return ""
+
+
 def _connect(
     config: Path | None, data_dir: Path, url: str | None, *, create: bool = False
 ) -> AbstractContextManager["Client"]:
@@ -94,7 +250,9 @@ def _connect(
 
 
 def _path(benchmark: str, rest: str) -> str:
-    return f"/api/v1/benchmarks/{quote(benchmark, safe='')}/{rest}"
+    from driftline.cli.comparing.follow import path
+
+    return path(benchmark, rest)
 
 
 def _format(given: Format | None, output: Path | None, default: Format) -> Format:

@@ -1,46 +1,112 @@
 """Everything that the API, the pages and the metrics ask of the private eval set."""
 
+import threading
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from msgspec import Struct
-
+from driftline.clock import DAY, HOUR
+from driftline.errors import NotFoundError
 from driftline.evalsets.items import Item
-from driftline.evalsets.private import exports, importing
+from driftline.evalsets.private import (
+    calibrating,
+    candidates,
+    cards,
+    exports,
+    forgetting,
+    importing,
+    picking,
+    refreshing,
+    reports,
+    reviewing,
+    reviewsheet,
+    rotation,
+)
+from driftline.evalsets.private.calibrating import Calibration
+from driftline.evalsets.private.cards import Card, Diff
+from driftline.evalsets.private.forgetting import Forgotten, Subjects
 from driftline.evalsets.private.importing import Imported
 from driftline.evalsets.private.marks import Marks
 from driftline.evalsets.private.parts import Parts
+from driftline.evalsets.private.reports import REPORTS, Report
+from driftline.evalsets.private.reviewing import CandidateView, Decided, Decision
+from driftline.evalsets.private.reviewsheet import SheetFormat, SheetResult
+from driftline.evalsets.private.views import Listing, Queue, SetView, Summary
 
-
-class SetView(Struct, frozen=True):
-    """`items` are the rows of an export."""
-
-    benchmark: str
-    version: int
-    hash: str
-    created_at: float
-    canary: str
-    items: list[dict[str, Any]]
+SHORTEST_QUEUE = 100
+PICK_AHEAD_S = 7 * DAY
 
 
 class EvalSets:
-    """Thread safe. A `number` of None is the latest version. Mistakes raise a DriftlineError."""
+    """Thread safe. A `number` of None is the latest version. Mistakes raise a DriftlineError.
+
+    `summaries` is replaced whole, so a scrape reads it without the store.
+    """
 
     def __init__(self, parts: Parts, on_forget: Callable[[], None]) -> None:
-        self._parts, self._on_forget = parts, on_forget
-        self.marks = Marks(parts.store, parts.hasher)
-        self.sizes: dict[str, int] = {}
+        self._parts, self._on_forget, self.clock = parts, on_forget, parts.clock
+        self._marks = Marks(parts.store, parts.hasher)
+        parts.ledger.screen, parts.versions.barred = self._marks.screen, self._marks.bars
+        self._picking, self._forgetting = threading.Lock(), threading.Lock()
+        self._ran_short_at: dict[str, int] = {}
+        self._tended_at: dict[str, float] = {}
+        self._unscrubbed = bool(forgetting.SCRUB_DUE.get(parts.store))
+        self.summaries: dict[str, Summary] = {}
 
-    def step(self) -> bool:
-        """Made for a Worker."""
-        self.sizes = {version.benchmark: version.size for version in self._parts.versions.all(kind="private")}
-        return False
+    def benchmarks(self) -> list[str]:
+        """Offline ones too."""
+        return self._parts.benchmarks()
+
+    def summary(self, benchmark: str) -> Summary:
+        return self._summarise(self._parts.known(benchmark))
+
+    def queue(self, benchmark: str, limit: int | None = None) -> Queue:
+        """The candidates that wait, in order. More are picked if it has run low."""
+        self._top_up(self._parts.known(benchmark))
+        items = reviewing.views(self._parts, benchmark, reviewing.waiting(self._parts, benchmark)[:limit])
+        summary = self._summarise(benchmark)
+        return Queue(items, summary.waiting, summary.verified, summary.wanted)
+
+    def candidate(self, benchmark: str, id: str) -> CandidateView:
+        """One that waits or has been decided, for as long as its sample has its text."""
+        found = candidates.named(self._parts.store, self._parts.known(benchmark), [id])
+        for view in reviewing.views(self._parts, benchmark, list(found.values())):
+            return view
+        raise NotFoundError(f"{benchmark} has no candidate with this id, or its text is gone")
+
+    def decide(self, benchmark: str, id: str, decision: Decision) -> Decided:
+        decided = reviewing.decide(self._parts, self._parts.known(benchmark), id, decision)
+        self._summarise(benchmark)
+        return decided
+
+    def sheet(self, benchmark: str, form: SheetFormat, limit: int | None = None) -> bytes:
+        return reviewsheet.write_sheet(
+            self.queue(benchmark, limit).items, self._parts.canary(benchmark), form
+        )
+
+    def import_sheet(self, benchmark: str, content: bytes, name: str, reviewer: str | None) -> SheetResult:
+        """`name` stands for the file in messages."""
+        result = reviewsheet.import_sheet(self._parts, self._parts.known(benchmark), content, name, reviewer)
+        self._summarise(benchmark)
+        return result
+
+    def refresh(self, benchmark: str) -> Report:
+        """Raises ConflictError when nothing verified waits."""
+        report = refreshing.refresh(self._parts, self._parts.known(benchmark))
+        self._summarise(benchmark)
+        return report
+
+    def report(self, benchmark: str, number: int | None = None) -> Report:
+        version = self._parts.version(benchmark, number)
+        if (report := REPORTS.get(self._parts.store, version.key)) is None:
+            raise NotFoundError(f"version {version.number} was imported, and only a refresh has a report")
+        return reports.completed(self._parts, report)
 
     def import_items(
         self, benchmark: str, items: Sequence[Item], examples: Sequence[Item] = (), *, redact: bool = False
     ) -> Imported:
         """`items` become the next version, and any `examples` the pool for few-shot prompts."""
-        return importing.import_items(self._parts, self.marks, benchmark, items, examples, redact)
+        imported = importing.import_items(self._parts, self._marks, benchmark, items, examples, redact)
+        self._summarise(benchmark)
+        return imported
 
     def contents(self, benchmark: str, number: int | None = None, *, examples: bool = False) -> SetView:
         parts = self._parts
@@ -48,3 +114,111 @@ class EvalSets:
         canary = parts.canary(benchmark)
         rows = [exports.exported(item, canary) for item in parts.versions.items(version).values()]
         return SetView(benchmark, version.number, version.hash, version.created_at, canary, rows)
+
+    def listing(self, benchmark: str) -> Listing:
+        """The summary, and every version's card, oldest first."""
+        parts, traffic = self._parts, cards.traffic_shares(self._parts, self._parts.known(benchmark))
+        found = [cards.card(parts, version, traffic) for version in parts.versions.all(benchmark, "private")]
+        return Listing(self._summarise(benchmark), found)
+
+    def card(self, benchmark: str, number: int | None = None) -> Card:
+        parts = self._parts
+        return cards.card(parts, parts.version(benchmark, number), cards.traffic_shares(parts, benchmark))
+
+    def diff(self, benchmark: str, old: int | None = None, new: int | None = None) -> Diff:
+        """Without `old`, against the version before `new`."""
+        after = self._parts.version(benchmark, new)
+        if old is None and after.number == 1:
+            raise NotFoundError(f"{benchmark} has no version before 1 to hold it against")
+        return cards.diff(self._parts, self._parts.version(benchmark, old or after.number - 1), after)
+
+    def calibrate(self, benchmark: str, evaluator: str) -> Calibration:
+        return calibrating.calibrate(self._parts, self._parts.known(benchmark), evaluator)
+
+    def forget(self, subjects: Subjects) -> Forgotten:
+        """Returns once the text is in no file of the data folder."""
+        with self._forgetting:
+            forgotten = forgetting.erase(self._parts, self._marks, subjects)
+            self._unscrubbed = True
+            self._on_forget()
+            self._scrub()
+        for benchmark in self.benchmarks():
+            self._summarise(benchmark)
+        return forgotten
+
+    def step(self) -> bool:
+        """Refresh what is due, and finish reports. Made for a Worker; with nothing to do it reads no row."""
+        if self._unscrubbed:
+            with self._forgetting:
+                self._scrub()
+        now = self._parts.clock()
+        names = (
+            [*self._parts.ledger.position.plans, *self.summaries] if self._tended_at else self.benchmarks()
+        )
+        for benchmark in dict.fromkeys(names):
+            if self._needs_tending(benchmark, now):
+                self._tend(benchmark, now)
+        return False
+
+    def _needs_tending(self, benchmark: str, now: float) -> bool:
+        if benchmark not in self._tended_at or abs(now - self._tended_at[benchmark]) >= HOUR:
+            return True
+        summary = self.summaries[benchmark]
+        report = summary.report
+        if report and report.state == "running" and reports.is_finished(self._parts, report):
+            return True
+        due = summary.due_at is not None and now >= summary.due_at
+        return due and (summary.verified > 0 or not summary.shortfall)
+
+    def _tend(self, benchmark: str, now: float) -> None:
+        parts = self._parts
+        if refreshing.is_monthly(parts, benchmark):
+            refreshing.keep_schedule(parts, benchmark)
+        for report in REPORTS.all(parts.store).values():
+            if report.benchmark == benchmark and reports.is_finished(parts, report):
+                reports.completed(parts, report)
+        due_at = self._summarise(benchmark).due_at
+        # No sooner, so that the candidates are drawn from the whole month.
+        if due_at is not None and now >= due_at - PICK_AHEAD_S and refreshing.is_in_use(parts, benchmark):
+            self._top_up(benchmark)
+            self._summarise(benchmark)
+        self._tended_at[benchmark] = now
+
+    def _top_up(self, benchmark: str) -> None:
+        """When it is half empty, or ran short and samples have come since."""
+        parts = self._parts
+        target = max(SHORTEST_QUEUE, parts.config.benchmark(benchmark).eval_set.size * 3 // 2)
+        with self._picking:
+            room = target - len(reviewing.waiting(parts, benchmark))
+            sampled, short_at = parts.ledger.position.totals.sampled.get(benchmark, 0), self._ran_short_at
+            if room > 0 and (short_at[benchmark] != sampled if benchmark in short_at else 2 * room >= target):
+                short_at.pop(benchmark, None)
+                if picking.pick(parts, benchmark, room) < room:
+                    short_at[benchmark] = sampled
+
+    def _summarise(self, benchmark: str) -> Summary:
+        parts, store = self._parts, self._parts.store
+        with store.transaction():  # its lock also keeps an older summary from replacing a newer one
+            version = parts.versions.latest(benchmark, "private")
+            current, verified = parts.live(version), len(candidates.load(store, benchmark, "verified"))
+            monthly = refreshing.is_monthly(parts, benchmark)
+            schedule = refreshing.SCHEDULES.get(store, benchmark) if monthly else None
+            summary = Summary(
+                benchmark,
+                version.number if version else None,
+                len(current),
+                version.created_at if version else None,
+                len(reviewing.waiting(parts, benchmark)),
+                verified,
+                rotation.wanted(current, parts.config.benchmark(benchmark).eval_set),
+                max(0, schedule.lacking - verified) if schedule else 0,
+                schedule.due_at if schedule else None,
+                REPORTS.get(store, version.key) if version else None,
+            )
+            self.summaries = self.summaries | {benchmark: summary}
+        return summary
+
+    def _scrub(self) -> None:
+        if self._unscrubbed:
+            forgetting.scrub(self._parts)
+            self._unscrubbed = False

@@ -30,7 +30,8 @@ class Parts:
         return sorted({*self.config.benchmarks, *self.ledger.position.plans, *with_sets})
 
     def known(self, benchmark: str) -> str:
-        if benchmark not in (names := self.benchmarks()):
+        watched = benchmark in self.config.benchmarks or benchmark in self.ledger.position.plans
+        if not watched and benchmark not in (names := self.benchmarks()):
             raise NotFoundError(f"there is no benchmark '{benchmark}'; {nearest(benchmark, names)}")
         return benchmark
 

@@ -1,0 +1,49 @@
+"""`driftline forget`"""
+
+from typing import Annotated, Any
+
+import typer
+
+from driftline.cli import options
+from driftline.errors import InputError
+
+_PLACES = {"private": "the eval set", "examples": "the examples", "anchors": "the anchors"}
+
+
+def _ids(flag: str) -> Any:
+    return typer.Option(flag, metavar="ID", help="As the traces gave it. May be repeated.")
+
+
+def command(
+    users: Annotated[list[str] | None, _ids("--user")] = None,
+    conversations: Annotated[list[str] | None, _ids("--conversation")] = None,
+    traces: Annotated[list[str] | None, _ids("--trace")] = None,
+    config: options.ConfigPath = None,
+    data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
+    url: options.Url = None,
+    as_json: options.Json = False,
+) -> None:
+    """Remove a user's, conversation's or trace's text from the data folder, for good."""
+    from driftline.cli.client import connect
+    from driftline.cli.terminal import print_json
+    from driftline.config import load_config
+    from driftline.evalsets.private.forgetting import Forgotten
+
+    body = {"users": users or [], "conversations": conversations or [], "traces": traces or []}
+    if not any(body.values()):
+        raise InputError("say what to forget, with --user, --conversation or --trace")
+    with connect(url, data_dir, load_config(config)) as client:
+        # Rewriting a large store takes minutes.
+        done = client.call(Forgotten, "POST", "/api/v1/forget", json=body, timeout=None)
+    if as_json:
+        print_json(done)
+        return
+    if done.samples or done.candidates or done.gaps:
+        print(f"removed the text of {done.samples} samples and {done.candidates} verified candidates")
+    else:
+        print("no stored text has this id; check its spelling")
+    for gap in done.gaps:
+        print(f"left {gap.items} gaps in version {gap.version} of {_PLACES[gap.kind]} of {gap.benchmark}")
+    if done.runs:
+        print(f"deleted {done.runs} runs whose prompts held a forgotten example")
+    print("text that comes with this id from now on is not stored")

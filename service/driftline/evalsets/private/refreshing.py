@@ -1,0 +1,142 @@
+"""The refresh, and when it is due."""
+
+import logging
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from driftline.clock import DAY
+from driftline.errors import ConflictError, DriftlineError, StoreError
+from driftline.evalsets.compare.launcher import Launcher
+from driftline.evalsets.private import candidates, rotation
+from driftline.evalsets.private.candidates import Candidate
+from driftline.evalsets.private.parts import Parts
+from driftline.evalsets.private.reports import REPORTS, Report
+from driftline.evalsets.versions import Version
+from driftline.store.documents import Documents
+
+log = logging.getLogger(__name__)
+
+
+class Schedule(Struct, frozen=True):
+    """`lacking` is how many more verified items the last monthly refresh wanted; `held`, that it had none."""
+
+    due_at: float
+    lacking: int = 0
+    held: bool = False
+
+
+SCHEDULES = Documents("refresh_schedule", Schedule)
+
+
+def next_month(now: float) -> float:
+    today = datetime.fromtimestamp(now, UTC)
+    return datetime(today.year + today.month // 12, today.month % 12 + 1, 1, tzinfo=UTC).timestamp()
+
+
+def is_monthly(parts: Parts, benchmark: str) -> bool:
+    """An offline benchmark has no traffic to be renewed from."""
+    config = parts.config.benchmark(benchmark)
+    has_traffic = config.match is not None or not parts.config.benchmarks
+    return config.eval_set.refresh == "monthly" and has_traffic and benchmark in parts.ledger.position.plans
+
+
+def is_in_use(parts: Parts, benchmark: str) -> bool:
+    """A team that has never wanted an eval set isn't told each month that it lacks one."""
+    return bool(
+        "eval_set" in parts.config.benchmark(benchmark).model_fields_set
+        or parts.versions.latest(benchmark, "private")
+        or candidates.load(parts.store, benchmark, "verified")
+    )
+
+
+def refresh(parts: Parts, benchmark: str, *, monthly: bool = False) -> Report:
+    """The version, its runs and the month's mark are one transaction, so it happens once or not at all."""
+    store, config = parts.store, parts.config.benchmark(benchmark).eval_set
+    with store.transaction():
+        last, verified = parts.versions.latest(benchmark, "private"), _verified(parts, benchmark)
+        current = parts.live(last)
+        if not verified:
+            raise ConflictError(f"no verified item waits for {benchmark}; review some candidates first")
+        if not (wanted := rotation.wanted(current, config)):
+            raise ConflictError(
+                f"the set of {benchmark} is full, and its eval_set.rotate and core let nothing go"
+            )
+        items = [candidate.item for candidate in verified if candidate.item]
+        members, added, retired = rotation.rotate(current, items, last.number + 1 if last else 1, config)
+        version = parts.versions.create(benchmark, "private", members)
+        candidates.save(
+            store, benchmark, [replace(c, state="used", item=None) for c in verified[: len(added)]]
+        )
+        runs, notes = _start_runs(parts, version)
+        report = Report(
+            benchmark,
+            version.number,
+            version.hash,
+            version.created_at,
+            monthly,
+            version.size,
+            sum(item.core for item in members),
+            len(added),
+            len(retired),
+            wanted,
+            len(verified) - len(added),
+            runs,
+            notes,
+            state="running" if runs else "done",
+        )
+        REPORTS.put(store, {version.key: report})
+        lacking = wanted - len(added) if monthly else 0
+        SCHEDULES.put(store, {benchmark: Schedule(next_month(parts.clock()), lacking)})
+    log.info(
+        "refreshed %s to version %d: %d added, %d retired",
+        benchmark,
+        version.number,
+        len(added),
+        len(retired),
+    )
+    return report
+
+
+def keep_schedule(parts: Parts, benchmark: str) -> None:
+    """Refresh if a month has begun since the last time, however long ago."""
+    store, now = parts.store, parts.clock()
+    with store.transaction():
+        schedule = SCHEDULES.get(store, benchmark)
+        if schedule and now < schedule.due_at:
+            return
+        wanted = rotation.wanted(parts.current(benchmark), parts.config.benchmark(benchmark).eval_set)
+        if schedule is None or not wanted or not is_in_use(parts, benchmark):
+            SCHEDULES.put(store, {benchmark: Schedule(next_month(now))})
+        elif not (verified := _verified(parts, benchmark)):
+            if not schedule.held:
+                log.warning("the monthly refresh of %s waits: no item is verified", benchmark)
+            if (held := Schedule(schedule.due_at, wanted, held=True)) != schedule:
+                SCHEDULES.put(store, {benchmark: held})
+        # One that was held doesn't go at a reviewer's first decision, but when they are done or have left.
+        elif not schedule.held or len(verified) >= wanted or now >= _decided_at(verified[-1]) + DAY:
+            refresh(parts, benchmark, monthly=True)
+
+
+def _verified(parts: Parts, benchmark: str) -> list[Candidate]:
+    return sorted(candidates.load(parts.store, benchmark, "verified"), key=_decided_at)
+
+
+def _decided_at(candidate: Candidate) -> float:
+    return candidate.decided.at if candidate.decided else 0.0
+
+
+def _start_runs(parts: Parts, version: Version) -> tuple[dict[str, int], list[str]]:
+    config = parts.config.benchmark(version.benchmark)
+    launcher = Launcher(parts.store, parts.versions, parts.runs, parts.config)
+    runs = {}
+    notes = [] if config.served else ["the served model was not run: the benchmark has no `served`"]
+    for model in dict.fromkeys(filter(None, [config.served, *config.controls])):
+        try:
+            runs[model] = launcher.ensure_run(version, model, "refresh").number
+        except StoreError:
+            raise
+        except DriftlineError as error:
+            notes.append(f"{model} was not run: {error}")
+    return runs, notes

@@ -1,0 +1,170 @@
+"""What a refresh changed, and how the models did on the new version."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from driftline.evalsets.compare.scores import item_means
+from driftline.evalsets.items import Item
+from driftline.evalsets.private.parts import Parts
+from driftline.evalsets.runs import Run
+from driftline.stats.intervals import Estimate, weighted_estimate
+from driftline.stats.paired import Difference, paired, unpaired
+from driftline.store.documents import Documents
+
+_FEWEST = 10  # items on each side, for a gap to be remarked on
+
+
+class Change(Struct, frozen=True):
+    """A difference of scores over `n` items, with its 95% interval."""
+
+    n: int
+    difference: float
+    lower: float
+    upper: float
+    p: float
+
+
+class CoreChange(Change, frozen=True):
+    """This version's score less that of version `since`, paired on the core items that both hold."""
+
+    since: int
+
+
+class ModelScore(Struct, frozen=True):
+    """`fresh` items entered with this version. `gap` is their score less that of the `old` ones."""
+
+    model: str
+    evaluator: str
+    score: Estimate
+    core: CoreChange | None
+    core_since_first: CoreChange | None
+    fresh: Estimate
+    old: Estimate
+    gap: Change | None
+
+
+class Report(Struct, frozen=True):
+    """`wanted` is what a full refresh would have added, and `left` the verified items that still wait.
+
+    `runs` are by model. While any is unfinished, `scores` lack that model's.
+    """
+
+    benchmark: str
+    version: int
+    hash: str
+    at: float
+    monthly: bool
+    size: int
+    core: int
+    added: int
+    retired: int
+    wanted: int
+    left: int
+    runs: dict[str, int]
+    notes: list[str]
+    state: Literal["running", "done"]
+    scores: list[ModelScore] = []
+    warnings: list[str] = []
+
+
+REPORTS = Documents("refresh_report", Report)
+
+
+def is_finished(parts: Parts, report: Report) -> bool:
+    return not any(number in parts.runs.left for number in report.runs.values())
+
+
+def completed(parts: Parts, report: Report) -> Report:
+    """With the scores that are in. Once all are, it is stored, and stays as it is."""
+    if report.state == "done":
+        return report
+    finished, notes, scores = is_finished(parts, report), list(report.notes), list[ModelScore]()
+    for model, number in report.runs.items():
+        run = parts.runs.all.get(number)
+        if run is None or run.abandoned:
+            notes.append(f"the run of {model} was given up before its end")
+        elif run.finished_at is not None:
+            scores += _scores(parts, run, notes)
+        elif reason := parts.runs.stalled.get(number):
+            notes.append(f"the run of {model} waits for {reason}")
+    warnings = [warning for score in scores for warning in _warnings(score)]
+    report = replace(report, notes=notes, scores=scores, warnings=warnings)
+    if finished:
+        report = replace(report, state="done")
+        REPORTS.put(parts.store, {parts.version(report.benchmark, report.version).key: report})
+    return report
+
+
+def finished_runs(parts: Parts, benchmark: str) -> list[Run]:
+    """On the private set, oldest version first."""
+    runs = (
+        r for r in parts.runs.all.values() if (r.version.benchmark, r.version.kind) == (benchmark, "private")
+    )
+    whole = (run for run in runs if run.finished_at is not None and not run.abandoned)
+    return sorted(whole, key=lambda run: (run.version.number, run.number))
+
+
+def means_of(parts: Parts, run: Run) -> dict[str, dict[int, float]]:
+    """By evaluator and position."""
+    cells = parts.runs.cells(run)
+    return {evaluator: item_means(cells, evaluator) for evaluator in run.evaluators}
+
+
+def _scores(parts: Parts, run: Run, notes: list[str]) -> list[ModelScore]:
+    items, number = parts.versions.items(run.version), run.version.number
+    earlier = [
+        other
+        for other in finished_runs(parts, run.version.benchmark)
+        if other.model == run.model and other.version.number < number
+    ]
+    alike = [other for other in earlier if other.protocol == run.protocol]
+    if earlier and not alike:
+        notes.append(f"the core of {run.model} has nothing to be held against: the protocol has changed")
+    means = means_of(parts, run)
+    last, first = (_core_changes(parts, items, means, alike[n]) if alike else {} for n in (-1, 0))
+    scores = []
+    for evaluator, by_position in means.items():
+        fresh = [mean for at, mean in by_position.items() if items[at].since == number]
+        old = [mean for at, mean in by_position.items() if items[at].since != number]
+        gap = Change(*_figures(unpaired(old, fresh))) if old and fresh else None
+        estimates = [
+            weighted_estimate([(mean, 1.0) for mean in group]) for group in (fresh + old, fresh, old)
+        ]
+        core = last.get(evaluator), first.get(evaluator)
+        scores.append(ModelScore(run.model, evaluator, estimates[0], *core, estimates[1], estimates[2], gap))
+    return scores
+
+
+def _core_changes(
+    parts: Parts, items: Mapping[int, Item], means: Mapping[str, Mapping[int, float]], earlier: Run
+) -> dict[str, CoreChange]:
+    places = {digest: at for at, digest in enumerate(parts.versions.digests(earlier.version))}
+    pairs = [(at, places.get(item.digest(), -1)) for at, item in items.items() if item.core]
+    found = {}
+    for evaluator, old in means_of(parts, earlier).items():
+        new = means.get(evaluator, {})
+        if changes := [new[at] - old[then] for at, then in pairs if at in new and then in old]:
+            found[evaluator] = CoreChange(*_figures(paired(changes)), earlier.version.number)
+    return found
+
+
+def _figures(found: Difference) -> tuple[int, float, float, float, float]:
+    return found.n, found.effect, max(-1.0, found.lower), min(1.0, found.upper), found.p
+
+
+def _warnings(score: ModelScore) -> list[str]:
+    name, found = f"{score.model} on {score.evaluator}", []
+    if (core := score.core) and core.difference < 0 and core.p < 0.05:
+        found.append(
+            f"{name} fell by {-100 * core.difference:.1f} points on the core since version {core.since}"
+        )
+    gap = score.gap
+    if gap and gap.difference < 0 and gap.p < 0.05 and min(score.fresh.n, score.old.n) >= _FEWEST:
+        found.append(
+            f"{name} is {-100 * gap.difference:.1f} points lower on fresh items than on old ones, "
+            "which suggests over-tuning or contamination"
+        )
+    return found

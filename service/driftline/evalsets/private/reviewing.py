@@ -1,0 +1,178 @@
+"""The review queue. Only a person's decision makes an item verified."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from driftline.config import SERVED
+from driftline.errors import ConflictError, InputError, NotFoundError
+from driftline.evalsets.items import Item, Verified
+from driftline.evalsets.private import candidates
+from driftline.evalsets.private.candidates import Candidate, Label, Source, State
+from driftline.evalsets.private.parts import Parts
+from driftline.store import review
+from driftline.store.picks import with_text
+from driftline.store.samples import answers_of, traces_of
+from driftline.traces import SampleFacts, Trace
+from driftline.traces.values import as_text
+from driftline_evaluators import Answer, Message, ToolCall
+
+ANONYMOUS = "anonymous"
+_LONGEST_NAME = 200
+
+
+class Decision(Struct, frozen=True, forbid_unknown_fields=True):
+    """To accept without a `reference` is to accept the suggestion. `label` is for the served answer."""
+
+    decision: Literal["accept", "reject"] | None = None
+    reference: str | int | float | None = None
+    label: Label | None = None
+    reviewer: str | None = None
+
+
+class Decided(Struct, frozen=True):
+    id: str
+    state: State
+    reference: str | None
+    label: Label | None
+    reviewer: str | None
+    decided_at: float | None
+
+
+class CandidateView(Struct, frozen=True):
+    """`reference` is the trace's own, or the one that was verified. `controls` are their answers.
+
+    `scores` are the served answer's. Show them only after a person has labelled it.
+    """
+
+    id: str
+    state: State
+    source: Source
+    random: bool
+    trace_id: str
+    time: float | None
+    slices: tuple[str, ...]
+    messages: tuple[Message, ...]
+    tools: tuple[Any, ...]
+    attributes: dict[str, Any]
+    output: str | None
+    tool_calls: tuple[ToolCall, ...]
+    error: str | None
+    reference: str | None
+    suggestion: str | None
+    controls: dict[str, Answer]
+    scores: dict[str, float]
+    label: Label | None
+    reviewer: str | None
+
+
+def served_text(output: str | None, calls: Sequence[ToolCall]) -> str | None:
+    """An answer as a reference would give it: its tool calls as JSON, else its text."""
+    if calls:
+        return as_text([{"name": call.name, "arguments": call.arguments} for call in calls])
+    return output if output and output.strip() else None
+
+
+def suggestion_of(trace: Trace) -> str | None:
+    return trace.reference or (None if trace.error else served_text(trace.output, trace.tool_calls))
+
+
+def waiting(parts: Parts, benchmark: str) -> list[Candidate]:
+    """The queue. Those whose text has gone leave it."""
+    with parts.store.transaction():
+        queue = candidates.load(parts.store, benchmark, "waiting")
+        kept = with_text(parts.store, [candidate.seq for candidate in queue])
+        candidates.save(
+            parts.store, benchmark, [replace(c, state="lapsed") for c in queue if c.seq not in kept]
+        )
+    return [candidate for candidate in queue if candidate.seq in kept]
+
+
+def views(parts: Parts, benchmark: str, chosen: Sequence[Candidate]) -> list[CandidateView]:
+    """Of those whose sample still has its text."""
+    store, seqs, plan = parts.store, [c.seq for c in chosen], parts.ledger.position.plans.get(benchmark)
+    names = {s.key: s.evaluator for s in plan.series if s.model == SERVED} if plan else {}
+    scores: dict[int, dict[str, float]] = {seq: {} for seq in seqs}
+    controls: dict[int, dict[str, Answer]] = {seq: {} for seq in seqs}
+    with store.transaction():
+        traces, facts = traces_of(store, seqs), review.facts_of(store, seqs)
+        for seq, key, value in review.values_of(store, seqs, list(names)):
+            scores[seq][names[key]] = value
+        for (seq, model), answer in answers_of(store, seqs).items():
+            controls[seq][model] = answer
+    return [
+        CandidateView(
+            c.id,
+            c.state,
+            c.source,
+            c.random,
+            facts[c.seq].trace_id,
+            facts[c.seq].time,
+            facts[c.seq].slices,
+            trace.messages,
+            trace.tools,
+            trace.attributes,
+            trace.output,
+            trace.tool_calls,
+            trace.error,
+            c.item.reference if c.item else trace.reference,
+            suggestion_of(trace),
+            controls[c.seq],
+            scores[c.seq],
+            c.label,
+            c.decided.by if c.decided else None,
+        )
+        for c in chosen
+        if (trace := traces.get(c.seq))
+    ]
+
+
+def decide(parts: Parts, benchmark: str, id: str, decision: Decision) -> Decided:
+    """A decision can be changed until its item enters a version."""
+    store = parts.store
+    with store.transaction():
+        if (candidate := candidates.named(store, benchmark, [id]).get(id)) is None:
+            raise NotFoundError(f"{benchmark} has no candidate with this id")
+        seq = candidate.seq
+        trace, facts = traces_of(store, [seq]).get(seq), review.facts_of(store, [seq]).get(seq)
+        after = applied(candidate, decision, trace, facts, parts.clock())
+        candidates.save(store, benchmark, [after])
+    by, at = (after.decided.by, after.decided.at) if after.decided else (None, None)
+    return Decided(id, after.state, after.item.reference if after.item else None, after.label, by, at)
+
+
+def applied(
+    candidate: Candidate, decision: Decision, trace: Trace | None, facts: SampleFacts | None, now: float
+) -> Candidate:
+    """Raises InputError for a decision that makes no sense, and ConflictError for one that comes too late."""
+    reference = as_text(decision.reference)
+    reference = reference if reference and reference.strip() else None
+    stamp = Verified(" ".join((decision.reviewer or "").split())[:_LONGEST_NAME] or ANONYMOUS, now)
+    if decision.decision is None and reference:
+        raise InputError("the reference was corrected, but the decision is missing")
+    if decision.decision is None and decision.label is None:
+        raise InputError("give a decision (accept or reject), a label (pass or fail), or both")
+    if decision.decision and candidate.state == "used":
+        raise ConflictError("it is in a version already, and versions don't change")
+    item = Item.of_sample(trace, facts) if trace and facts else candidate.item
+    if item is None:
+        raise ConflictError("its text has expired or been forgotten")
+    if decision.label and decision.label != candidate.label:
+        candidate = replace(candidate, label=decision.label, labelled=stamp)
+    if decision.decision == "reject" and candidate.state != "rejected":
+        return replace(candidate, state="rejected", item=None, decided=stamp)
+    if decision.decision != "accept":
+        return candidate
+    if reference is None and candidate.item:
+        reference = candidate.item.reference
+    elif reference is None and trace:
+        reference = suggestion_of(trace)
+    served = trace and not trace.reference and suggestion_of(trace)
+    if candidate.label == "fail" and reference and reference == served:
+        raise InputError("the answer is labelled fail, so it can't be the reference; give the right one")
+    if candidate.item and candidate.item.reference == reference:
+        return candidate  # said twice: the first to say it keeps the credit
+    item = replace(item, id=candidate.id, reference=reference, source=candidate.source, verified=stamp)
+    return replace(candidate, state="verified", item=item, decided=stamp)

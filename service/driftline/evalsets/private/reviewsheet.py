@@ -1,0 +1,166 @@
+"""Review in a spreadsheet: the queue goes out as a sheet, and the decisions come back from it."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from driftline.errors import ConflictError, InputError
+from driftline.evalsets.private import candidates, reviewing
+from driftline.evalsets.private.candidates import Candidate, Label
+from driftline.evalsets.private.parts import Parts
+from driftline.evalsets.private.reviewing import CandidateView, Decision, served_text, suggestion_of
+from driftline.evalsets.private.sheets import refuse, to_csv, to_xlsx, unguard
+from driftline.sources.rows import listing
+from driftline.sources.tables import plain, read_rows
+from driftline.store import review
+from driftline.store.samples import traces_of
+from driftline.traces import Rejection, Trace
+from driftline_evaluators import Message
+
+T = TypeVar("T")
+SheetFormat = Literal["csv", "xlsx"]
+
+_COLUMNS = ("id", "input", "output", "reference", "decision", "label", "reviewer", "slices", "canary")
+_DECISIONS: dict[str, Literal["accept", "reject"]] = {
+    word: meaning for meaning in ("accept", "reject") for word in (meaning, f"{meaning}ed", meaning[0])
+}
+_LABELS: dict[str, Label] = {
+    word: meaning for meaning in ("pass", "fail") for word in (meaning, f"{meaning}ed", meaning[0])
+}
+_EACH_END = 2300  # characters of a long text; escaped, each may take seven of the 32,767 that a cell holds
+_CUT = " […] "
+_ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d+|#(?:NAME\?|VALUE!|REF!|DIV/0!)|Err:\d{3}")
+
+
+class SheetResult(Struct, frozen=True):
+    """`unchanged` rows hold no decision, or one that is known. `skipped` ones came too late, and say why."""
+
+    accepted: int
+    rejected: int
+    labelled: int
+    unchanged: int
+    skipped: list[str]
+
+
+def write_sheet(queue: Sequence[CandidateView], canary: str, form: SheetFormat) -> bytes:
+    rows = [
+        [
+            view.id,
+            _cut(_conversation(view.messages)),
+            _cut(
+                served_text(view.output, view.tool_calls) or (f"[error] {view.error}" if view.error else "")
+            ),
+            _cut(view.suggestion or ""),
+            "",
+            view.label or "",
+            "",
+            ", ".join(view.slices),
+            canary,
+        ]
+        for view in queue
+    ]
+    if form == "csv":
+        return to_csv(_COLUMNS, rows)
+    menus = {"decision": ("accept", "reject"), "label": ("pass", "fail")}
+    return to_xlsx(_COLUMNS, rows, ("input", "output", "reference"), menus)
+
+
+def import_sheet(
+    parts: Parts, benchmark: str, content: bytes, name: str, reviewer: str | None
+) -> SheetResult:
+    """All of its decisions, or none. `reviewer` stands where a row names nobody."""
+    rows, faults = _rows(content, name)
+    store, now, skipped = parts.store, parts.clock(), []
+    with store.transaction():
+        known = candidates.named(store, benchmark, [cells["id"] for _, cells in rows])
+        seqs = [candidate.seq for candidate in known.values()]
+        traces, facts = traces_of(store, seqs), review.facts_of(store, seqs)
+        outcomes: dict[str, Candidate] = {}
+        for position, cells in rows:
+            candidate = known.get(cells["id"])
+            trace = traces.get(candidate.seq) if candidate else None
+            try:
+                if (decision := _decision(cells, trace, reviewer)) is None:
+                    continue
+                if candidate is None:
+                    raise InputError(f"{benchmark} has no candidate with this id")
+                after = reviewing.applied(candidate, decision, trace, facts.get(candidate.seq), now)
+                if outcomes.setdefault(after.id, after) != after:
+                    raise InputError("an earlier row decides otherwise for the same id")
+            except InputError as error:
+                faults.append(f"{position}: {error}")
+            except ConflictError as error:
+                skipped.append(f"{position}: {error}")
+        refuse(faults)
+        changed = [after for after in outcomes.values() if after != known[after.id]]
+        candidates.save(store, benchmark, changed)
+    decided = [c.state for c in changed if (c.state, c.item) != (known[c.id].state, known[c.id].item)]
+    labelled = sum(c.label != known[c.id].label for c in changed)
+    unchanged = len(rows) - len(changed) - len(skipped)
+    return SheetResult(decided.count("verified"), decided.count("rejected"), labelled, unchanged, skipped)
+
+
+def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], list[str]]:
+    rows, faults = [], []
+    for row in read_rows(content, ["decision", "label"], name=name):
+        if isinstance(row.data, Rejection):
+            faults.append(f"{row.position}: {row.data.detail}")
+        elif not row.cells:
+            raise InputError(f"{name}: a review sheet is CSV or xlsx")
+        elif "id" in (cells := {plain(k): v for k, v in row.data.items()}) and cells.keys() & {
+            "decision",
+            "label",
+        }:
+            rows.append((row.position, cells | {"id": unguard(cells["id"].strip())}))
+        else:
+            raise InputError(f"{name}: it needs the columns id and decision (it has: {listing(row.data)})")
+    if not rows and not faults:
+        raise InputError(f"{name}: there is no row in it")
+    return rows, faults
+
+
+def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | None) -> Decision | None:
+    decision, label = _word(cells, "decision", _DECISIONS), _word(cells, "label", _LABELS)
+    cell, suggested = cells.get("reference", ""), (trace and suggestion_of(trace)) or ""
+    reference: str | None = unguard(cell)
+    if _loosely(unguard(cell)) == _loosely(_cut(suggested)):
+        reference = None  # untouched, so it is the suggestion to the letter, whatever the sheet did to it
+    elif decision == "accept" and _ROUNDED.fullmatch(cell):
+        raise InputError("the spreadsheet has rounded or computed the reference; type it after an apostrophe")
+    elif decision == "accept" and _CUT in cell and _cut(suggested) != suggested:
+        raise InputError("the reference was cut short for the sheet; correct it in the pages")
+    elif decision == "accept" and "reference" in cells and not cell.strip():
+        raise InputError("the reference was cleared; give the right one, or reject it")
+    elif decision is None and (trace is None or not cell.strip()):
+        reference = None
+    if decision is None and label is None and reference is None:
+        return None
+    return Decision(decision, reference, label, unguard(cells.get("reviewer", "")).strip() or reviewer)
+
+
+def _word(cells: Mapping[str, str], column: str, words: Mapping[str, T]) -> T | None:
+    word = cells.get(column, "").strip().casefold()
+    if word and word not in words:
+        raise InputError(
+            f"the {column} must be {', '.join(map(str, dict.fromkeys(words.values())))} or empty"
+        )
+    return words.get(word)
+
+
+def _loosely(text: str) -> str:
+    """Without what a spreadsheet may change in a cell that nobody edits."""
+    visible = re.sub(r"[\0-\x08\x0e-\x1b\ufeff\ufffd-\uffff]", "", unicodedata.normalize("NFC", text))
+    return " ".join(visible.split())
+
+
+def _conversation(messages: Sequence[Message]) -> str:
+    if len(messages) == 1:
+        return messages[0].text
+    return "\n\n".join(f"{m.role}: {served_text(m.text, m.tool_calls) or ''}" for m in messages)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= 2 * _EACH_END else text[:_EACH_END] + _CUT + text[-_EACH_END:]

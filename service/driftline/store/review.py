@@ -1,0 +1,75 @@
+"""Candidates for review, as JSON, and what picking and calibration ask of the samples."""
+
+from collections.abc import Collection, Sequence
+
+import msgspec
+
+from driftline.store.database import Store
+from driftline.traces import SampleFacts
+
+_facts = msgspec.json.Decoder(SampleFacts).decode
+
+
+def put_candidates(store: Store, benchmark: str, rows: Sequence[tuple[str, int, str, str]]) -> None:
+    """Each is its id, its sample, its state and its JSON."""
+    if rows:
+        with store.transaction():
+            sql = "DELETE FROM candidates WHERE benchmark = ? AND id IN (SELECT unnest(?))"
+            store.rows(sql, benchmark, [row[0] for row in rows])
+            store.insert("candidates", [(benchmark, *row) for row in rows])
+
+
+def candidates_in(store: Store, benchmark: str, states: Collection[str]) -> list[str]:
+    sql = "SELECT candidate FROM candidates WHERE benchmark = ? AND state IN (SELECT unnest(?))"
+    return [body for (body,) in store.rows(sql, benchmark, list(states))]
+
+
+def candidates_named(store: Store, benchmark: str, ids: Collection[str]) -> list[str]:
+    sql = "SELECT candidate FROM candidates WHERE benchmark = ? AND id IN (SELECT unnest(?::VARCHAR[]))"
+    return [body for (body,) in store.rows(sql, benchmark, list(ids))]
+
+
+def reviewed_benchmarks(store: Store) -> list[str]:
+    return [name for (name,) in store.rows("SELECT DISTINCT benchmark FROM candidates")]
+
+
+def draw(store: Store, benchmark: str, limit: int) -> dict[int, SampleFacts]:
+    """Samples that have their text, by their keyed hash: a fair draw from the whole retention period."""
+    rows = store.rows(
+        """SELECT seq, facts FROM samples WHERE benchmark = ? AND seq IN (SELECT seq FROM texts)
+           ORDER BY identity LIMIT ?""",
+        benchmark,
+        limit,
+    )
+    return {seq: _facts(facts) for seq, facts in rows}
+
+
+def facts_of(store: Store, seqs: list[int]) -> dict[int, SampleFacts]:
+    rows = store.rows("SELECT seq, facts FROM samples WHERE seq IN (SELECT unnest(?::BIGINT[]))", seqs)
+    return {seq: _facts(facts) for seq, facts in rows}
+
+
+def newest_facts(store: Store, benchmark: str, limit: int) -> list[SampleFacts]:
+    sql = "SELECT facts FROM samples WHERE benchmark = ? ORDER BY seq DESC LIMIT ?"
+    return [_facts(facts) for (facts,) in store.rows(sql, benchmark, limit)]
+
+
+def values_of(store: Store, seqs: list[int], series: list[str]) -> list[tuple[int, str, float]]:
+    """The scores that these samples have in these series."""
+    return store.rows(
+        """SELECT seq, series, value FROM scores WHERE value IS NOT NULL
+           AND seq IN (SELECT unnest(?::BIGINT[])) AND series IN (SELECT unnest(?::VARCHAR[]))""",
+        seqs,
+        series,
+    )
+
+
+def weighted_scores(store: Store, series: str, without: list[int]) -> list[tuple[float, float]]:
+    """Each stored score of a series, with the number of traces that its sample stands for."""
+    return store.rows(
+        """SELECT value, 1 / coalesce((facts ->> 'probability')::DOUBLE, 1)
+           FROM scores JOIN samples USING (seq)
+           WHERE series = ? AND value IS NOT NULL AND seq NOT IN (SELECT unnest(?::BIGINT[]))""",
+        series,
+        without,
+    )

@@ -1,0 +1,117 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from driftline.cli.main import build
+from driftline.errors import InputError
+from driftline.evalsets.private.reading import read_items
+from driftline.sources.columns import ColumnMap
+from tests.support.data import json_lines
+from tests.support.reviewing import Reviewer, config, questions
+from tests.support.running import running
+
+ITEMS = [
+    {"id": "007", "input": "=SUM(A1)", "reference": "12345678901234567890", "plan": "pro"},
+    {"id": "b", "input": "Où est-il ?\r\nIci.", "reference": "'-5", "attributes": {"depth": {"n": 1}}},
+    {
+        "id": "c",
+        "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}],
+        "tools": [{"name": "lookup"}],
+    },
+]
+
+
+@pytest.fixture(scope="module")
+def imported():
+    with running() as service:
+        reviewer = Reviewer(service)
+        yield reviewer, reviewer.call("POST", "sets", json=ITEMS)
+
+
+@pytest.mark.parametrize("form", ["jsonl", "json", "csv", "xlsx"])
+def test_an_export_carries_the_canary_and_imports_as_the_same_version(imported, form):
+    reviewer, first = imported
+    export = reviewer.http.get("/api/v1/benchmarks/b/sets/1", params={"format": form}).content
+    assert form == "xlsx" or export.count(reviewer.get("sets/1")["canary"].encode()) == 3
+    assert reviewer.call("POST", "sets", content=export) == first | {"created": False}
+
+
+def test_a_bad_import_names_its_rows_and_changes_nothing(imported):
+    rows = json_lines([ITEMS[0], {"reference": "secret"}, ITEMS[0], {"input": " "}]) + b'{"input": secret\n'
+    error = imported[0].call("POST", "sets", 400, content=rows)["error"]
+    assert [line.split(":")[0][-1] for line in error.splitlines()[1:]] == list("2345")
+    assert "secret" not in error
+    imported[0].call("POST", "sets", 400, json={"items": ITEMS[:1], "examples": [7]})
+    assert len(imported[0].get("sets")["versions"]) == 1
+
+
+def test_usual_columns_are_known_and_a_models_output_is_no_reference():
+    def read(text, *options):
+        return [
+            (item.messages[-1].text, item.reference, item.attributes)
+            for item in read_items(text.encode(), ColumnMap.parse(options), "f")
+        ]
+
+    assert read("Question;Answer;Topic\nWhy?;So.;x\n") == [("Why?", "So.", {"Topic": "x"})]
+    assert read("input,output\nWhy?,So.\n") == [("Why?", None, {"output": "So."})]
+    assert read("text,category\nWhy?,x\n", "reference=category") == [("Why?", "x", {})]
+    assert read('{"input": "2-2?", "reference": 0}') == [("2-2?", "0", {})]
+    with pytest.raises(InputError, match="--map input=COLUMN"):
+        read("a,b\n1,2\n")
+    with pytest.raises(InputError, match="no item"):
+        read("input,reference\n")
+
+
+def test_personal_data_is_pointed_out_and_replaced_only_on_request():
+    rows = [{"input": "Write to ann@example.com", "reference": "ann@example.com"}]
+    with running() as service:
+        reviewer = Reviewer(service)
+        assert "--redact" in reviewer.call("POST", "sets", json=rows)["warnings"][0]
+        assert reviewer.items()[0]["reference"] == "ann@example.com"
+        reviewer.call("POST", "sets", json=rows, params={"redact": True})
+        (item,) = reviewer.items()
+        assert item["reference"] != "ann@example.com"
+        assert item["messages"][0]["content"] == f"Write to {item['reference']}"
+
+
+def test_the_card_holds_the_slices_against_traffic():
+    with running(config("slices: [plan]")) as service:
+        reviewer = Reviewer(service)
+        service.post(questions(8, plan=lambda n: "pro" if n < 2 else "free"))
+        reviewer.call("POST", "sets", json=[{"input": f"{n}", "plan": "pro"} for n in range(200)])
+        card = reviewer.get("sets/1/card")
+    assert card["coverage"] == [
+        {"slice": "plan=free", "items": 0, "share": 0, "traffic": 0.75},
+        {"slice": "plan=pro", "items": 200, "share": 1, "traffic": 0.25},
+    ]
+    assert (card["missing"], card["sources"], card["without_reference"]) == (
+        ["plan=free"],
+        {"import": 200},
+        200,
+    )
+    assert card["detectable"] == pytest.approx(0.099, abs=0.001)
+
+
+def test_the_commands_need_no_service(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli = build()
+
+    def run(*arguments):
+        return CliRunner().invoke(cli, ["set", *arguments], catch_exceptions=False).stdout
+
+    (tmp_path / "one.jsonl").write_bytes(json_lines(ITEMS))
+    (tmp_path / "two.jsonl").write_bytes(
+        json_lines([ITEMS[0] | {"reference": "8"}, ITEMS[1], {"id": "d", "input": "?"}])
+    )
+    assert "version 1 has 3 items, and 3 examples" in run(
+        "import", "b", "one.jsonl", "--examples", "two.jsonl"
+    )
+    run("import", "b", "two.jsonl")
+    assert run("diff", "b").splitlines()[1:] == ["+ d", "- c", "~ 007: reference"]
+    assert [json.loads(line)["id"] for line in run("export", "b", "--version", "1").splitlines()] == [
+        "007",
+        "b",
+        "c",
+    ]
+    assert "under 50" in run("list", "b")

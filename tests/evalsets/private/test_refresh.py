@@ -1,0 +1,200 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from driftline.app import App
+from driftline.clock import DAY
+from driftline.config import parse_config
+from driftline.config.evalsets import EvalSetConfig
+from driftline.evalsets import Item
+from driftline.evalsets.private.reviewing import Decision
+from driftline.evalsets.private.rotation import rotate
+from driftline.traces import decode
+from driftline_evaluators import Message
+from tests.stack.process import wait_for
+from tests.support.data import START, json_lines
+from tests.support.reviewing import Reviewer, banking, config, questions
+from tests.support.running import running
+from tests.support.scripted import Scripted
+
+
+def ids(items):
+    return {item["id"] for item in items}
+
+
+def test_banking77_from_an_empty_queue_to_the_second_version(tmp_path):
+    settings = config(eval_set="size: 60, rotate: 0.25")
+    with running(settings, tmp_path) as service:
+        service.post(banking()[::4])
+        reviewer = Reviewer(service)
+        queue = reviewer.queue()
+        assert "no verified item" in reviewer.refresh(409)["error"]
+        for item in queue[:60]:
+            reviewer.decide(item, reference=item["output"].upper())
+        for item in queue[60:65]:
+            reviewer.decide(item, "reject")
+        assert service.metric("driftline_review_queue_items", state="verified") == [60]
+        assert {"version": 1, "added": 60, "retired": 0}.items() <= reviewer.refresh().items()
+        first = reviewer.get("sets/1")
+        assert [(i["id"], i["messages"], i["reference"], i["verified_by"]) for i in first["items"]] == [
+            (i["id"], i["messages"], i["output"].upper(), "reviewer-1") for i in queue[:60]
+        ]
+        reviewer.refresh(409)
+        reviewer.decide(queue[0], "reject", 409)
+
+        later = reviewer.accept(20)
+        assert not ids(queue[:65]) & set(later)
+        assert {"version": 2, "added": 15, "retired": 15, "left": 5}.items() <= reviewer.refresh().items()
+        second = reviewer.items(2)
+        assert len(second) == 60
+        assert ids(second) - ids(first["items"]) == set(later[:15])
+        core = ids(item for item in first["items"] if item["core"])
+        assert len(core) == 30
+        assert ids(item for item in second if item["core"]) == core
+        diff = reviewer.get("sets/2/diff")
+        assert (diff["added"], len(diff["retired"]), diff["kept"]) == (later[:15], 15, 45)
+    with running(settings, tmp_path) as service:
+        assert Reviewer(service).get("sets/1") == first
+        assert wait_for(lambda: service.metric("driftline_eval_set_items"), "the metric") == [60]
+
+
+def made_up(first, count):
+    return [Item(f"i{n}", (Message("user", str(n)),)) for n in range(first, first + count)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "held", "verified", "expected"),
+    [
+        ({"size": 20}, 0, 30, (20, 20, 0)),
+        ({"size": 20}, 10, 30, (20, 15, 5)),
+        ({"size": 20}, 20, 2, (20, 2, 2)),
+        ({"size": 20, "rotate": 1.0}, 20, 30, (20, 10, 10)),
+        ({"size": 20, "rotate": 0.01}, 20, 30, (20, 1, 1)),
+        ({"size": 20, "core": 1.0}, 20, 30, (20, 0, 0)),
+        ({}, 400, 200, (400, 100, 100)),
+    ],
+)
+def test_a_refresh_fills_up_and_rotates_its_share_but_never_the_core(settings, held, verified, expected):
+    settings = EvalSetConfig(**settings)
+    current = rotate(made_up(0, held), [], 1, settings).members
+    members, added, retired = rotate(current, made_up(held, verified), 2, settings)
+    assert (len(members), len(added), len(retired)) == expected
+    assert all(item in members for item in current if item.core)
+
+
+class Calendar:
+    """The service without its threads: each day, its workers' steps are taken by hand."""
+
+    def __init__(self, folder, settings):
+        self.now, self.sent, self.folder, self.config = START + 3600.0, 0, folder, parse_config(settings)
+        self.open()
+
+    def open(self):
+        self.app = App(self.config, self.folder, clock=lambda: self.now, environ={})
+
+    def live(self, days, traces=0, padding=""):
+        self.now += days * DAY
+        batch = questions(traces, self.sent, time=self.now, attributes=lambda n: {"note": f"{n}{padding}"})
+        self.sent += traces
+        self.app.ingestor.ingest(decode(json_lines(batch), "day") if batch else [])
+        self.app.monitor.catch_up()
+        self.app.housekeeper.step()
+        self.app.sets.step()
+        return self.app.sets.summaries["b"]
+
+    def accept(self, count):
+        for item in self.app.sets.queue("b", count).items:
+            self.app.sets.decide("b", item.id, Decision("accept"))
+
+
+def test_a_year_with_an_outage_has_twelve_refreshes_and_an_intact_core(tmp_path):
+    year = Calendar(tmp_path, "retention: 20d\n" + config("evaluators: {ok: {type: no_error}}", "size: 8"))
+    year.live(0, 20)
+    while (today := datetime.fromtimestamp(year.now, UTC)).year == 2026:
+        if (today.month, today.day > 20) == (6, True):
+            year.app.close()
+            year.now += 12 * DAY
+            year.open()
+            year.app.sets.step()
+            year.live(0, 10)
+            continue
+        summary = year.live(7, 10)
+        year.accept(summary.wanted - summary.verified)
+    with year.app as app:
+        versions = app.versions.all("b", "private")
+        made = [datetime.fromtimestamp(version.created_at, UTC) for version in versions]
+        assert [day.month for day in made] == [*range(2, 13), 1]
+        sets = [app.sets.contents("b", version.number).items for version in versions]
+        core = [item for item in sets[0] if item["core"]]
+        assert len(core) == 4
+        assert all([item for item in items if item["core"]] == core and len(items) == 8 for items in sets)
+        assert ids(sets[2]) & ids(sets[0]) == ids(core)  # the oldest went first
+        assert [app.sets.report("b", n).added for n in range(1, 13)] == [8] + [2] * 11
+
+
+def test_a_refresh_with_too_little_says_so_and_waits_for_the_reviewer():
+    month = Calendar(None, config())
+    with month.app:
+        assert month.live(0, 60).shortfall == 0
+        summary = month.live(31)
+        assert (summary.version, summary.shortfall, summary.waiting) == (None, 20, 60)
+        month.accept(3)
+        summary = month.live(0.01)
+        assert (summary.version, summary.shortfall) == (None, 17)
+        summary = month.live(1)
+        assert (summary.version, summary.size, summary.shortfall) == (1, 3, 17)
+        month.accept(17)
+        summary = month.live(1)
+        assert (summary.version, summary.shortfall) == (1, 0)
+
+
+@pytest.mark.parametrize("settings", ["benchmarks: {b: {match: {}}}", config(eval_set="refresh: manual")])
+def test_nothing_is_asked_of_those_who_want_no_monthly_refresh(settings):
+    month = Calendar(None, settings)
+    with month.app:
+        month.live(0, 5)
+        summary = month.live(32)
+        assert (summary.version, summary.shortfall, summary.waiting) == (None, 0, 0)
+
+
+def test_the_report_pairs_the_core_and_holds_fresh_items_against_old():
+    known = set()
+    with Scripted(lambda request: "yes" if request["messages"][-1]["content"] in known else "no") as model:
+        settings = config(
+            "served: prod, controls: [outside], evaluators: {correct: {type: match}}", "size: 40"
+        ) + (
+            f"models: {{prod: {{base_url: '{model.url}', model: prod}},"
+            f" outside: {{base_url: '{model.url}', model: outside, private_items: false}}}}"
+        )
+        with running(settings) as service:
+            reviewer, traces = Reviewer(service), questions(50)
+            service.post(traces)
+            known.update(trace["input"] for trace in traces)
+            reviewer.accept(40)
+            assert "outside may not see" in reviewer.refresh()["notes"][0]
+            service.idle()
+            card = reviewer.get("sets/1/card")
+            assert [sighting["name"] for sighting in card["seen_by"]] == ["prod"]
+            assert [warning[:18] for warning in card["warnings"]] == [
+                "it has 40 items; u",
+                "every model scores",
+            ]
+
+            old = reviewer.items(1)
+            known.intersection_update(item["messages"][0]["content"] for item in old)
+            known.difference_update([item["messages"][0]["content"] for item in old if item["core"]][:6])
+            reviewer.accept(10)
+            reviewer.refresh()
+            service.idle()
+            report = reviewer.get("sets/2/report")
+            (score,) = report["scores"]
+            assert (report["state"], score["score"]["mean"]) == ("done", 24 / 40)
+            assert (score["core"]["n"], score["core"]["difference"], score["core"]["since"]) == (20, -0.3, 1)
+            assert (score["fresh"]["mean"], score["old"]["mean"], score["gap"]["difference"]) == (
+                0,
+                0.8,
+                -0.8,
+            )
+            assert "fell by 30.0 points" in report["warnings"][0]
+            assert "contamination" in report["warnings"][1]
+            assert wait_for(lambda: service.metric("driftline_eval_set_core_change"), "the metric") == [-0.3]

@@ -1,0 +1,162 @@
+import csv
+import io
+from collections import Counter
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from driftline.evalsets.private.likeness import Likeness, wording
+from driftline.evalsets.private.sheets import guard, unguard
+from driftline.privacy import Hasher
+from driftline_evaluators import Message
+from tests.support.reviewing import Reviewer, config, questions
+from tests.support.running import running
+from tests.support.scripted import Scripted
+
+
+def kept(texts):
+    wordings = [wording([Message("user", text)]) for text in texts]
+    likeness = Likeness(wordings)
+    return [text for text, words in zip(texts, wordings, strict=True) if likeness.admit(words)]
+
+
+def test_case_signs_and_a_typo_make_no_new_question_but_another_word_does():
+    same = ["How do I activate my card?", "how do i  ACTIVATE my card", "How do I activte my card?!"]
+    others = ["How do I locate my card?", "Где моя карта?", "我的卡在哪里", "😀", "😡"]
+    assert kept([*same, *others, "где моя карта"]) == [same[0], *others]
+
+
+def test_a_template_makes_no_two_questions_alike():
+    template = "Think step by step, and then answer with yes or no. Is {} a prime number? Be brief."
+    texts = [template.format(n) for n in range(17001, 17041)]
+    assert kept([*texts, texts[3].upper()]) == texts
+
+
+def test_candidates_have_the_stated_shares_and_cover_a_rare_slice():
+    traces = questions(
+        400,
+        reference=lambda n: "no" if n % 10 == 1 else "yes",
+        plan=lambda n: "rare" if n in (2, 202) else "usual",
+    )
+    for trace in traces[3::20]:
+        trace["input"] += " ??????????"
+    doubted = {trace["input"] for trace in traces[4::20]}
+    with Scripted(lambda request: "no" if request["messages"][-1]["content"] in doubted else "yes") as model:
+        settings = config(
+            "slices: [plan], controls: [c], evaluators: {correct: {type: match}}", "hard: 0.3, size: 8"
+        )
+        with running(settings + f"models: {{c: {{base_url: '{model.url}', model: c}}}}") as service:
+            service.post(traces[:250])
+            service.idle()
+            queue = Reviewer(service).queue()
+    by = {
+        source: [i for i in queue if i["source"] == source] for source in ("failure", "disagreement", "odd")
+    }
+    assert all(item["scores"] == {"correct": 0} for item in by["failure"])
+    assert all(item["controls"]["c"]["text"] == "no" for item in by["disagreement"])
+    assert all(item["messages"][0]["content"].endswith("???") for item in by["odd"])
+    assert all(by.values())
+    for part in (queue, queue[:20]):
+        sources = Counter("hard" if item["source"] in by else item["source"] for item in part)
+        assert sources == {"random": 0.3 * len(part), "hard": 0.3 * len(part), "coverage": 0.4 * len(part)}
+    assert sum(item["slices"] == ["plan=rare"] for item in queue) == 2
+
+
+def test_what_the_set_had_and_what_was_rejected_does_not_come_again():
+    with running(config()) as service:
+        reviewer, traces = Reviewer(service), questions(4)
+        for trace in (traces[0], {"input": "Something else altogether"}):
+            reviewer.call("POST", "sets", json=[trace])
+        service.post(traces[1:3])
+        reviewer.decide(reviewer.queue()[0], "reject")
+        service.post([t | {"id": f"again-{t['id']}", "input": t["input"].upper() + "s"} for t in traces])
+        assert [item["trace_id"][:-1] for item in reviewer.queue()] == ["t", "again-t"]
+        assert reviewer.queue()[1]["trace_id"] == "again-t3"
+
+
+def test_a_decision_can_be_changed_and_a_bad_one_is_explained():
+    with running(config()) as service:
+        reviewer = Reviewer(service)
+        service.post(questions(2))
+        item, other = reviewer.queue()
+        assert reviewer.decide(item)["reference"] == "yes"
+        assert reviewer.decide(item, reference=42, reviewer="reviewer-2")["reviewer"] == "reviewer-2"
+        assert reviewer.decide(item)["reference"] == "42"
+        assert reviewer.decide(item, "reject")["state"] == "rejected"
+        assert "maybe" in reviewer.decide(other, "maybe", 400)["error"]
+        assert "refrence" in reviewer.decide(other, status=400, refrence="no")["error"]
+        assert "labelled fail" in reviewer.decide(other, status=400, label="fail")["error"]
+        reviewer.decide(other, None, 400)
+        reviewer.decide({"id": "nothing"}, status=404)
+        reviewer.call("POST", f"review/{other['id']}", 400, content=b"\xff{")
+        assert reviewer.decide(other, None, label="pass")["state"] == "waiting"
+        reviewer.refresh(409)
+        assert service.http.get("/api/v1/benchmarks/c/review").status_code == 404
+
+
+@given(st.text("'=+-@ \t1a"))
+def test_guarded_text_is_no_formula_and_comes_back(text):
+    assert not guard(text).lstrip(" ").startswith(tuple("=+-@\t1"))
+    assert unguard(guard(text)) == text
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.fixture
+def sheet():
+    with running(config()) as service:
+        service.post(questions(4, output="=1+1"))
+        reviewer = Reviewer(service)
+        yield (
+            reviewer,
+            list(csv.reader(io.StringIO(reviewer.get("review", format="csv").decode("utf-8-sig")))),
+        )
+
+
+def test_a_sheet_comes_back_as_a_european_excel_saves_it_and_counts_once(sheet):
+    reviewer, rows = sheet
+    assert rows[1][2:4] == ["'=1+1", "'=1+1"]
+    rows[1][4:7] = "Accept ", "PASS", "reviewer-2"
+    rows[2][3:5] = "Déjà remboursé", "accept"
+    rows[3][4] = "reject"
+    upload = {"content": as_csv(rows, delimiter=";").encode("cp1252"), "params": {"reviewer": "reviewer-3"}}
+    done = reviewer.call("POST", "review", **upload)
+    assert done == {"accepted": 2, "rejected": 1, "labelled": 1, "unchanged": 1, "skipped": []}
+    assert reviewer.call("POST", "review", **upload)["unchanged"] == 4
+    reviewer.refresh()
+    assert [(item["reference"], item["verified_by"]) for item in reviewer.items()] == [
+        ("=1+1", "reviewer-2"),
+        ("Déjà remboursé", "reviewer-3"),
+    ]
+    assert len(reviewer.call("POST", "review", **upload)["skipped"]) == 2
+
+
+def test_a_bad_sheet_names_its_rows_and_changes_nothing(sheet):
+    reviewer, rows = sheet
+    rows[1][4], rows[2][4], rows[3][3], rows[4][3:5] = "accept", "perhaps", "corrected", ("1.23457E+19", "a")
+    rows += [["c000", "", "", "x", "accept", "", "", "", ""], [*rows[1][:4], "reject", *rows[1][5:]]]
+    error = reviewer.call("POST", "review", 400, content=as_csv(rows))["error"]
+    assert [line.split(":")[0][-1] for line in error.splitlines()[1:]] == list("34567")
+    assert len(reviewer.queue()) == 4
+
+
+def test_an_id_that_looks_like_a_date_is_known_again(monkeypatch):
+    monkeypatch.setattr(Hasher, "__call__", lambda self, *parts: "1" * 32)
+    with running(config()) as service:
+        reviewer = Reviewer(service)
+        service.post(questions(1))
+        sheet = reviewer.get("review", format="csv").replace(b'"yes",""', b'"yes","accept"')
+        assert b"'c11111111111" in sheet
+        assert reviewer.call("POST", "review", content=sheet)["accepted"] == 1
+
+
+def test_a_workbook_holds_no_formula(sheet):
+    book = openpyxl.load_workbook(io.BytesIO(sheet[0].get("review", format="xlsx")))
+    cell = book.active["D2"]
+    assert (cell.value, cell.data_type, cell.number_format) == ("=1+1", "s", "@")

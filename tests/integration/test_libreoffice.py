@@ -1,0 +1,82 @@
+"""Review sheets and exports, opened and saved by a real spreadsheet."""
+
+import csv
+import shutil
+import subprocess
+
+import openpyxl
+import pytest
+
+from tests.stack.process import MissingError
+from tests.support.reviewing import Reviewer, config, questions
+from tests.support.running import running
+
+TEXTS = [
+    *("=1+1", '=CONCATENATE("a","b")', "+cmd", "-2+3", "@SUM(A1)", "x;=1+1", "'quoted", "'=both", " =spaced"),
+    *("123456789012345678901234", "007", "1e5", "1.50", "1/2", "2026-03-04", "May 5", "50%", "(5)", "TRUE"),
+    *("Déjà remboursé, « ça » 😀", "Где моя карта?", 'two\nlines, "quoted"', "#N/A"),
+]
+# Commas, quotes and UTF-8, with dates, special numbers and formulas recognised, as Excel does.
+CSV_IN = "--infilter=CSV:44,34,76,1,,1033,false,true,false,false,false,,true"
+CSV_OUT = "csv:Text - txt - csv (StarCalc):44,34,76"
+
+
+@pytest.fixture(scope="module")
+def resave(tmp_path_factory):
+    if not (office := shutil.which("soffice")):
+        raise MissingError("LibreOffice is missing: apt-get install --no-install-recommends libreoffice-calc")
+    profile = f"-env:UserInstallation={tmp_path_factory.mktemp('office').as_uri()}"
+
+    def convert(*files):
+        kind = [CSV_IN, "--convert-to", CSV_OUT] if files[0].suffix == ".csv" else ["--convert-to", "xlsx"]
+        folder = files[0].parent / "saved"
+        subprocess.run(
+            [office, profile, "--headless", *kind, "--outdir", folder, *files],
+            check=True,
+            capture_output=True,
+        )
+        return [(folder / file.name).read_bytes() for file in files]
+
+    return convert
+
+
+def fill_in(path):
+    """Accept every row, with the row below's text as a correction. An untouched one would prove less."""
+    if path.suffix == ".xlsx":
+        book = openpyxl.load_workbook(path)
+        rows = list(book.active.iter_rows(min_row=2))
+        for row, below in zip(rows, rows[1:] + rows[:1], strict=True):
+            row[3].value, row[4].value = below[2].value, "accept"
+            row[3].data_type = "s"
+        book.save(path)
+        return
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    for row, below in zip(rows, rows[1:] + rows[:1], strict=True):
+        row[3:5] = below[2], "accept"
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+def test_a_sheet_and_an_export_survive_libreoffice(resave, tmp_path, form):
+    with running(config(eval_set="size: 50")) as service:
+        reviewer = Reviewer(service)
+        service.post(questions(len(TEXTS), output=TEXTS.__getitem__))
+        queue, sheet = reviewer.queue(), tmp_path / f"review.{form}"
+        assert {item["output"] for item in queue} == set(TEXTS)
+        sheet.write_bytes(reviewer.get("review", format=form))
+        fill_in(sheet)
+        assert reviewer.call("POST", "review", content=resave(sheet)[0])["accepted"] == len(TEXTS)
+        reviewer.refresh()
+        expected = [item["output"] for item in queue[1:] + queue[:1]]
+        assert [item["reference"] for item in reviewer.items()] == expected
+
+        export = tmp_path / f"set.{form}"
+        export.write_bytes(reviewer.get("sets/1", format=form))
+        assert not reviewer.call("POST", "sets", content=resave(export)[0])["created"]
+
+
+def test_libreoffice_does_ruin_a_sheet_that_is_not_guarded(resave, tmp_path):
+    (plain := tmp_path / "plain.csv").write_text("=1+1,007\n")
+    assert resave(plain)[0].strip() == b"2,7"

@@ -1,0 +1,63 @@
+"""A reviewer at the API, and questions to review."""
+
+import csv
+import random
+
+from tests.support.data import START, shared
+
+TOPICS = ("card", "transfer", "refund", "pin", "fee", "limit", "loan", "statement", "cheque", "currency")
+
+
+def banking():
+    """banking77's questions as traces that were answered with their intent."""
+    with shared("banking77/test.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [{"id": f"b{n}", "input": row["text"], "output": row["category"]} for n, row in enumerate(rows)]
+
+
+def questions(count, first=0, **fields):
+    """Made-up traces, of which no two are alike."""
+    return [
+        {
+            "id": f"t{n}",
+            "time": START + n,
+            "input": f"{TOPICS[n % len(TOPICS)]} {random.Random(n).randbytes(16).hex()}",
+            "output": "yes",
+        }
+        | {key: value(n) if callable(value) else value for key, value in fields.items()}
+        for n in range(first, first + count)
+    ]
+
+
+def config(settings="", eval_set="size: 20"):
+    traffic = "match: {}, sample: {per_hour: all}"
+    return f"benchmarks: {{b: {{{traffic}, eval_set: {{{eval_set}}}, {settings}}}}}\n"
+
+
+class Reviewer:
+    def __init__(self, service):
+        self.http = service.http
+
+    def call(self, method, path, status=200, **request):
+        response = self.http.request(method, f"/api/v1/benchmarks/b/{path}", **request)
+        assert response.status_code == status, response.text
+        return response.json() if "json" in response.headers["content-type"] else response.content
+
+    def get(self, path, status=200, **params):
+        return self.call("GET", path, status, params=params)
+
+    def queue(self):
+        return self.get("review")["items"]
+
+    def decide(self, item, decision="accept", status=200, **more):
+        body = {"decision": decision, "reviewer": "reviewer-1"} | more
+        return self.call("POST", f"review/{item['id']}", status, json=body)
+
+    def accept(self, count):
+        return [self.decide(item)["id"] for item in self.queue()[:count]]
+
+    def refresh(self, status=200):
+        return self.call("POST", "refresh", status)
+
+    def items(self, version="latest"):
+        return self.get(f"sets/{version}")["items"]
