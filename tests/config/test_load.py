@@ -47,6 +47,7 @@ def test_encodings_and_line_ends_change_nothing(encoding, newline):
             TEXT.replace('"s’il vous plaît"', "“please”"),
             "c.yaml:6: benchmarks.café.evaluators.polite.pattern: use straight",
         ),
+        ("retention:\xa01d\nprivacy: {}\n", "c.yaml:1: not valid YAML: a no-break space"),
         (TEXT.encode("cp1252"), "c.yaml:1: not UTF-8"),
         (TEXT + "\0", "c.yaml:7: not valid YAML"),
         (TEXT + "---\nretention: 1d\n", "c.yaml:7: not valid YAML: a second document"),
@@ -65,6 +66,10 @@ def test_a_mistake_is_named_with_its_key_and_line(text, message):
     with pytest.raises(ConfigError) as caught:
         parse_config(text, "c.yaml")
     assert str(caught.value).startswith(message)
+
+
+def test_accents_may_be_separate_characters():
+    assert parse_config(TEXT.replace("é", "e\u0301")) == parse_config(TEXT)
 
 
 def test_a_selector_keeps_the_spelling_of_its_numbers_and_dates():

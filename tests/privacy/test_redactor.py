@@ -110,11 +110,11 @@ def test_a_key_tells_what_its_value_is_but_a_schema_is_left():
 
 
 def test_ids_are_hashed_wherever_an_emitter_repeats_them():
-    attributes = {"user.id": "u3", "metadata": {"sessionId": "c9"}, "plan": "pro"}
+    attributes = {"user.id": "u3", "metadata": {"sessionId": "c9"}, "new_user": "yes"}
     trace = REDACTOR.trace(native(id=EMAIL, user="u3", conversation="c9", attributes=attributes))
     user, conversation = REDACTOR.stored_id("user", "u3"), REDACTOR.stored_id("conversation", "c9")
     assert re.fullmatch("[0-9a-f]{32}", user) and (trace.user, trace.conversation) == (user, conversation)
-    assert trace.attributes == {"user.id": user, "metadata": {"sessionId": conversation}, "plan": "pro"}
+    assert trace.attributes == {"user.id": user, "metadata": {"sessionId": conversation}, "new_user": "yes"}
     assert trace.id == REDACTOR.stored_id("trace", EMAIL) != REDACTOR.stored_id("trace", "x" + EMAIL)
 
 

@@ -59,6 +59,7 @@ TEXTS = {
     "under a key": json.dumps({"count": 3, "results": ROWS}, indent=1),
     "by column": json.dumps({key: [row[key] for row in ROWS] for key in ROWS[0]}),
     "by index": json.dumps({key: {n: row[key] for n, row in enumerate(ROWS)} for key in ROWS[0]}),
+    "array by line": "[\n" + ",\n".join(LINES.splitlines()) + "\n]",
     "documents": "\n".join(json.dumps(row, indent=2) for row in ROWS),
 }
 
@@ -101,6 +102,14 @@ def test_parquet_keeps_nested_columns(tmp_path):
 )
 def test_a_broken_row_costs_only_itself(content, reason):
     assert data(content) == [{"prompt": "a", "n": "1"}, reason, {"prompt": "c", "n": "3"}]
+
+
+@pytest.mark.parametrize(
+    "first", [b"starting, please wait", b'"n": 1}', b"[1]", b"[" * 70_000, b'{"a":\n"b'], ids=len
+)
+def test_json_lines_may_begin_with_a_broken_line(first):
+    found = data(first + b'\n{"prompt": "a"}\n{"prompt": "b\n{"prompt": "c"}\n')
+    assert found[-3:] == [{"prompt": "a"}, "invalid_json", {"prompt": "c"}]
 
 
 def test_tsv_without_quoting_keeps_its_quotes():

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -60,7 +61,7 @@ def load_config(path: Path | None) -> Config:
 
 def parse_config(source: str | bytes, name: str = "config") -> Config:
     text = _decode(source, name) if isinstance(source, bytes) else source
-    text = re.sub(r"\r\n?", "\n", text)
+    text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text))
     parser = YAML()
     parser.Constructor, parser.preserve_quotes = _Constructor, True
     try:
@@ -97,6 +98,8 @@ def _syntax(error: Exception, text: str) -> str:
     for number, content in list(enumerate(text.split("\n")[:line], 1))[-2:]:
         if _ODD_INDENT.match(content):
             return f":{number}: not valid YAML: indent with spaces, not tabs or no-break spaces"
+        if ":\xa0" in content:
+            return f":{number}: not valid YAML: a no-break space follows a colon; type a plain one"
     if "escape character" in what:
         what += "; put a regular expression in single quotes"
     return f":{line}: not valid YAML: {what}"

@@ -13,15 +13,15 @@ KEY_VARIABLE = "DRIFTLINE_HASH_KEY"
 KEY_FILE = "hash.key"
 
 _ID_KEY = re.compile(
-    r"(?i)(?:^|[._-])(?:((?:end_?)?user(?:[._-]?(?:id|name))?|customer[._-]?id)"
-    r"|conversation(?:[._-]?id)?|(?:session|thread)[._-]?id)$"
+    r"(?i)(?:^|\.)(?:(user)|conversation)$"
+    r"|(?:^|[._-])(?:((?:end_?)?user[._-]?(?:id|name))|(?:conversation|session|thread)[._-]?id)$"
 )
 
 
 def id_kind(key: str) -> str | None:
     """Whether an attribute of this name holds the id of a `user` or of a `conversation`."""
     match = _ID_KEY.search(key[-40:])
-    return match and ("user" if match[1] else "conversation")
+    return match and ("user" if match.lastindex else "conversation")
 
 
 class Hasher:

@@ -18,7 +18,8 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]++|(?://|```)[^\n]*+(?:\n|\Z))*+")
 _TO_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+', re.DOTALL)
 _SCALAR = re.compile(rf'{_STRING}|[^"\[\]{{,\n]++', re.DOTALL)
-_OBJECT_LINE = re.compile(r'^\{\s*".*\},?\s*$', re.MULTILINE)
+_OBJECT_LINE = re.compile(r'^\{\s*"[^"\n]+"\s*:.*\},?\s*$', re.MULTILINE)  # CSV would double the quotes
+_LINES_GO_ON = re.compile(r'\A\[{9}|^\{".*\}[ \r]*+(?:\n(?!\s*[\]},])|\Z)', re.MULTILINE)
 _ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|//|\Z|[-\d.]+\s*,|null)')
 
 
@@ -28,11 +29,15 @@ def json_rows(file: Opened, wanted: Collection[str]) -> Iterator[Row] | None:
     newline = "\r" if "\r" in head and "\n" not in head else "\n"
     head = head.replace(newline, "\n")
     head = head[_end(_BETWEEN, head, 0) :]
-    whole_lines = len(_OBJECT_LINE.findall(head))
-    if _ARRAY.match(head) or (re.match(r"\{.*\n\s*[\"}]", head) and not _OBJECT_LINE.match(head)):
+    document = _ARRAY.match(head) or (re.match(r"\{.*\n\s*[\"}]", head) and not _OBJECT_LINE.match(head))
+    if document and not _LINES_GO_ON.search(head):
         return _unwrapped(_Documents(file).rows(), wanted)
     # The first lines may be broken, as `tail -c` leaves them.
-    if head.startswith("{") or (whole_lines and 2 * whole_lines >= len(head.strip().split("\n"))):
+    if (
+        document
+        or head.startswith("{")
+        or (_OBJECT_LINE.search(head) and plain(head.partition("\n")[0]) not in wanted)
+    ):
         return _unwrapped(_lines(file, file.text(newline), newline), wanted)
     return None
 
