@@ -76,6 +76,11 @@ def test_options_that_depend_on_their_order_are_not_shuffled(last):
     assert cases(item(f"Which?\n(A) red\n(B) blue\n(C) {last}", "A"), noise=("options",)) == [None]
 
 
+def test_only_a_list_with_sure_ends_counts_as_options():
+    assert find_options("Which?\nA) one\nB) two\nand more\nC) three") == {}
+    assert list(find_options("A cat?\r\nA) one\r\nB) two\r\nC is no option")) == ["A", "B"]
+
+
 def test_noise_is_seeded_and_leaves_the_options_alone():
     options = "\nA) crimson colour\nB) azure colour"
     asked, kinds = (

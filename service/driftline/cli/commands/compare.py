@@ -107,11 +107,12 @@ def command(
                 show.print_dry_run(console(), plan)
             return
         report = flow.assemble(flow.compare(client, plans, names, request), shares, public, settings)
+        shown = report if gate else flow.without_gate(report)
         if as_json:
             print_json(report if report.composite else report.benchmarks[0])
         elif not printed:
-            show.print_report(console(), report)
-        files.write(client, report)
+            show.print_report(console(), shown)
+        files.write(client, shown)
     flow.require_scores(report)
     regressions = [f"{c.benchmark}: {text}" for c in report.benchmarks for text in c.regressions]
     if gate and regressions:

@@ -140,6 +140,11 @@ def assemble(
     return Report([replace(c, leaderboard=hold_against(public, aliases, c.pairs)) for c in comparisons])
 
 
+def without_gate(report: Report) -> Report:
+    """For people: unless a gate was asked for, the first model is no baseline."""
+    return replace(report, benchmarks=[replace(c, regressions=[]) for c in report.benchmarks])
+
+
 def require_scores(report: Report) -> None:
     """A set with no references has none to give, but any other run without one has failed."""
     for comparison in report.benchmarks:

@@ -65,7 +65,8 @@ def print_runs(out: Console, benchmark: str, runs: Sequence[RunView]) -> None:
             str(run.set_version),
             run.protocol,
             words.moment(run.started_at),
-            run.state + (f", {run.left:,} of {run.size:,} left" if run.left else ""),
+            # Whether anything works on it just now, the store alone can't say.
+            f"{run.left:,} of {run.size:,} left" if run.state == "running" else run.state,
             run.reason or run.purpose,
         ]
         for run in runs

@@ -40,11 +40,12 @@ class Prompts:
             case = self._case(item, template, shots)
             for repeat in range(protocol.repeats):
                 yield Cell(position, variant, repeat, None if case == item.case() else case)
+        plain = self._case(item, templates[0], shots).messages if protocol.noise else ()
         for kind in protocol.noise:
             # Seeded by the item, so that it meets the same noise in every version and on every model.
             noisy = _noisy(item, kind, Random(f"{protocol.seed}/{kind}/{item.id}"))
-            if noisy != item:
-                yield Cell(position, kind, 0, self._case(noisy, templates[0], shots))
+            if (case := self._case(noisy, templates[0], shots)).messages != plain:
+                yield Cell(position, kind, 0, case)
 
     def shots(self, item: Item) -> list[Item]:
         """The first examples of the item's own domain, but never the same question."""
