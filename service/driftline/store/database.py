@@ -1,5 +1,6 @@
 """The connection, and its transactions."""
 
+import logging
 import shutil
 import tempfile
 import threading
@@ -11,27 +12,39 @@ from typing import Any
 import duckdb
 
 from driftline.errors import StoreError
+from driftline.store import disk
 from driftline.store.migrations import Migrations, migrate, shipped, version_of
 from driftline.store.owner import Owner
 
+log = logging.getLogger(__name__)
+
 FILE = "driftline.duckdb"
+_NAME = "driftline"  # what DuckDB calls the database in that file
+CHECKPOINT_AT_BYTES = 4 * 2**20
 
 _SETTINGS = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    # DuckDB would checkpoint inside a commit. If the disk filled just then, a write that is already
+    # durable would be reported as failed, and be made again.
+    "checkpoint_threshold": "1TB",
     "memory_limit": "256MB",
     "threads": 1,
 }
 
 
 class Store:
-    """One connection that threads take turns on. With no folder, nothing outlives `close`."""
+    """One connection that threads take turns on. With no folder, nothing outlives `close`.
+
+    After a failure it is not `healthy` until `probe` finds it so, since reads work on a full disk too.
+    """
 
     def __init__(self, folder: Path | None, migrations: Migrations | None = None) -> None:
         self.folder = folder
         self.failures = 0
         self.healthy = True
         self._lock = threading.RLock()
+        self._copying = threading.RLock()  # taken before `_lock`
         self._effects: list[Callable[[], None]] | None = None
         self._closed = False
         self._owner: Owner | None = None
@@ -44,6 +57,8 @@ class Store:
                     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
                     self._owner, self._spill = Owner(folder), folder / "spill"
                     stack.callback(self._owner.release)
+                    for leftover in folder.glob(f"{FILE}.new*"):
+                        leftover.unlink()
                 stack.callback(self._disconnect)
                 self._upgrade(migrations or shipped())
             except (OSError, duckdb.Error) as error:
@@ -51,7 +66,7 @@ class Store:
             self._cleanup = stack.pop_all()
 
     def close(self) -> None:
-        with self._lock:
+        with self._copying, self._lock:
             self._closed = True
             self._cleanup.close()
 
@@ -78,6 +93,7 @@ class Store:
             if self._effects is not None:
                 yield
                 return
+            self._checkpoint_if_due(connection)
             connection.begin()
             effects: list[Callable[[], None]] = []
             self._effects = effects
@@ -100,39 +116,59 @@ class Store:
 
     def size(self) -> int:
         """Bytes on disk."""
-        total = 0
-        for name in (FILE, f"{FILE}.wal") if self.folder else ():
-            with suppress(OSError):
-                total += (self._path().parent / name).stat().st_size
-        return total
+        return disk.size_of(self._path()) + disk.size_of(disk.log_of(self._path())) if self.folder else 0
+
+    def probe(self) -> bool:
+        """Find out whether a store that failed works again. Made for a Worker."""
+        if not self.healthy:
+            with suppress(StoreError), self.transaction():
+                if self.folder:
+                    disk.try_writing(self.folder)
+                self.healthy = True
+                log.info("the store works again")
+        return False
 
     def compact(self) -> None:
         """Rewrite the file. Deleted text stays in it until then, even after a checkpoint."""
         if self.folder is None:
             return
-        with self._guard():
-            fresh = self.folder / f"{FILE}.new"
-            self.copy_to(fresh)
+        with self._copying, self._lock, self.scratch_copy() as fresh, self._guard():
             self.rows("CHECKPOINT")  # leaves no log that could be replayed onto the new file
             self._disconnect()
-            fresh.replace(self._path())
+            disk.move(fresh, self._path())
+
+    @contextmanager
+    def scratch_copy(self) -> Iterator[Path]:
+        """A copy beside the store, which is deleted on exit. Raises NoRoomError."""
+        with self._copying:
+            fresh = self._path().with_name(f"{FILE}.new")
+            self.copy_to(fresh)
+            try:
+                yield fresh
+            finally:
+                fresh.unlink(missing_ok=True)
 
     def copy_to(self, target: Path) -> None:
-        """Write a consistent copy that holds live rows only."""
-        with self._guard() as connection:
-            for leftover in (target, target.with_name(f"{target.name}.wal")):
-                leftover.unlink(missing_ok=True)
-            (name,) = connection.execute("SELECT current_database()").fetchall()[0]
-            quoted = str(target).replace("'", "''")
-            connection.execute(f"ATTACH '{quoted}' AS target")
+        """Write the live rows of one moment to a new file. Other threads carry on. Raises NoRoomError."""
+        with self._copying:
+            with self._guard() as connection:
+                sizes = "SELECT used_blocks * block_size FROM pragma_database_size() WHERE database_name = ?"
+                (used,) = connection.execute(sizes, [_NAME]).fetchall()[0]
+                disk.need_room(target.parent, used + disk.size_of(disk.log_of(self._path())))
+                cursor = connection.cursor()
             try:
-                connection.execute(f'COPY FROM DATABASE "{name}" TO target')
-                connection.execute("CHECKPOINT target")
-            except BaseException:
-                target.unlink(missing_ok=True)
-                raise
+                _copy(cursor, target)
+            except (OSError, duckdb.Error) as error:
+                with self._guard():
+                    raise error from None
+
+    def _checkpoint_if_due(self, connection: duckdb.DuckDBPyConnection) -> None:
+        due = self.folder and disk.size_of(disk.log_of(self._path())) >= CHECKPOINT_AT_BYTES
+        if due and self._copying.acquire(blocking=False):
+            try:
+                connection.execute("CHECKPOINT")
             finally:
-                connection.execute("DETACH target")
+                self._copying.release()
 
     @contextmanager
     def _guard(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -144,12 +180,14 @@ class Store:
                     self._connection = self._connect()
                 yield self._connection
             except (OSError, duckdb.Error) as error:
+                message = f"the store failed: {_cause(error)}"
+                if self.healthy:
+                    log.error("%s; no trace is taken until it works again", message)
                 self.failures += 1
                 self.healthy = False
                 if self.folder and isinstance(error, duckdb.FatalException):
                     self._disconnect()  # DuckDB refuses all work until the file is opened again
-                raise StoreError(f"the store failed: {_cause(error)}") from None
-            self.healthy = True
+                raise StoreError(message) from None
 
     def _path(self) -> Path:
         assert self.folder is not None
@@ -180,15 +218,41 @@ class Store:
                 )
             if 0 < found < self.version:
                 self._connect().close()  # folds the log into the file
-                shutil.copyfile(self._path(), self.folder / f"{FILE}.format-{found}")
+                disk.need_room(self.folder, self.size())
+                draft = shutil.copyfile(self._path(), self.folder / f"{FILE}.new")
+                disk.move(draft, self.folder / f"{FILE}.format-{found}")
         self._connection = self._connect()
         migrate(self._connection, migrations)
+
+
+def _copy(cursor: duckdb.DuckDBPyConnection, target: Path) -> None:
+    quoted = str(target.absolute()).replace("'", "''")
+    with cursor:
+        try:
+            target.unlink(missing_ok=True)
+            disk.log_of(target).unlink(missing_ok=True)
+            cursor.execute(f"ATTACH '{quoted}' AS target")
+            cursor.begin()  # one snapshot for all the tables
+            cursor.execute(f"COPY FROM DATABASE {_NAME} TO target")
+            cursor.commit()
+            cursor.execute("CHECKPOINT target")
+            cursor.execute("DETACH target")
+        except BaseException:
+            for undo in ("ROLLBACK", "DETACH target"):
+                with suppress(duckdb.Error):
+                    cursor.execute(undo)
+            target.unlink(missing_ok=True)
+            disk.log_of(target).unlink(missing_ok=True)
+            raise
 
 
 def _cause(error: Exception) -> str:
     """DuckDB quotes values in most errors, so only the text of those about files is passed on."""
     if isinstance(error, OSError):
         return error.strerror or type(error).__name__
+    for known in ("No space left on device", "Disk quota exceeded", "Read-only file system"):
+        if known in str(error):
+            return known
     if isinstance(error, duckdb.IOException | duckdb.FatalException | duckdb.OutOfMemoryException):
         return str(error).splitlines()[0]
-    return "No space left on device" if "No space left" in str(error) else type(error).__name__
+    return type(error).__name__

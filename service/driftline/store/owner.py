@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,10 @@ class Owner:
         self.announce(None)
 
     def announce(self, url: str | None) -> None:
-        self._file.truncate(0)
-        self._file.write(json.dumps({"pid": os.getpid(), "host": socket.gethostname(), "url": url}).encode())
+        owner = {"pid": os.getpid(), "host": socket.gethostname(), "url": url}
+        with suppress(OSError):  # on a full disk the lock still holds
+            self._file.truncate(0)
+            self._file.write(json.dumps(owner).encode())
 
     def release(self) -> None:
         self._file.close()
