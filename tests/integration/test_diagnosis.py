@@ -1,0 +1,231 @@
+"""The running service, with scripted endpoints on loopback."""
+
+import json
+import shutil
+import threading
+
+import pytest
+
+from driftline.evalsets import runner
+from tests.stack.process import wait_for
+from tests.support.data import START, shared
+from tests.support.running import Service, driftline, running
+from tests.support.scripted import Scripted
+from tests.support.shop import JUDGE, Shop, incidents, outline
+
+HISTORY = 1200
+
+
+def send(service, shop, count, step=200):
+    for _ in range(count // step):
+        service.post(shop.traces(step))
+        status = service.idle()
+    return status
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    """A data folder after 1,200 healthy samples, for each evaluator that is asked for."""
+    folders = {}
+
+    def copy(target, *evaluator):
+        if evaluator not in folders:
+            shop, folders[evaluator] = Shop(), tmp_path_factory.mktemp("history")
+            with (
+                Scripted(shop) as models,
+                running(shop.config(models.url, *evaluator), folders[evaluator]) as service,
+            ):
+                status = send(service, shop, HISTORY, 600)
+            assert (status["benchmarks"]["shop"]["anchors"], incidents(status)) == ("ready", [])
+        shutil.copytree(folders[evaluator], target, dirs_exist_ok=True)
+        shop = Shop()
+        shop.sent = HISTORY
+        return shop
+
+    return copy
+
+
+TICKET = "ticket"
+CASES = {
+    "nothing": (lambda shop: None, {}),
+    "served": (lambda shop: shop.skill.update(prod=0.6), {"served": (["served"], "page")}),
+    "control": (lambda shop: shop.skill.update(pinned=0.6), {"pinned": (["control"], TICKET)}),
+    "traffic": (
+        lambda shop: setattr(shop, "hard_share", 0.5),
+        dict.fromkeys(("served", "pinned"), (["traffic"], TICKET)),
+    ),
+    "judge": (
+        lambda shop: setattr(shop, "harshness", 0.3),
+        dict.fromkeys(("served", "pinned"), (["judge"], TICKET)),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_change_gets_exactly_its_own_cause(case, history, tmp_path):
+    shop, (change, expected) = history(tmp_path, JUDGE), CASES[case]
+    with Scripted(shop) as models, running(shop.config(models.url, JUDGE), tmp_path) as service:
+        change(shop)
+        status = send(service, shop, 600)
+        assert outline(status) == expected
+        assert len(incidents(status)) == len(expected)
+        assert service.metric("driftline_incident", severity="page") == ([1] if case == "served" else [])
+        if case in ("served", "control", "judge"):
+            report = service.http.get("/api/v1/incidents/i1").json()
+            (finding,) = [f for f in report["evidence"] if f["holds"]]
+            assert (finding["cause"], finding["n"]) == (case, 100)
+            assert finding["lower"] < -0.25 < finding["upper"] < 0
+            worst = report["worse"][0]
+            assert (worst["old"]["score"], worst["new"]["score"]) == (1, 0)
+            assert (worst["old"]["answer"] == worst["new"]["answer"]) == (case == "judge")
+
+
+def test_a_worse_model_and_harder_traffic_at_once_are_both_named(history, tmp_path):
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.skill["prod"], shop.hard_share = 0.6, 0.4
+        assert outline(send(service, shop, 600))["served"] == (["served", "traffic"], "page")
+
+
+def test_a_model_that_breaks_during_harder_traffic_still_pages(history, tmp_path):
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.hard_share = 0.4
+        assert outline(send(service, shop, 1000))["served"] == (["traffic"], TICKET)
+        shop.skill["prod"] = 0.5
+        assert outline(send(service, shop, 400))["served"] == (["served", "traffic"], "page")
+
+
+def test_a_control_that_rises_is_a_ticket(history, tmp_path):
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.skill["pinned"] = 1.0
+        status = send(service, shop, 400)
+        assert outline(status) == {"pinned": (["control"], TICKET)}
+        assert "of the control pinned rose from" in incidents(status)[0]["summary"]
+
+
+def test_a_fall_that_the_anchors_do_not_cover_is_unexplained_and_pages(history, tmp_path):
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.skill["prod"] = 0.6
+        traces = shop.traces(400)
+        shop.skill["prod"] = 0.85
+        service.post(traces)
+        assert outline(service.idle()) == {"served": (["unexplained"], "page")}
+
+
+def test_a_sigkill_during_a_diagnosis_ends_in_the_right_incident(history, tmp_path):
+    shop, held = history(tmp_path / "driftline-data"), threading.Event()
+
+    def stall_half_way(request):
+        if request["model"] == "prod" and shop.calls["prod"] >= 100 and not held.is_set():
+            held.wait(60)
+        return shop(request)
+
+    with Scripted(stall_half_way) as models, Service(tmp_path, shop.config(models.url)) as service:
+        shop.skill["prod"] = 0.6
+        service.post(shop.traces(400))
+        wait_for(lambda: shop.calls["prod"] >= 100, "half of the fresh answers")
+        assert incidents(service.status())[0]["causes"] == []
+        service.kill()
+        held.set()
+        service.start()
+        status = service.idle()
+        assert (outline(status), len(incidents(status))) == ({"served": (["served"], "page")}, 1)
+        assert shop.calls["prod"] <= 200 + 8  # only the calls in flight are made again
+        shown = driftline("status", "--url", service.url).stdout
+        assert "served: changed" in shown and "old answer" in shown
+
+
+def test_a_served_endpoint_that_is_down_gives_unverified_and_then_the_cause(history, tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "STALLED_AFTER_S", 0.5)
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.skill["prod"], shop.down = 0.6, {"prod"}
+        status = send(service, shop, 400)
+        assert outline(status) == {"served": (["unverified"], "page")}
+        assert "no anchors could tell: they wait for prod: unavailable" in incidents(status)[0]["details"]
+        shop.down = set()
+        service.until(lambda status: outline(status) == {"served": (["served"], "page")})
+
+
+def test_a_dead_control_does_not_hold_back_the_page(history, tmp_path):
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.skill["prod"], shop.down = 0.6, {"pinned"}
+        service.post(shop.traces(400))
+        service.until(lambda status: outline(status) == {"served": (["served"], "page")}, timeout=25)
+
+
+def test_accept_renews_the_anchors_and_a_later_fall_is_measured_from_the_new_level(history, tmp_path):
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.skill["prod"] = 0.6
+        send(service, shop, 400)
+        assert service.http.post("/api/v1/incidents/i1/accept").json()["closed_by"] == "accepted"
+        status = send(service, shop, 1000)
+        assert (outline(status), status["benchmarks"]["shop"]["anchor_set"]["version"]) == ({}, 2)
+        shop.hard_share = 0.6
+        assert outline(send(service, shop, 600))["served"] == (["traffic"], TICKET)
+
+
+def test_a_new_prompt_renews_the_anchors_and_the_old_ones_go(history, tmp_path):
+    shop = history(tmp_path)
+    with Scripted(shop) as models, running(shop.config(models.url), tmp_path) as service:
+        shop.fields["model"] = "prod-2"
+        assert send(service, shop, 200)["benchmarks"]["shop"]["anchor_set"]["version"] == 1
+        status = send(service, shop, 600)["benchmarks"]["shop"]
+        assert (status["anchors"], status["anchor_set"]["version"], status["incidents"]) == ("ready", 2, [])
+        assert status["anchor_set"]["passes"] == 1  # the last look at the old anchors
+        assert [version.number for version in service.app.versions.all("shop", "anchors")] == [2]
+
+
+@pytest.mark.parametrize("size", [200, 300, 500, 993])
+def test_scheduled_anchors_alone_find_a_return_to_the_older_mistral(size):
+    rows = {}
+    for version in ("v0.1", "v0.2"):
+        lines = shared(f"mmlu-pro/Mistral-7B-Instruct-{version}.jsonl").read_text().splitlines()
+        rows[version] = {f"q{row['question_id']}": row for row in map(json.loads, lines)}
+    now, behind = [START], ["v0.2"]
+
+    def recorded(request):
+        return rows[behind[0]][request["messages"][-1]["content"].partition(":")[0]]["generated_text"]
+
+    def next_day():
+        now[0] += 86400
+        passes = service.status()["benchmarks"]["mmlu"]["anchor_set"]["passes"]
+        service.until(lambda status: status["benchmarks"]["mmlu"]["anchor_set"]["passes"] > passes)
+        return service.idle()
+
+    with Scripted(recorded) as model:
+        config = rf"""
+models: {{prod: {{base_url: '{model.url}', model: mistral}}}}
+benchmarks:
+  mmlu:
+    match: {{}}
+    sample: {{per_hour: all}}
+    served: prod
+    anchors: {{size: {size}}}
+    evaluators: {{correct: {{type: match, extract: 'answer is \(?([A-J])\)?'}}}}
+"""
+        with running(config, clock=lambda: now[0]) as service:
+            service.post(
+                {
+                    "id": key,
+                    "input": f"{key}: {row['question']}",
+                    "output": row["generated_text"],
+                    "reference": row["answer"],
+                }
+                for key, row in rows["v0.2"].items()
+            )
+            service.idle()
+            assert incidents(next_day(), "mmlu") == []
+            behind[0] = "v0.1"
+            for n in range(8):
+                found = incidents(next_day(), "mmlu")
+                if found:
+                    break
+            print(size, n + 1, [(i["summary"], i["details"], i["severity"]) for i in found])
+            behind[0] = "v0.2"
+            print([i["closed_by"] for i in incidents(next_day(), "mmlu")])
