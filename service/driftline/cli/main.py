@@ -1,6 +1,7 @@
 """Finds the commands, and turns a user's mistake into one message and exit status 2."""
 
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -45,6 +46,9 @@ def build() -> typer.Typer:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # as PID 1, the default action is to ignore it
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # in an ASCII locale, users' text must not end a command
+            stream.reconfigure(errors="backslashreplace")
     logs.configure(structured=False)
     try:
         build()(prog_name="driftline")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from driftline.config import SERVED
 from driftline.stats.paired import Difference
@@ -14,7 +15,7 @@ CAUSES = ("served", "release", "judge", "control", "traffic", "unexplained", "un
 UNKNOWN = frozenset({"unexplained", "unverified"})
 FEWEST_ANCHORS = 50
 
-_Z_05, _Z_01, _Z_001 = 1.960, 2.576, 3.291
+_Z_10, _Z_05, _Z_01, _Z_001 = 1.645, 1.960, 2.576, 3.291
 
 
 class Stage(IntEnum):
@@ -69,26 +70,46 @@ class Conclusion(Struct, frozen=True):
 
 
 def conclude(
-    model: str, rose: bool, tests: Tests, looks: list[Look], reached: Stage, broken_pins: list[Finding]
+    model: str,
+    rose: bool,
+    tests: Tests,
+    looks: list[Look],
+    reached: Stage,
+    broken_pins: list[Finding],
+    unaccounted: bool,
 ) -> Conclusion:
-    """For an incident of `model`. `reached` is the last stage that was looked at, or given up."""
+    """For an incident of `model`. `reached` is the last stage that was looked at, or given up.
+
+    `unaccounted` says that the served series has a confirmed drop, and no release to put it down to.
+    """
     sign = 1 if rose else -1
     findings = list(_anchor_findings(tests))
-    tested = {(f.cause, f.model) for f in findings if f.holds or f.cause == "judge"}
-    findings += [
-        pin for pin in broken_pins if (pin.cause, None if pin.cause == "judge" else pin.model) not in tested
-    ]
+    findings += [pin for pin in broken_pins if not _settles(findings, pin)]
     if tests.waiting:  # a harsher judge or a worse control would pass for harder traffic
         return Conclusion(tuple(findings))
     if traffic := _traffic(sign, tests, looks, [f for f in findings if f.holds]):
         findings.append(traffic)
     held = [f for f in findings if f.holds]
     # A change in another model, or in the other direction, is worth naming and still explains nothing.
-    if any(f.cause == "traffic" or (_concerns(f, model) and sign * (f.effect or sign) > 0) for f in held):
+    explained = any(
+        f.cause == "traffic" or (_concerns(f, model) and sign * (f.effect or sign) > 0) for f in held
+    )
+    if explained or reached < (Stage.LAST if held else Stage.FIRST if tests.enough else Stage.EARLY):
         return Conclusion(tuple(findings))
-    needed = Stage.LAST if held else Stage.FIRST if tests.enough else Stage.EARLY
-    fallback = "unexplained" if tests.enough else "unverified"
-    return Conclusion(tuple(findings), fallback if reached >= needed else None)
+    if not tests.enough:
+        return Conclusion(tuple(findings), "unverified")
+    # A different model at temperature 0 flips many answers both ways, which hides a real loss from the
+    # strict test. With every other cause ruled out, a loss of five points on the anchors needs less.
+    if unaccounted and tests.answers[SERVED].effect <= -0.05 and tests.answers[SERVED].z < -_Z_10:
+        return Conclusion(tuple(replace(f, holds=True) if f.cause == "served" else f for f in findings))
+    return Conclusion(tuple(findings), "unexplained")
+
+
+def _settles(findings: list[Finding], pin: Finding) -> bool:
+    """A judge's test on the anchors says more than its pin. A control's only does when it holds."""
+    return any(
+        f.cause == pin.cause and (f.cause == "judge" or (f.holds and f.model == pin.model)) for f in findings
+    )
 
 
 def blames_served(tests: Tests) -> bool:

@@ -137,5 +137,6 @@ class Examiner:
             diagnosis.looks,
             diagnosis.reached,
             diagnosis.broken_pins,
+            unaccounted=incident.model == SERVED and incident.confirmed and not incident.changes,
         )
         incident.assess()

@@ -1,0 +1,116 @@
+import pytest
+
+from driftline.drift import causes
+from driftline.drift.causes import Finding, Look, Stage, conclude, next_look
+from driftline.drift.diagnosis import Diagnosis
+from driftline.drift.incident import Incident
+from driftline.drift.release import Change
+from driftline.stats.detector import Mark
+from driftline.stats.paired import Difference
+
+
+def moved(z):
+    return Difference(200, z * 0.02, 0.02, z)
+
+
+def incident(model="served", **fields):
+    return Incident(
+        "i1", "b", "e", model, None, Mark(1), Mark(2), 0.0, 0.85, 0.7, Diagnosis(Mark(1)), **fields
+    )
+
+
+def diagnose(it, served=0, control=0, judge=0, traffic=0, stage=Stage.FIRST, pins=(), **tests):
+    answers = {"served": moved(served), "c": moved(control)}
+    known = {
+        "answers": answers,
+        "offsets": {"c": moved(control + judge)},
+        "judge": moved(judge),
+        "enough": True,
+    }
+    looks = [Look(stage, {"c": moved(traffic)})] if stage else []
+    it.diagnosis.conclusion = conclude(
+        it.model, it.rose, causes.Tests(**known | tests), looks, stage, list(pins), it.confirmed
+    )
+    it.assess()
+    return "+".join(it.causes), it.severity
+
+
+BLIND = {"answers": {}, "offsets": {}, "enough": False}
+
+
+@pytest.mark.parametrize(
+    ("tests", "expected"),
+    [
+        ({"served": -2.6}, ("served", "page")),
+        ({"served": -2.4}, ("unexplained", "page")),
+        ({"served": -2.55}, ("served", "page")),
+        ({"served": -2.55, "traffic": -2.0}, ("traffic", "ticket")),
+        ({"served": 4}, ("unexplained", "page")),
+        ({"traffic": -2.0}, ("traffic", "ticket")),
+        ({"traffic": 3.0}, ("unexplained", "page")),
+        ({"served": -3, "traffic": -2.0}, ("served", "page")),
+        ({"served": -3, "traffic": -2.6}, ("served+traffic", "page")),
+        ({"judge": -5, "traffic": -5}, ("judge", "ticket")),
+        ({"judge": -5, "traffic": -10}, ("judge+traffic", "ticket")),
+        ({"control": -5, "traffic": -5}, ("control", "ticket")),
+        ({"control": -5, "traffic": -5, "stage": Stage.LAST}, ("control+unexplained", "page")),
+        ({"judge": 5, "traffic": 5, "stage": Stage.LAST}, ("judge+unexplained", "page")),
+        ({"traffic": -3.0, "stage": Stage.EARLY}, ("", "ticket")),
+        ({"traffic": -3.4, "stage": Stage.EARLY}, ("traffic", "ticket")),
+        ({"traffic": -9, "waiting": True}, ("", "ticket")),
+        ({"served": -3, "waiting": True, "stage": Stage.NONE}, ("served", "page")),
+        ({"stage": Stage.EARLY, **BLIND}, ("unverified", "page")),
+        ({"traffic": -4, **BLIND}, ("traffic", "ticket")),
+        ({"traffic": -9, "pins": [Finding("control", "c", True)], **BLIND}, ("control", "ticket")),
+    ],
+)
+def test_causes_of_a_confirmed_fall_of_15_points(tests, expected):
+    assert diagnose(incident(drop=0.15, confirmed=True), **tests) == expected
+
+
+RELEASE = [Change("release", "1", "2")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"drop": 0.3}, "none"),
+        ({"drop": 0.09, "confirmed": True}, "ticket"),
+        ({"drop": 0.10, "confirmed": True}, "page"),
+        ({"drop": 0.04, "confirmed": True, "changes": RELEASE}, "ticket"),
+        ({"drop": 0.05, "confirmed": True, "changes": RELEASE}, "page"),
+        ({"drop": 0.3, "confirmed": True, "changes": RELEASE, "measure": "latency"}, "ticket"),
+        ({"drop": 0.3, "confirmed": True, "pairwise": True}, "ticket"),
+        ({"drop": 0.3, "confirmed": True, "model": "c"}, "ticket"),
+        ({"drop": -0.3, "confirmed": True, "model": "c", "rose": True}, "none"),
+    ],
+)
+def test_severity_when_the_anchors_find_nothing(fields, expected):
+    assert diagnose(incident(**fields))[1] == expected
+
+
+def test_severity_falls_only_when_a_later_cause_explains_the_drop():
+    it = incident(drop=0.15, confirmed=True)
+    assert diagnose(it) == ("unexplained", "page")
+    it.drop = 0.06
+    assert diagnose(it) == ("unexplained", "page")
+    assert diagnose(it, traffic=-4) == ("traffic", "ticket")
+
+
+def test_harder_traffic_after_a_page_does_not_end_the_page():
+    it = incident(drop=0.15, confirmed=True)
+    diagnose(it)
+    it.fall_again(Diagnosis(Mark(9)))
+    assert diagnose(it, traffic=-9)[1] == "page"
+
+
+def test_the_looks_follow_how_long_the_trigger_took():
+    def looks(at_trigger, done=0):
+        return [look[1], *looks(at_trigger, look[1])] if (look := next_look(done, at_trigger)) else []
+
+    assert [looks(n) for n in (10, 120, 450, 2000)] == [
+        [50, 100, 200, 600],
+        [100, 200, 600],
+        [450, 650],
+        [2000, 2200],
+    ]

@@ -1,0 +1,42 @@
+from driftline.drift.gate import Gate
+from driftline.store.samples import Scored
+from driftline.traces import SampleFacts
+
+
+def fed(gate, *samples):
+    """The ids that reach a detector. Each sample is its id and its facts."""
+    scores = [Scored(n, 1.0, "", SampleFacts(name, **facts), 0.0) for n, (name, facts) in enumerate(samples)]
+    return [item.mark.id for scored in scores for item in gate.offer(scored, 1.0)]
+
+
+def test_a_prompt_is_a_repeat_for_an_hour():
+    samples = [(f"at {time}", {"time": time, "prompt": "p"}) for time in (0, 3000, 3700)]
+    samples += [("no text", {"time": 3701}), ("none again", {"time": 3702})]
+    assert fed(Gate(), *samples) == ["at 0", "at 3700", "no text", "none again"]
+
+
+def test_without_times_a_prompt_is_a_repeat_for_120_samples():
+    gate = Gate()
+    assert fed(gate, *((str(n), {"prompt": "p"}) for n in range(250))) == ["0", "121", "242"]
+    assert gate.skipped == {"repeat": 247}
+
+
+def test_one_turn_of_a_conversation_is_fed_once_it_is_quiet():
+    turns = [(f"turn {n}", {"time": 60 * n, "conversation": "c", "rank": r}) for n, r in enumerate((5, 1, 9))]
+    gate = Gate()
+    assert fed(gate, *turns, ("soon", {"time": 300})) == ["soon"]
+    assert fed(gate, ("later", {"time": 800}), ("turn 3", {"time": 900, "conversation": "c"})) == [
+        "turn 1",
+        "later",
+    ]
+
+
+def test_a_conversation_that_never_goes_quiet_is_fed_after_an_hour():
+    turns = [(str(n), {"time": 300 * n, "conversation": "c", "rank": -n}) for n in range(30)]
+    assert fed(Gate(), *turns) == ["12"]
+
+
+def test_a_late_sample_feeds_nothing():
+    gate = Gate()
+    fed(gate, *((str(n), {"time": 100_000 + n}) for n in range(10)))
+    assert fed(gate, ("late", {"time": 80_000}), ("in time", {"time": 90_000})) == ["in time"]

@@ -1,0 +1,1 @@
+"""Seeded simulations of the product's own detector and diagnosis. `make study` writes docs/study.md."""
