@@ -18,6 +18,7 @@ from driftline.metrics.service import service_metrics
 from driftline.metrics.sets import set_metrics
 from driftline.web.access import Access
 from driftline.web.api import create_api
+from driftline.web.backups import backup_routes
 from driftline.web.compare import compare_routes
 from driftline.web.ingest import ingest_routes
 from driftline.web.pins import pin_routes
@@ -62,6 +63,7 @@ def _store_routers(app: "App") -> list[APIRouter]:
         compare_routes(app.comparisons),
         pin_routes(app.pins),
         set_routes(app.sets),
+        backup_routes(app.store, app.monitor.save),
     ]
 
 

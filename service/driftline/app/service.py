@@ -29,6 +29,7 @@ from driftline.ingest.receiver import Receiver
 from driftline.models import Endpoints
 from driftline.privacy import Hasher, load_key
 from driftline.scoring import Ledger, Scorer
+from driftline.scoring.backups.keys import adopt_key
 from driftline.scoring.housekeeping import Housekeeper
 from driftline.scoring.pins import Pins
 from driftline.scoring.spending import StoredSpending
@@ -115,6 +116,7 @@ class App(Process):
         self.runs.listeners.append(watcher.wake)
         self.runs.listeners.append(self.run(Worker("sets", self.sets.step, every=10.0, rest=0.2)).wake)
         self.runs.listeners.append(self.run(Worker("compare", self.comparisons.step, every=5.0)).wake)
+        self.run(Worker("store", self.store.probe, every=1.0))
         self.run(Worker("retention", self.housekeeper.step, every=self.housekeeper.every))
         self.run(Worker("join", self.receiver.step, every=1.0), then=self.receiver.close)
         if self.kafka:
@@ -175,6 +177,7 @@ class App(Process):
         return not self.endpoints[model].up or self.endpoints[model].budget.is_spent
 
     def _adopt_config(self, mode: Mode) -> None:
+        adopt_key(self.store, self.hasher)
         self.ledger.adopt_config()
         self._means.mode = mode
         self.monitor.catch_up()
