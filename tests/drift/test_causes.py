@@ -1,7 +1,7 @@
 import pytest
 
 from driftline.drift import causes
-from driftline.drift.causes import Finding, Look, Stage, conclude, next_look
+from driftline.drift.causes import Finding, Look, Move, Stage, conclude, next_look
 from driftline.drift.diagnosis import Diagnosis
 from driftline.drift.incident import Incident
 from driftline.drift.release import Change
@@ -19,18 +19,22 @@ def incident(model="served", **fields):
     )
 
 
-def diagnose(it, served=0, control=0, judge=0, traffic=0, stage=Stage.FIRST, pins=(), **tests):
-    answers = {"served": moved(served), "c": moved(control)}
+def diagnose(
+    it, served=0, control=0, judge=0, traffic=0, stage=Stage.FIRST, pins=(), served_traffic=0, **tests
+):
     known = {
-        "answers": answers,
-        "offsets": {"c": moved(control + judge)},
+        "answers": {"served": moved(served), "c": moved(control)},
+        "judged": {"served": moved(judge), "c": moved(judge)},
+        "offsets": {"served": moved(served + judge), "c": moved(control + judge)},
         "judge": moved(judge),
         "enough": True,
     }
-    looks = [Look(stage, {"c": moved(traffic)})] if stage else []
-    it.diagnosis.conclusion = conclude(
-        it.model, it.rose, causes.Tests(**known | tests), looks, stage, list(pins), it.confirmed
+    witnesses = {"c": moved(traffic)} | ({} if it.model == "served" else {"served": moved(served_traffic)})
+    looks, move = (
+        [Look(stage, witnesses)] if stage else [],
+        Move(it.model, 0.1 if it.rose else -0.1, it.confirmed),
     )
+    it.diagnosis.conclusion = conclude(move, causes.Tests(**known | tests), looks, stage, list(pins))
     it.assess()
     return "+".join(it.causes), it.severity
 
@@ -45,6 +49,9 @@ BLIND = {"answers": {}, "offsets": {}, "enough": False}
         ({"served": -2.4}, ("unexplained", "page")),
         ({"served": -2.55}, ("served", "page")),
         ({"served": -2.55, "traffic": -2.0}, ("traffic", "ticket")),
+        ({"traffic": -1.5}, ("", "ticket")),
+        ({"traffic": -1.5, "stage": Stage.LAST}, ("unexplained", "page")),
+        ({"judge": -3}, ("judge", "ticket")),
         ({"served": 4}, ("unexplained", "page")),
         ({"traffic": -2.0}, ("traffic", "ticket")),
         ({"traffic": 3.0}, ("unexplained", "page")),
@@ -66,6 +73,23 @@ BLIND = {"answers": {}, "offsets": {}, "enough": False}
 )
 def test_causes_of_a_confirmed_fall_of_15_points(tests, expected):
     assert diagnose(incident(drop=0.15, confirmed=True), **tests) == expected
+
+
+@pytest.mark.parametrize(
+    ("tests", "expected"),
+    [
+        ({}, "traffic"),
+        ({"control": -5}, "control"),
+        ({"control": -5, "served_traffic": -4}, "control+traffic"),
+        ({"control": -2.55}, "control"),
+        ({"control": -2.55, "served_traffic": -4}, "traffic"),
+        ({"served": -5, "served_traffic": -5}, "served+traffic"),
+        (BLIND, "unverified"),
+        ({"served_traffic": -4, **BLIND}, "traffic"),
+    ],
+)
+def test_causes_of_a_controls_own_fall(tests, expected):
+    assert diagnose(incident("c", drop=0.1, confirmed=True), traffic=-5, **tests)[0] == expected
 
 
 RELEASE = [Change("release", "1", "2")]
@@ -111,6 +135,6 @@ def test_the_looks_follow_how_long_the_trigger_took():
     assert [looks(n) for n in (10, 120, 450, 2000)] == [
         [50, 100, 200, 600],
         [100, 200, 600],
-        [450, 650],
-        [2000, 2200],
+        [450, 900],
+        [2000, 4000],
     ]

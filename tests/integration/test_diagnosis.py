@@ -222,7 +222,7 @@ benchmarks:
             service.idle()
             assert incidents(next_day(), "mmlu") == []
             behind[0] = "v0.1"
-            for n in range(8):
+            for n in range(8):  # noqa: B007
                 found = incidents(next_day(), "mmlu")
                 if found:
                     break

@@ -7,7 +7,7 @@ from driftline.drift.causes import Stage
 from tests.study.rig import CONTROL, Rig
 from tests.study.world import State, World
 
-HISTORY, PLAYED, LONGEST = 4000, 1000, 4000
+HISTORY, PLAYED, LONGEST = 4000, 2000, 6000
 MODELS = {
     "varies": {"varies": 0.3, "swap": False},
     "fixed": {"varies": 0.0, "swap": False},

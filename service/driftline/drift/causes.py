@@ -42,17 +42,31 @@ class Finding(Struct, frozen=True):
 
 
 class Tests(Struct):
-    """What the anchors say.
+    """What the anchors say, by model.
 
-    `answers` is each model's fresh answers against its stored ones, both judged today. `offsets` is the
-    same with the stored ones as they were first judged. `waiting` is true while a result is due soon.
+    `answers` is the fresh answers against the stored ones, both judged today. `judged` is the stored ones
+    today against their first scores, and `judge` the same over all models. `offsets` is both changes
+    together. `waiting` is true while a result is due soon.
     """
 
     answers: dict[str, Difference] = {}
+    judged: dict[str, Difference] = {}
     offsets: dict[str, Difference] = {}
     judge: Difference | None = None
     enough: bool = False
     waiting: bool = False
+
+
+class Move(Struct, frozen=True):
+    """What is to be explained. `size` is new less old. It is `firm` once confirmed, with no release."""
+
+    model: str
+    size: float
+    firm: bool
+
+    def along(self, value: float) -> float:
+        """`value`, counted in the direction of the move."""
+        return value if self.size > 0 else -value
 
 
 class Look(Struct, frozen=True):
@@ -69,40 +83,44 @@ class Conclusion(Struct, frozen=True):
     fallback: str | None = None
 
 
-def conclude(
-    model: str,
-    rose: bool,
-    tests: Tests,
-    looks: list[Look],
-    reached: Stage,
-    broken_pins: list[Finding],
-    unaccounted: bool,
-) -> Conclusion:
-    """For an incident of `model`. `reached` is the last stage that was looked at, or given up.
-
-    `unaccounted` says that the served series has a confirmed drop, and no release to put it down to.
-    """
-    sign = 1 if rose else -1
-    findings = list(_anchor_findings(tests))
-    findings += [pin for pin in broken_pins if not _settles(findings, pin)]
+def conclude(move: Move, tests: Tests, looks: list[Look], reached: Stage, pins: list[Finding]) -> Conclusion:
+    """`reached` is the last stage that was looked at, or given up. `pins` are the broken ones."""
+    findings = list(_anchor_findings(move, tests))
+    findings += [pin for pin in pins if not _settles(findings, pin)]
     if tests.waiting:  # a harsher judge or a worse control would pass for harder traffic
         return Conclusion(tuple(findings))
-    if traffic := _traffic(sign, tests, looks, [f for f in findings if f.holds]):
+    if traffic := _traffic(move, tests, looks, [f for f in findings if f.holds]):
         findings.append(traffic)
     held = [f for f in findings if f.holds]
-    # A change in another model, or in the other direction, is worth naming and still explains nothing.
-    explained = any(
-        f.cause == "traffic" or (_concerns(f, model) and sign * (f.effect or sign) > 0) for f in held
-    )
-    if explained or reached < (Stage.LAST if held else Stage.FIRST if tests.enough else Stage.EARLY):
+    if any(_explains(f, move) for f in held):
+        return Conclusion(tuple(findings))
+    # A look that leans towards the traffic is no ground for a page: the last one decides.
+    unsure = bool(held) or bool(traffic and move.along(traffic.effect or 0) >= abs(move.size) / 4)
+    if reached < (Stage.LAST if unsure else Stage.FIRST if tests.enough else Stage.EARLY):
         return Conclusion(tuple(findings))
     if not tests.enough:
         return Conclusion(tuple(findings), "unverified")
-    # A different model at temperature 0 flips many answers both ways, which hides a real loss from the
-    # strict test. With every other cause ruled out, a loss of five points on the anchors needs less.
-    if unaccounted and tests.answers[SERVED].effect <= -0.05 and tests.answers[SERVED].z < -_Z_10:
-        return Conclusion(tuple(replace(f, holds=True) if f.cause == "served" else f for f in findings))
+    if move.firm and _suspect(move, tests):
+        own = [replace(f, holds=True) if f.model == move.model and f is not traffic else f for f in findings]
+        return Conclusion(tuple(own))
     return Conclusion(tuple(findings), "unexplained")
+
+
+def blames_served(tests: Tests) -> bool:
+    return SERVED in tests.answers and tests.answers[SERVED].z < -_Z_01
+
+
+def _suspect(move: Move, tests: Tests) -> bool:
+    """Another model at temperature 0 flips many answers both ways, which hides a real loss from the strict
+    test. Once every other cause is ruled out, five points on the anchors need less."""
+    change = tests.answers.get(move.model, Difference())
+    return move.along(change.effect) >= 0.05 and move.along(change.z) > _Z_10
+
+
+def _explains(finding: Finding, move: Move) -> bool:
+    """A change in another model, or in the other direction, is worth naming and still explains nothing."""
+    concerns = finding.cause in ("judge", "traffic") or finding.model == move.model
+    return concerns and (finding.effect is None or move.along(finding.effect) > 0)
 
 
 def _settles(findings: list[Finding], pin: Finding) -> bool:
@@ -112,38 +130,45 @@ def _settles(findings: list[Finding], pin: Finding) -> bool:
     )
 
 
-def blames_served(tests: Tests) -> bool:
-    return SERVED in tests.answers and tests.answers[SERVED].z < -_Z_01
+def _anchor_findings(move: Move, tests: Tests) -> Iterator[Finding]:
+    def moved(change: Difference) -> bool:
+        # Several tests run each time, so a change far smaller than the move needs more to be named.
+        return abs(change.z) > (_Z_01 if abs(change.effect) >= abs(move.size) / 2 else _Z_001)
 
-
-def _concerns(finding: Finding, model: str) -> bool:
-    return finding.cause == "judge" or finding.model == model
-
-
-def _anchor_findings(tests: Tests) -> Iterator[Finding]:
     for model, change in tests.answers.items():
         if model == SERVED:
             yield _finding("served", model, change, blames_served(tests))
         else:
-            yield _finding("control", model, change, abs(change.z) > _Z_01)
+            yield _finding("control", model, change, moved(change))
     if tests.judge:
-        yield _finding("judge", None, tests.judge, abs(tests.judge.z) > _Z_01)
+        yield _finding("judge", None, tests.judge, moved(tests.judge))
 
 
-def _traffic(sign: int, tests: Tests, looks: list[Look], held: list[Finding]) -> Finding | None:
+def _traffic(move: Move, tests: Tests, looks: list[Look], held: list[Finding]) -> Finding | None:
     """The newest look at which traffic holds, or else the newest."""
+    changed, judge_changed = (
+        {f.model for f in held if f.cause != "judge"},
+        any(f.cause == "judge" for f in held),
+    )
+    # A control is a witness of its own move only when the anchors vouch for it.
+    vouched = move.model in tests.answers and not _suspect(move, tests)
     finding = None
     for look in looks:
-        # A witness that has moved itself is the last choice.
-        for witness in sorted(look.witnesses, key=lambda name: any(f.model == name for f in held))[:1]:
-            change, bar = look.witnesses[witness], _Z_01 if held else _Z_05
-            if any(_concerns(f, witness) for f in held):
-                if witness not in tests.offsets:
-                    continue
-                change, bar = change.less(tests.offsets[witness]), _Z_001
-            holds = sign * change.z > (_Z_001 if look.stage == Stage.EARLY else bar)
-            if holds or not (finding and finding.holds):
-                finding = _finding("traffic", witness, change, holds)
+        able = [name for name in look.witnesses if name != move.model or vouched]
+        if not able:
+            continue
+        witness = min(able, key=lambda name: (name in changed, name == SERVED))
+        change, bar = look.witnesses[witness], _Z_01 if held else _Z_05
+        if witness in changed or judge_changed:
+            offset = (tests.offsets if witness in changed else tests.judged).get(witness)
+            if offset is None:
+                continue
+            change = change.less(offset)
+            if witness == move.model:  # its own trigger picked these samples for being extreme
+                bar = _Z_001
+        holds = move.along(change.z) > (_Z_001 if look.stage == Stage.EARLY else bar)
+        if holds or not (finding and finding.holds):
+            finding = _finding("traffic", witness, change, holds)
     return finding
 
 
@@ -155,5 +180,5 @@ def next_look(done: int, at_trigger: int) -> tuple[Stage, int] | None:
     """The look after one at `done` samples, when `at_trigger` had come since the change point by then."""
     first = max(200, at_trigger)
     plan = [(Stage.EARLY, n) for n in (50, 100) if 2 * n > at_trigger]
-    plan += [(Stage.FIRST, first), (Stage.LAST, max(600, first + 200))]
+    plan += [(Stage.FIRST, first), (Stage.LAST, max(600, 2 * first))]
     return next(((stage, n) for stage, n in plan if n > done), None)

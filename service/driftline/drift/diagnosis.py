@@ -43,6 +43,7 @@ class Worse(Struct, frozen=True):
 
 class Diagnosis(Struct):
     """`since` is the change point, and `at_trigger` counts the samples from it to the trigger.
+    `size` is the change in score as the trigger saw it.
 
     For an incident that a scheduled pass found, `after_run` is that pass. `tested` is true once the
     anchors have no more to say, and `no_anchors` is why they can't tell. `look_due` is the sample up to
@@ -51,6 +52,7 @@ class Diagnosis(Struct):
 
     since: Mark
     at_trigger: int = 0
+    size: float = 0.0
     started_at: float = 0.0
     after_run: int | None = None
     inquiry: Inquiry | None = None

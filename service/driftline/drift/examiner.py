@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from driftline.clock import HOUR, Clock
 from driftline.config import SERVED, BenchmarkConfig
 from driftline.drift.anchors import Bench
-from driftline.drift.causes import FEWEST_ANCHORS, Finding, Stage, conclude
+from driftline.drift.causes import FEWEST_ANCHORS, Finding, Move, Stage, conclude
 from driftline.drift.context import context_of
 from driftline.drift.incident import Incident
 from driftline.drift.inquiry import read_inquiry, start_inquiry
@@ -68,9 +68,7 @@ class Examiner:
 
     def _witnesses(self, incident: Incident) -> list[Follower]:
         alike = [f for f in self.followers if f.series.evaluator == incident.evaluator]
-        # Without anchors nothing vouches for a control that has moved, so the served model is asked.
-        ask_served = incident.model != SERVED and incident.diagnosis.inquiry is None
-        return [f for f in alike if (f.series.model == SERVED) == ask_served]
+        return [f for f in alike if f.series.model != SERVED or incident.model != SERVED]
 
     def _is_down(self, witness: Follower) -> bool:
         series = witness.series
@@ -130,13 +128,8 @@ class Examiner:
         broken = self.health.broken_pins()
         pins = [Finding(cause, name, True, pin_broke=True) for cause, name in roles if name in broken]
         diagnosis.broken_pins = list(dict.fromkeys(diagnosis.broken_pins + pins))
+        move = Move(incident.model, diagnosis.size, incident.confirmed and not incident.changes)
         diagnosis.conclusion = conclude(
-            incident.model,
-            incident.rose,
-            diagnosis.tests,
-            diagnosis.looks,
-            diagnosis.reached,
-            diagnosis.broken_pins,
-            unaccounted=incident.model == SERVED and incident.confirmed and not incident.changes,
+            move, diagnosis.tests, diagnosis.looks, diagnosis.reached, diagnosis.broken_pins
         )
         incident.assess()

@@ -54,6 +54,7 @@ def anchor_tests(
         if model in rejudged and (change := compare(rejudged[model], fresh[model])).n:
             tests.answers[model], tests.offsets[model] = change, compare(stored[model], fresh[model])
     if judged and rejudged.keys() == stored.keys():
+        tests.judged = {model: compare(stored[model], rejudged[model]) for model in stored}
         change = compare(_pooled(stored, rejudged), _pooled(rejudged, stored))
         tests.judge = change if change.n else None
     tests.enough = tests.answers.get(SERVED, Difference()).n >= FEWEST_ANCHORS

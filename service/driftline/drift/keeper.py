@@ -181,7 +181,7 @@ class Keeper:
                 watch = self._watches[series.key] = PassWatch.starting_from(baseline.number, stored)
             if alarm := watch.feed(fresh, marks, model != SERVED):
                 del self._watches[series.key]
-                diagnosis = Diagnosis(alarm.began, after_run=run.number)
+                diagnosis = Diagnosis(alarm.began, size=after - before, after_run=run.number)
                 incident = self._journal.open(series, None, alarm.triggered, before, after, diagnosis)
                 incident.rose = alarm.rose
                 state.incidents.append(incident)

@@ -97,9 +97,11 @@ class Follower:
         """The newest `limit` among the samples in [first, last], from the store."""
         return latest_scores(self._store, self.series.key, last, limit, first=first, in_slice=in_slice)
 
-    def around(self, began: Mark, last: int, in_slice: str | None) -> tuple[list[Scored], list[Scored]]:
+    def around(
+        self, began: Mark, last: int, in_slice: str | None, before: int = SAMPLES_BEFORE
+    ) -> tuple[list[Scored], list[Scored]]:
         """The scores before a change point, and those from it to `last`."""
-        earlier = self.scores(0, began.position - 1, SAMPLES_BEFORE, in_slice)
+        earlier = self.scores(0, began.position - 1, before, in_slice)
         return earlier, self.scores(began.position, last, _MOST_SINCE_CHANGE, in_slice)
 
     def read(self, scores: list[Scored], up_to: int) -> None:

@@ -127,6 +127,7 @@ class Watch(Struct):
     def _trigger(self, change: Change, recent: History, mark: Mark, around: Surroundings) -> None:
         facets = around.facets(self.slice, change.start, mark)
         diagnosis = around.diagnosis(change.start, count(recent))
+        diagnosis.size = mean(recent) - mean(change.before)
         if earlier := self.episode:
             incident, baseline, pooled_left = earlier.incident, earlier.baseline, earlier.pooled_left
             not_the_model = not {"traffic", "judge"}.isdisjoint(incident.causes)

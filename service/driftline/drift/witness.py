@@ -13,6 +13,7 @@ from driftline.store.samples import Scored
 
 LONGEST_WAIT_S = HOUR
 _FEWEST = 20
+_BEFORE = 2000  # as many as retention keeps
 
 
 def take_looks(
@@ -55,7 +56,7 @@ def take_looks(
 
 
 def _change(witness: Follower, incident: Incident, n: int) -> Difference:
-    before, since = witness.around(incident.diagnosis.since, witness.state.cursor, incident.slice)
+    before, since = witness.around(incident.diagnosis.since, witness.state.cursor, incident.slice, _BEFORE)
     # After a second fall, only the level between the two is the one to compare with.
     if incident.diagnosis.since != incident.began:
         before = [scored for scored in before if scored.seq >= incident.began.position]
