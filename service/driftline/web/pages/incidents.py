@@ -1,0 +1,60 @@
+"""The list of incidents, and one with its evidence."""
+
+from collections.abc import Iterable
+
+from fastapi import APIRouter, Request, Response
+
+from driftline.config import SERVED
+from driftline.drift.incident import SEVERITIES
+from driftline.drift.views import BenchmarkView, IncidentView
+from driftline.web.pages.rendering import redirect, render
+from driftline.web.pages.site import Site, page_router
+
+_CLOSED_LISTED = 100
+_CHARTED = 5000  # samples
+
+
+def incident_pages(site: Site) -> APIRouter:
+    router = page_router()
+
+    @router.get("/incidents")
+    def incidents(request: Request) -> Response:
+        views = site.monitor.views.values()
+        closed = [incident for view in views for incident in view.incidents if incident.state == "closed"]
+        closed.sort(key=lambda incident: incident.closed_time or "", reverse=True)
+        return render(request, "incidents", incidents=leading(views), closed=closed[:_CLOSED_LISTED])
+
+    @router.get("/incidents/{id}")
+    def incident(request: Request, id: str) -> Response:
+        shown = site.monitor.incident(id)
+        view = site.monitor.views.get(shown.benchmark)
+        groups = [group for group in (view.related() if view else ()) if any(i.id == id for i in group)]
+        charts = site.charts(shown.benchmark, [shown], _CHARTED) if shown.measure == "score" else []
+        return render(
+            request,
+            "incident",
+            incident=shown,
+            benchmark=shown.benchmark,
+            related=[other for group in groups for other in group if other.id != id],
+            plots=[chart for chart in charts if chart.marks],
+        )
+
+    @router.post("/incidents/{id}")
+    def accept(id: str) -> Response:
+        return redirect(f"/incidents/{site.monitor.accept(id).id}")
+
+    return router
+
+
+def leading(views: Iterable[BenchmarkView]) -> list[list[IncidentView]]:
+    """The open incidents, in groups that show one fall, gravest first."""
+    groups = [group for view in views for group in view.related() if group[0].state == "open"]
+    return sorted(groups, key=lambda group: _gravity(group[0]), reverse=True)
+
+
+def by_gravity(incidents: Iterable[IncidentView]) -> list[IncidentView]:
+    return sorted(incidents, key=_gravity, reverse=True)
+
+
+def _gravity(incident: IncidentView) -> tuple[int, bool, bool]:
+    return SEVERITIES.index(incident.severity), incident.model == SERVED, incident.slice is None

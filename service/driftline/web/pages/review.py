@@ -1,0 +1,100 @@
+"""Review, one candidate a screen."""
+
+from contextlib import suppress
+from typing import Annotated
+from urllib.parse import quote, unquote
+
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
+
+from driftline.clock import DAY
+from driftline.errors import ConflictError, InputError, NotFoundError
+from driftline.evalsets.private.reviewing import CandidateView, Decision
+from driftline.evalsets.private.reviewsheet import SheetFormat
+from driftline.web.pages.rendering import link, redirect, render
+from driftline.web.pages.site import Benchmark, Form, Site, page_router, trouble
+from driftline.web.sets import download
+
+_REVIEWER = "driftline_reviewer"
+_LONGEST_NAME = 100
+_Skipped = Annotated[int, Query(ge=0)]
+
+
+def review_pages(site: Site) -> APIRouter:
+    router, sets = page_router(), site.sets
+
+    def screen(
+        request: Request, name: str, item: CandidateView | None, code: int = 200, **values: object
+    ) -> Response:
+        usual = {
+            "reference": _offered(item) if item else "",
+            "label": item and item.label,
+            "reviewer": unquote(request.cookies.get(_REVIEWER, "")),
+            "problem": None,
+            "last": None,
+        }
+        summary = sets.summaries.get(name) or sets.summary(name)
+        return render(request, "review", code, benchmark=name, item=item, summary=summary, **usual | values)
+
+    @router.get("/review/{benchmark:path}")
+    def review(
+        request: Request,
+        name: Benchmark,
+        skip: _Skipped = 0,
+        item: str = "",
+        last: str = "",
+        format: SheetFormat | None = None,
+    ) -> Response:
+        """`skip` candidates were passed over. `last` was just decided, and `item` is asked for by id."""
+        if format:
+            return download(sets.sheet(name, format), "review", format)
+        shown = (
+            sets.candidate(name, item) if item else next(iter(sets.queue(name, skip + 1).items[skip:]), None)
+        )
+        decided = None
+        with suppress(NotFoundError):
+            decided = sets.candidate(name, last) if last else None
+        return screen(request, name, shown, skip=skip, last=decided)
+
+    @router.post("/review/{benchmark:path}")
+    def decide(request: Request, name: Benchmark, form: Form, item: str, skip: _Skipped = 0) -> Response:
+        shown, reviewer = sets.candidate(name, item), form.get("reviewer", "").strip()[:_LONGEST_NAME]
+        try:
+            decision = _decision(form, shown, reviewer)
+            if decision.decision or decision.label or decision.reference:
+                sets.decide(name, item, decision)
+        except (InputError, ConflictError) as error:
+            typed = {"reference": form.get("reference", ""), "label": form.get("label"), "reviewer": reviewer}
+            return screen(request, name, shown, trouble(error)[0], skip=skip, problem=str(error), **typed)
+        skip += decision.decision is None and shown.state == "waiting"
+        response = redirect(link("review", name, skip=skip, last=item))
+        response.set_cookie(_REVIEWER, quote(reviewer, safe=""), int(365 * DAY), httponly=True)
+        return response
+
+    return router
+
+
+def _offered(item: CandidateView) -> str:
+    return item.reference or item.suggestion or ""
+
+
+def _decision(form: dict[str, str], item: CandidateView, reviewer: str) -> Decision:
+    action, offered = form.get("action"), _as_typed(_offered(item))
+    typed = _as_typed(form.get("reference", offered))
+    if action == "accept" and offered.strip() and not typed.strip():
+        raise InputError("the reference is empty; write the right answer, or reject the item")
+    fields = {
+        "decision": None if action == "skip" else action,
+        "reference": None if typed == offered or action == "reject" else typed,
+        "label": form.get("label") or None,
+        "reviewer": reviewer,
+    }
+    try:
+        return msgspec.convert(fields, Decision)
+    except msgspec.ValidationError:
+        raise InputError("the action is accept, reject or skip, and the label pass or fail") from None
+
+
+def _as_typed(text: str) -> str:
+    """A browser changes line ends and NULs in a text box, and that is not a correction."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")

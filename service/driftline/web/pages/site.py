@@ -1,0 +1,95 @@
+"""What the pages read, and how their routes take a request."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+
+from driftline.drift import Monitor
+from driftline.drift.status import Status
+from driftline.drift.views import IncidentView
+from driftline.errors import ConflictError, DriftlineError, InputError, NotFoundError, StoreError
+from driftline.evalsets.private import EvalSets
+from driftline.scoring import Ledger
+from driftline.store import Store, browsing
+from driftline.web.body import read_body
+from driftline.web.pages.charts import Chart, score_charts
+from driftline.web.pages.rendering import render
+
+_SHORTEST_RUN, _MOST_RUNS = 50, 60
+_LARGEST_FORM = 4 * 2**20
+_TROUBLES: dict[type[Exception], tuple[int, str]] = {
+    NotFoundError: (404, "Not found"),
+    ConflictError: (409, "That can't be done now"),
+    StoreError: (503, "The store is unavailable"),
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    status: Callable[[], Status]
+    monitor: Monitor
+    sets: EvalSets
+    store: Store
+    ledger: Ledger
+
+    def charts(self, benchmark: str, marked: Sequence[IncidentView], last: int) -> list[Chart]:
+        """Of the `last` samples. Where `marked` incidents began together, the first is shown."""
+        position = self.ledger.position
+        seqs = browsing.find(self.store, browsing.Search(benchmark), position.totals.last_seq, last)
+        if not seqs or (plan := position.plans.get(benchmark)) is None:
+            return []
+        count = max(1, min(_MOST_RUNS, len(seqs) // _SHORTEST_RUN))
+        runs = browsing.runs(self.store, benchmark, seqs[-1], seqs[0], count, [i.began_at for i in marked])
+        return score_charts(plan, runs, marked)
+
+
+def trouble(error: Exception) -> tuple[int, str]:
+    """The status and the heading for an error."""
+    return _TROUBLES.get(type(error), (400, "That didn't work"))
+
+
+class _PageRoute(APIRoute):
+    """Its errors are pages too."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            try:
+                return await handler(request)
+            except RequestValidationError as error:
+                message = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+                status, heading = trouble(error)
+            except HTTPException as error:
+                message, status, heading = error.detail, error.status_code, trouble(error)[1]
+            except DriftlineError as error:
+                message, (status, heading) = str(error), trouble(error)
+            return render(request, "error", status, heading=heading, message=message)
+
+        return handle
+
+
+def page_router() -> APIRouter:
+    return APIRouter(route_class=_PageRoute)
+
+
+async def _form(request: Request) -> dict[str, str]:
+    body = await read_body(request, _LARGEST_FORM)
+    try:
+        return dict(parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=20))
+    except ValueError:
+        raise InputError("the form can't be read") from None
+
+
+async def _benchmark(benchmark: str, name: str = "") -> str:
+    return benchmark or name
+
+
+Form = Annotated[dict[str, str], Depends(_form)]
+Benchmark = Annotated[str, Depends(_benchmark)]
+"""From the rest of the path, or from the query for a name that no path can hold."""
