@@ -138,6 +138,7 @@ def test_a_rejection_names_its_reason(payload, reason):
 def test_bad_records_among_good_keep_their_positions():
     lines = b"\xef\xbb\xbf" + GOOD + b"\r\n\n{oops\n" + GOOD
     assert outcomes(lines) == [("x line 1", "trace"), ("x line 3", "invalid_json"), ("x line 4", "trace")]
+    assert outcomes(GOOD + b"\r" + GOOD) == [("x line 1", "trace"), ("x line 2", "trace")]
     assert outcomes(b"[7, " + GOOD + b"]") == [("x item 1", "not_an_object"), ("x item 2", "trace")]
 
 

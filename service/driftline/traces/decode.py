@@ -134,7 +134,7 @@ def _lines(
 ) -> list[Record]:
     """The payload as JSON Lines. When no line can be read it is one broken record, rejected as `whole`."""
     records, readable = [], False
-    lines = payload.split(b"\n")
+    lines = payload.split(b"\n" if b"\n" in payload else b"\r")
     for number, line in enumerate(lines if len(lines) > 1 else (), 1):
         if line.strip():
             found = decode(line, f"{position} line {number}", arrived, joiner)
