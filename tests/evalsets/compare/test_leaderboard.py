@@ -22,6 +22,10 @@ def test_scores_are_read_in_their_usual_forms(tmp_path, text):
     assert read(tmp_path, text) == {"a": 71.5, "b": 60}
 
 
+def test_a_rating_with_both_marks_is_clear(tmp_path):
+    assert read(tmp_path, "model;elo\na;1,234.5\nb;1.234,5\n") == {"a": 1234.5, "b": 1234.5}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -13,6 +13,7 @@ from driftline.sources.tables import plain, read_rows
 _NAMES = ("model", "modelname", "fullname", "name")
 _SCORES = ("score", "average", "overall", "accuracy", "rating", "elo", "arenascore")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+_GROUPED = re.compile(r"\d{1,3}([.,])\d{3}(?!\1)[.,]\d+")  # with both marks, the first groups the digits
 _NO_SCORE = ("", "-", "–", "—", "n/a", "na", "null", "none", "nan")
 
 
@@ -24,8 +25,10 @@ def read_scores(path: Path) -> dict[str, float]:
         text = "".join(str(value).split()).removesuffix("%").replace("−", "-")
         if not name or text.lower() in _NO_SCORE:
             continue
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
         if not _NUMBER.fullmatch(text):
-            raise InputError(f"{position}: the score {text[:20]!r} is not a plain number")
+            raise InputError(f"{position}: the score {str(value)[:20]!r} is not a plain number")
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             unclear = f"{position}: {text} may have a decimal or a thousands comma; write it without one"
         else:
