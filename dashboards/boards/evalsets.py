@@ -1,7 +1,11 @@
 """How the models do on each benchmark's private eval set."""
 
 from dashboards.boards.board import Board
-from dashboards.boards.panels import graph, properties, table, tiles
+from dashboards.boards.panels import graph, properties, table
+
+
+def _each(metric: str) -> str:
+    return f"max by (benchmark) ({metric})"
 
 
 def _score(metric: str) -> str:
@@ -16,12 +20,39 @@ BOARD = Board(
     "How the models do on each benchmark's private eval set.",
     {
         "Sets": [
-            tiles(
-                "Items",
-                "In each set's latest version.",
+            table(
+                "Latest versions",
+                "Shortfall is how many more verified items the monthly refresh needs.",
+                "none",
+                {
+                    "Version": _each("driftline_eval_set_version"),
+                    "Items": _each("driftline_eval_set_items"),
+                    "Age": _each("driftline_eval_set_age_seconds"),
+                    "Refresh in": _each("driftline_refresh_due_timestamp_seconds") + " - time()",
+                    "Shortfall": _each("driftline_refresh_shortfall_items"),
+                },
+            ).override_by_regexp("Age|Refresh in", properties(unit="s")),
+            graph(
+                "Review queue",
+                "Candidates that wait, and those that are verified. A full refresh takes `wanted` of these.",
                 "short",
-                {"{{benchmark}}": "max by (benchmark) (driftline_eval_set_items)"},
-            ).span(24),
+                {
+                    "{{benchmark}}: {{state}}": "max by (benchmark, state) (driftline_review_queue_items)",
+                    "{{benchmark}}: wanted": _each("driftline_refresh_wanted_items"),
+                },
+            ),
+            table(
+                "The latest refresh",
+                "The core never rotates, so its change is the model's. A model that does worse on fresh "
+                "items than on old ones may have been fitted to the old.",
+                "percentunit",
+                {
+                    "Change on the core": _score("driftline_eval_set_core_change"),
+                    "Fresh less old": _score("driftline_eval_set_fresh_gap"),
+                },
+            )
+            .span(12)
+            .decimals(1),
         ],
         "Runs": [
             table(

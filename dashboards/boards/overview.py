@@ -15,6 +15,7 @@ STATES = {
     6: ("Page", "red"),
     7: ("Not reporting", "purple"),
 }
+_LIVE = "last_over_time(driftline_traces_total[1d])"  # which an offline benchmark lacks
 # The first that holds for a benchmark is its state.
 _WHEN = {
     6: 'driftline_incident{severity="page"}',
@@ -22,9 +23,9 @@ _WHEN = {
     4: "driftline_drift == 1",
     3: "sum by (benchmark) (increase(driftline_traces_total[1h])) == 0",
     2: "driftline_score_coverage_ratio < 0.8",
-    1: 'driftline_warmup_ratio{model="served"} < 1',
+    1: 'driftline_warmup_ratio{model="served"} < 1 and on (benchmark) ' + _LIVE,
     0: 'driftline_score{model="served"}',
-    7: "last_over_time(driftline_samples_total[1d])",
+    7: _LIVE,
 }
 STATE = {"{{benchmark}}": "\nor ".join(f"{n} * group by (benchmark) ({when})" for n, when in _WHEN.items())}
 ABOUT_STATE = (
@@ -40,7 +41,7 @@ def _details(benchmark: str) -> str:
 
 
 def _served(metric: str) -> str:
-    return f'avg by (benchmark, evaluator) ({metric}{{model="served"}})'
+    return f'avg by (benchmark, evaluator) ({metric}{{model="served"}}) and on (benchmark) {_LIVE}'
 
 
 _TILE_LINK = DashboardLink("Details").url(_details("__field.labels.benchmark"))

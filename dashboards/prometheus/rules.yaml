@@ -332,6 +332,18 @@ groups:
           summary: The pinned model {{ $labels.model }} has changed
           description: Its scores are no longer a fixed point. `driftline pins` says what changed.
           runbook_url: docs/runbooks.md#driftlinepinbroken
+  - name: driftline-evalsets
+    rules:
+      - alert: DriftlineRefreshShort
+        expr: |-
+          max by (cluster, namespace, job, benchmark) (driftline_refresh_shortfall_items{job!=""}) > 0
+        for: 1h
+        labels:
+          severity: ticket
+        annotations:
+          summary: The monthly refresh of {{ $labels.benchmark }} needs {{ $value }} more verified items
+          description: Its eval set is going stale. Review that many candidates.
+          runbook_url: docs/runbooks.md#driftlinerefreshshort
   - name: driftline-privacy
     rules:
       - alert: DriftlinePersonalData

@@ -58,6 +58,7 @@ MODEL_UP, BACKLOG, PIN = (f'{name}{{model="m"}}' for name in ("model_up", "backl
 BUDGET = 'model_budget_used_ratio{model="m",unit="usd"}'
 OVERDUE = 'anchors_overdue_seconds{benchmark="b"}'
 STALLED = 'run_stalled{benchmark="b",model="m",purpose="compare"}'
+SHORTFALL = 'refresh_shortfall_items{benchmark="b"}'
 
 HEALTHY = {
     "up": steady(1),
@@ -216,6 +217,9 @@ CASES = {
     "a stalled run": Case({STALLED: steady(1)}, ("RunStalled",)),
     "a run that goes on": Case({STALLED: switch(0, 1, 10, 40)}),
     "a broken pin": Case({PIN: switch(0, 1, 10)}, ("PinBroken",)),
+    # Eval sets
+    "too little is verified": Case({SHORTFALL: steady(12)}, ("RefreshShort",)),
+    "reviewers catch up": Case({SHORTFALL: switch(0, 12, 10, 50)}),
     # Privacy
     "the first personal value": Case({PII: "_x10 1+0x20 stale"}, ("PersonalData",), MINUTES - 9),
     "none found": Case({PII: steady(0)}),
