@@ -37,7 +37,8 @@ benchmarks:
     slices: [plan]
     served: prod
     controls: [pinned]
-    anchors: {size: 50, repeats: 1, every: 8s}
+    anchors: {size: 50, repeats: 1, every: 20s}
+    eval_set: {size: 16}
     sample: {per_hour: all}
     evaluators: {correct: {type: match}}
   search:
@@ -50,7 +51,7 @@ VARIABLES = {"job": "driftline", "benchmark": "refunds", "evaluator": "(correct)
 class Chain:
     def __init__(self, broker, topic, service, prometheus):
         self._broker, self._topic, self._service, self._prometheus = broker, topic, service, prometheus
-        self._numbers, self._started = count(), time.time()
+        self._numbers, self._started, self._sent = count(), time.time(), 0
 
     def traces(self, size, right_in_20=19, **fields):
         usage = {"model": "v1", "latency_s": 0.8, "input_tokens": 20, "output_tokens": 5, "task": "refunds"}
@@ -60,11 +61,16 @@ class Chain:
         ]
 
     def send(self, records):
-        """Return once they are scored, and Prometheus has seen it."""
-        read = self._service.status()["traces"]["read"] + sum(isinstance(r, dict) for r in records)
+        """Return once the detectors have had them, and Prometheus has seen it."""
+        self._sent += sum(isinstance(r, dict) and r["task"] == "refunds" for r in records)
         produce(self._broker, self._topic, records)
-        self._service.until(lambda status: status["traces"]["read"] >= read and not status["pending"])
+        ours = '{benchmark="refunds", model="served"}'
+        scored, unscored = (f"sum(driftline_{kind}_total{ours})" for kind in ("scored", "unscored"))
+        self.wait(f"{scored} + ({unscored} or vector(0)) == {self._sent}")
         self.settle()
+
+    def wait(self, query):
+        wait_for(lambda: self._prometheus.query(query), query, timeout=240, every=0.3)
 
     def settle(self):
         """Wait for a fresh scrape, and for every group of rules to run after it."""
@@ -94,6 +100,17 @@ class Chain:
                     yield place, query
 
 
+def refresh_eval_set(http):
+    """Version 1 is imported. Version 2 takes in reviewed samples, and starts runs."""
+    url = "/api/v1/benchmarks/refunds"
+    items = json_lines({"id": str(n), "input": f"Held? {n}", "reference": "yes"} for n in range(16))
+    http.post(f"{url}/sets", content=items).raise_for_status()
+    for item in wait_for(lambda: http.get(f"{url}/review").json()["items"], "candidates", every=0.5)[:4]:
+        decision = {"decision": "accept", "reference": "yes", "reviewer": "test"}
+        http.post(f"{url}/review/{item['id']}", json=decision).raise_for_status()
+    http.post(f"{url}/refresh").raise_for_status()
+
+
 @pytest.mark.timeout(600)
 def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path):
     topic, seen_running = new_topic(), threading.Event()
@@ -121,6 +138,7 @@ def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path
         chain = Chain(broker, topic, service, prometheus)
         for _ in range(2):
             chain.send(chain.traces(250) + chain.traces(50, task="search"))
+        chain.wait('driftline_anchors_state{benchmark="refunds", state="ready"} == 1')
         assert chain.alerts() == set(), "steady traffic leaves no alert even pending"
 
         chain.send(chain.traces(150, right_in_20=4, model="v2"))
@@ -136,6 +154,7 @@ def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path
         assert alert["annotations"]["summary"] == "Scores drifted in refunds; cause: release"
         assert alert["annotations"]["runbook_url"] == "docs/runbooks.md#cause-release"
 
+        chain.wait("driftline_diagnosis_effect")
         assert service.stop() == 0
         wait_for(
             lambda: prometheus.query("ALERTS{alertname='DriftlineDown'}"), "the rules to miss it", every=0.2
@@ -154,14 +173,14 @@ def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path
         ]
 
         # What the remaining panels show.
-        items = json_lines({"id": str(n), "input": f"Held? {n}", "reference": "yes"} for n in range(3))
-        service.http.post("/api/v1/benchmarks/refunds/sets", content=items).raise_for_status()
-        service.http.post("/api/v1/benchmarks/refunds/runs", json={"models": ["pinned"]}).raise_for_status()
+        refresh_eval_set(service.http)
         chain.settle()
         seen_running.set()
         for _ in range(2):  # a rate needs two scrapes
             odd = chain.traces(1, reference=None) + chain.traces(2, input="The same again?")
             chain.send([b"{not json", *odd, *chain.traces(1, input="Write to ann@example.com")])
+        chain.wait("driftline_anchor_change")
+        chain.wait("driftline_eval_set_core_change")
         assert list(chain.without_data()) == []
         exported = {labels["__name__"] for labels, _ in prometheus.query('{__name__=~"driftline_.+"}')}
         assert exported <= set(declared())
