@@ -64,9 +64,9 @@ class Chain:
         """Return once the detectors have had them, and Prometheus has seen it."""
         self._sent += sum(isinstance(r, dict) and r["task"] == "refunds" for r in records)
         produce(self._broker, self._topic, records)
-        ours = '{benchmark="refunds", model="served"}'
+        ours = '{benchmark="refunds"}'
         scored, unscored = (f"sum(driftline_{kind}_total{ours})" for kind in ("scored", "unscored"))
-        self.wait(f"{scored} + ({unscored} or vector(0)) == {self._sent}")
+        self.wait(f"{scored} + ({unscored} or vector(0)) == {2 * self._sent}")  # served, and the control
         self.settle()
 
     def wait(self, query):
