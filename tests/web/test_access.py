@@ -15,6 +15,7 @@ from tests.support.running import running
 TOKENS = {"DRIFTLINE_TOKEN": "the-main-token", "DRIFTLINE_INGEST_TOKEN": "the-ingest-token"}
 # Written out, and not imported: opening a route must take a change here too.
 OPEN = {"/metrics", "/healthz", "/readyz"}
+ENTRANCE = {"/sign-in"}  # tests/web/pages/test_entrance.py has it, and its static files
 SENDING = {("POST", "/api/v1/traces"), ("POST", "/v1/traces"), ("POST", "/v1/logs")}
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -42,7 +43,7 @@ def guarded():
 def calls(guarded):
     found = set(paths(guarded.app.api.routes))
     assert found >= OPEN | {"/api/v1/status", "/api/v1/traces", "/api/v1/incidents/x/accept"}
-    return [(method, path) for path in sorted(found - OPEN) for method in METHODS]
+    return [(method, path) for path in sorted(found - OPEN - ENTRANCE) for method in METHODS]
 
 
 def test_no_route_but_the_open_ones_answers_without_its_token(guarded, calls):

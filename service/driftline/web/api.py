@@ -18,6 +18,7 @@ _STATUSES: dict[type[Exception], int] = {NotFoundError: 404, ConflictError: 409}
 def create_api(access: Access, routers: Iterable[APIRouter]) -> FastAPI:
     # FastAPI's documentation pages load scripts from elsewhere.
     api = FastAPI(title="Driftline", docs_url=None, redoc_url=None, openapi_url=None)
+    api.state.sessions = access.sessions
     for router in routers:
         api.include_router(router)
     api.add_middleware(Admission)
