@@ -38,7 +38,8 @@ kafka:
 	@exec $(PYTHON) -m tests.stack.kafka
 
 bench: $(VENV)/.installed-dev
-	$(BIN)/python -m tests.perf.bench
+	-@$(MAKE) --no-print-directory name-models
+	PYTHONPATH=$(NAME_MODELS) $(BIN)/python -m tests.perf.bench $(PARTS)
 
 test-llama: $(VENV)/.installed-dev
 	$(BIN)/uv pip install --quiet --python $(BIN)/python gguf huggingface-hub

@@ -47,7 +47,7 @@ def changed_questions(find):
     return sum(bool(find("\n".join([item["question"], *item["options"]]))) for item in items) / len(items)
 
 
-def presidio_defaults():
+def presidio_defaults(entities=None):
     """Every default recognizer, on the small English model, with the suffix list that tldextract ships."""
     import tldextract
     from presidio_analyzer import AnalyzerEngine
@@ -56,7 +56,7 @@ def presidio_defaults():
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
     engine = SpacyNlpEngine([{"lang_code": "en", "model_name": "en_core_web_sm"}])
     analyzer = AnalyzerEngine(nlp_engine=engine)
-    return lambda text: analyzer.analyze(text, "en")
+    return lambda text: analyzer.analyze(text, "en", entities)
 
 
 def main():
