@@ -21,6 +21,7 @@ from driftline.web.api import create_api
 from driftline.web.backups import backup_routes
 from driftline.web.compare import compare_routes
 from driftline.web.ingest import ingest_routes
+from driftline.web.pages import Site, page_routes
 from driftline.web.pins import pin_routes
 from driftline.web.probes import probe_routes
 from driftline.web.sets import set_routes
@@ -64,6 +65,7 @@ def _store_routers(app: "App") -> list[APIRouter]:
         pin_routes(app.pins),
         set_routes(app.sets),
         backup_routes(app.store, app.monitor.save),
+        *page_routes(Site(app.status, app.monitor, app.sets, app.store, app.ledger)),
     ]
 
 
