@@ -6,11 +6,13 @@ from urllib.parse import quote, unquote
 
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from driftline.clock import DAY
 from driftline.errors import ConflictError, InputError, NotFoundError
 from driftline.evalsets.private.reviewing import CandidateView, Decision
 from driftline.evalsets.private.reviewsheet import SheetFormat
+from driftline.web.body import read_body
 from driftline.web.pages.rendering import link, redirect, render
 from driftline.web.pages.site import Benchmark, Form, Site, page_router, trouble
 from driftline.web.sets import download
@@ -70,6 +72,13 @@ def review_pages(site: Site) -> APIRouter:
         response = redirect(link("review", name, skip=skip, last=item))
         response.set_cookie(_REVIEWER, quote(reviewer, safe=""), int(365 * DAY), httponly=True)
         return response
+
+    @router.post("/sheets/{benchmark:path}")
+    async def upload(request: Request, name: Benchmark, reviewer: str = "") -> Response:
+        """The body is the file alone: a multipart parser would spill its text to disk."""
+        body = await read_body(request)
+        result = await run_in_threadpool(sets.import_sheet, name, body, "the sheet", reviewer or None)
+        return render(request, "sheet", benchmark=name, result=result)
 
     return router
 

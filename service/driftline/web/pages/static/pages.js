@@ -1,4 +1,4 @@
-// Review's keys, and pages that keep themselves current. Everything else works without this file.
+// Review's keys and upload, and pages that keep themselves current. Everything else works without this file.
 "use strict";
 
 const REFRESH_MS = 10000;
@@ -9,7 +9,7 @@ document.addEventListener("keydown", (event) => {
   const control = (key) => document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (event.ctrlKey || event.metaKey) {
     if (event.key === "Enter" && event.target.matches("textarea")) control("a")?.click();
-  } else if (event.target.matches("textarea, select, input:not([type=radio])")) {
+  } else if (event.target.matches("textarea, select, input:not([type=radio], [type=file])")) {
     const done = event.key === "Escape" || (event.key === "Enter" && event.target.matches("input"));
     if (done && event.target.dataset.key) {
       event.preventDefault();
@@ -36,6 +36,21 @@ document.addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", () => (sentAt = -Infinity));
 
+async function pageOf(response) {
+  return new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
+}
+
+document.addEventListener("change", async ({ target }) => {
+  if (!target.dataset.upload || !target.files.length) return;
+  const address = new URL(target.dataset.upload, location.href);
+  address.searchParams.set("reviewer", document.querySelector("[name=reviewer]").value);
+  const response = await fetch(address, { method: "POST", body: target.files[0] }).catch(() => null);
+  const outcome = response && (await pageOf(response));
+  target.value = "";
+  if (outcome) document.querySelector("main").replaceWith(outcome);
+  else alert("The sheet was not uploaded. Reload the page, and try again.");
+});
+
 function inUse(main) {
   const held = main.querySelector(":focus, details[open], :popover-open");
   return held || !getSelection().isCollapsed;
@@ -48,8 +63,7 @@ async function keepCurrent() {
     let fresh = null;
     try {
       const response = await fetch(location.href, { signal: AbortSignal.timeout(3 * REFRESH_MS) });
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      if (response.ok && !response.redirected) fresh = page.querySelector("main");
+      if (response.ok && !response.redirected) fresh = await pageOf(response);
     } catch {
       // The service is away, which the badge says.
     }
