@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -45,7 +46,7 @@ class Receipt:
 @dataclass(slots=True)
 class _Benchmark:
     name: str
-    rules: list[tuple[str, Evaluator, Checks]]
+    rules: list[tuple[str, Evaluator]]
     slicer: Slicer
     budget: Budget | None
     traffic: BenchmarkTraffic
@@ -62,10 +63,10 @@ class Ingestor:
         self._sampled = sampled
         self.redactor = Redactor(config.privacy, hasher)
         self._find_pii = Finder(config.privacy).entities_in
-        self.traffic = Traffic()
+        self.traffic = Traffic(findings=dict(self.redactor.findings), dropped=dict(self.redactor.dropped))
         self.log_rejections = True
         self._lock = threading.Lock()
-        self._logged = (0, 0)
+        self._logged, self._told_of_limit = (0, 0), False
         self._stored_slices = sink.slices()
         self._benchmarks: dict[str, _Benchmark] = {}
         matches = {name: b.match for name, b in config.benchmarks.items() if b.match is not None}
@@ -84,31 +85,31 @@ class Ingestor:
         samples: list[Sample] = []
         with self._lock:
             now = self._clock()
-            touched: dict[str, _Benchmark] = {}
+            counts = Traffic()
+            self.redactor.findings = Counter(self.traffic.findings)
+            self.redactor.dropped = Counter(self.traffic.dropped)
             for record in records:
                 trace = record.item
                 if isinstance(trace, Rejection):
                     receipt.rejected.append((record.position, trace))
-                    self._reject(record.position, trace, now)
                     continue
                 receipt.accepted += 1
                 if trace.output is None and trace.textless:
-                    self._count_textless()
+                    counts.textless += 1
                 names = self._selectors.matching(trace) if self._selectors else self._of_task(trace)
                 if not names:
-                    self.traffic.unmatched += 1
+                    counts.unmatched += 1
                     continue
                 identity = trace.id if record.joined else trace if trace.id else (trace, record.position)
                 digest = sha256(_canonical(identity)).digest()
                 for name in names:
-                    benchmark = touched[name] = self._benchmarks[name]
-                    if sample := self._take(benchmark, trace, digest, record.arrived, now):
+                    benchmark = self._benchmarks[name]
+                    if (tally := counts.benchmarks.get(name)) is None:
+                        tally = counts.benchmarks[name] = benchmark.traffic.blank()
+                    if sample := self._take(benchmark, tally, trace, digest, record.arrived, now):
                         samples.append(sample)
-            self.traffic.read += receipt.accepted
-            if receipt.accepted:
-                self.traffic.last_trace_at = now
-            receipt.duplicates = self._hand_over(samples, touched.values())
-            self.traffic.duplicates += receipt.duplicates
+            receipt.duplicates = self._hand_over(samples, [self._benchmarks[n] for n in counts.benchmarks])
+            self._count(receipt, counts, now)
         return receipt
 
     def outline(self, trace: Trace) -> Trace:
@@ -130,14 +131,21 @@ class Ingestor:
             )
 
     def _take(
-        self, benchmark: _Benchmark, trace: Trace, digest: bytes, arrived: float | None, now: float
+        self,
+        benchmark: _Benchmark,
+        tally: BenchmarkTraffic,
+        trace: Trace,
+        digest: bytes,
+        arrived: float | None,
+        now: float,
     ) -> Sample | None:
         """Count the trace and run the rules on it; return its sample if the budget keeps it."""
-        benchmark.traffic.traces += 1
-        benchmark.traffic.errors += trace.error is not None
-        benchmark.traffic.usage_of(self.redactor.label(trace.model or "unknown")).add(trace)
+        tally.traces += 1
+        tally.errors += trace.error is not None
+        tally.usage_of(self.redactor.label(trace.model or "unknown")).add(trace)
         case, answer, scores = trace.case(), trace.answer(), {}
-        for name, rule, checks in benchmark.rules:
+        for name, rule in benchmark.rules:
+            checks = tally.checks[name]
             score = scores[name] = evaluate(rule, case, answer)
             if score.value is None:
                 checks.unscored += 1
@@ -185,7 +193,8 @@ class Ingestor:
         name = self.redactor.label(trace.task).strip() or "default"
         if name not in self._benchmarks:
             if len(self._benchmarks) >= MAX_AUTOMATIC_BENCHMARKS:
-                if not self.traffic.unmatched:
+                if not self._told_of_limit:
+                    self._told_of_limit = True
                     log.warning(
                         "over %d tasks: later ones count as unmatched; name the benchmarks in a config",
                         MAX_AUTOMATIC_BENCHMARKS,
@@ -196,8 +205,8 @@ class Ingestor:
 
     def _add(self, name: str) -> None:
         config = self._config.benchmark(name)
-        rules = [(key, spec.build(self._find_pii), Checks()) for key, spec in config.rules.items()]
-        traffic = self.traffic.benchmarks[name] = BenchmarkTraffic({key: checks for key, _, checks in rules})
+        rules = [(key, spec.build(self._find_pii)) for key, spec in config.rules.items()]
+        traffic = self.traffic.benchmarks[name] = BenchmarkTraffic({key: Checks() for key, _ in rules})
         known, per_hour = self._stored_slices.get(name), config.sample.per_hour
         slicer = Slicer(config.slices, known or (), self.redactor)
         budget = (
@@ -205,10 +214,21 @@ class Ingestor:
         )
         self._benchmarks[name] = _Benchmark(name, rules, slicer, budget, traffic, known)
 
-    def _count_textless(self) -> None:
-        if self.log_rejections and not self.traffic.textless:
+    def _count(self, receipt: Receipt, counts: Traffic, now: float) -> None:
+        traffic = self.traffic
+        for position, rejection in receipt.rejected:
+            self._reject(position, rejection, now)
+        if self.log_rejections and counts.textless and not traffic.textless:
             log.warning(NO_TEXT_HINT)
-        self.traffic.textless += 1
+        traffic.read += receipt.accepted
+        traffic.duplicates += receipt.duplicates
+        traffic.unmatched += counts.unmatched
+        traffic.textless += counts.textless
+        traffic.findings, traffic.dropped = dict(self.redactor.findings), dict(self.redactor.dropped)
+        if receipt.accepted:
+            traffic.last_trace_at = now
+        for name, tally in counts.benchmarks.items():
+            traffic.benchmarks[name].absorb(tally)
 
     def _reject(self, position: str, rejection: Rejection, now: float) -> None:
         self.traffic.rejected[rejection.reason] += 1

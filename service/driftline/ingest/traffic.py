@@ -27,6 +27,12 @@ class Usage:
             self.seconds += trace.latency_s
             self.buckets[bisect_left(LATENCY_BUCKETS, trace.latency_s)] += 1
 
+    def absorb(self, other: "Usage") -> None:
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        self.seconds += other.seconds
+        self.buckets = [a + b for a, b in zip(self.buckets, other.buckets, strict=True)]
+
 
 @dataclass(slots=True)
 class Checks:
@@ -48,10 +54,27 @@ class BenchmarkTraffic:
     def usage_of(self, model: str) -> Usage:
         return self.usage.get(model) or self.usage.setdefault(self.models.admit(model), Usage())
 
+    def blank(self) -> "BenchmarkTraffic":
+        """For one batch's counts."""
+        return BenchmarkTraffic({name: Checks() for name in self.checks}, models=self.models)
+
+    def absorb(self, other: "BenchmarkTraffic") -> None:
+        self.traces += other.traces
+        self.errors += other.errors
+        for name, checks in other.checks.items():
+            self.checks[name].passed += checks.passed
+            self.checks[name].failed += checks.failed
+            self.checks[name].unscored += checks.unscored
+        for model, usage in other.usage.items():
+            self.usage.setdefault(model, Usage()).absorb(usage)
+
 
 @dataclass(slots=True)
 class Traffic:
-    """`read` counts the traces that could be read, and `rejected` the records that could not."""
+    """`read` counts the traces that could be read, and `rejected` the records that could not.
+
+    A batch is counted once it is durable, since one that failed is offered again.
+    """
 
     read: int = 0
     duplicates: int = 0
@@ -59,4 +82,6 @@ class Traffic:
     textless: int = 0
     last_trace_at: float | None = None
     rejected: Counter[str] = field(default_factory=Counter)
+    findings: dict[str, int] = field(default_factory=dict)
+    dropped: dict[str, int] = field(default_factory=dict)
     benchmarks: dict[str, BenchmarkTraffic] = field(default_factory=dict)

@@ -46,8 +46,8 @@ def ingest_metrics(ingestor: Ingestor) -> Families:
     )
     yield names.TRACE_LATENCY.histogram(LATENCY_BUCKETS, ((n, m, u.buckets, u.seconds) for n, m, u in usage))
     yield names.LAST_TRACE.at(traffic.last_trace_at)
-    yield names.PII_FINDINGS.of(dict(ingestor.redactor.findings).items())
-    yield names.TEXT_DROPPED.of(dict(ingestor.redactor.dropped).items())
+    yield names.PII_FINDINGS.of(traffic.findings.items())
+    yield names.TEXT_DROPPED.of(traffic.dropped.items())
 
 
 def join_metrics(joiners: Sequence[Joiner]) -> Families:
