@@ -3,7 +3,12 @@
 import csv
 import random
 
-from tests.support.data import START, shared
+from driftline.app import App
+from driftline.clock import DAY
+from driftline.config import parse_config
+from driftline.evalsets.private.reviewing import Decision
+from driftline.traces import decode
+from tests.support.data import START, json_lines, shared
 
 TOPICS = ("card", "transfer", "refund", "pin", "fee", "limit", "loan", "statement", "cheque", "currency")
 
@@ -61,3 +66,30 @@ class Reviewer:
 
     def items(self, version="latest"):
         return self.get(f"sets/{version}")["items"]
+
+
+class Calendar:
+    """The service without its threads: each day, its workers' steps are taken by hand."""
+
+    def __init__(self, folder, settings):
+        self.now, self.sent, self.folder, self.config = START + 3600.0, 0, folder, parse_config(settings)
+        self.open()
+
+    def open(self):
+        self.app = App(self.config, self.folder, clock=lambda: self.now, environ={})
+
+    def live(self, days, traces=0):
+        self.now += days * DAY
+        batch = questions(
+            traces, self.sent, time=self.now, note=lambda n: random.Random(-n).randbytes(300).hex()
+        )
+        self.sent += traces
+        self.app.ingestor.ingest(decode(json_lines(batch), "day") if batch else [])
+        self.app.monitor.catch_up()
+        self.app.housekeeper.step()
+        self.app.sets.step()
+        return self.app.sets.summaries["b"]
+
+    def accept(self, count):
+        for item in self.app.sets.queue("b", count).items:
+            self.app.sets.decide("b", item.id, Decision("accept"))

@@ -21,10 +21,10 @@ def erase_samples(store: Store, users: list[str], conversations: list[str], trac
     rows = store.rows(
         f"""SELECT seq FROM samples
             WHERE (facts ->> 'conversation') {_AMONG} OR (facts ->> 'trace_id') {_AMONG}
-            UNION SELECT seq FROM texts WHERE (trace ->> 'user') {_AMONG}""",
+            UNION SELECT seq FROM texts WHERE list_has_any(regexp_extract_all(trace, '[0-9a-f]{{32}}'), ?)""",
         conversations,
         traces,
-        users,
+        [*users, *conversations] or [""],  # hashes, which may stand among the attributes too
     )
     seqs, chosen = [seq for (seq,) in rows], "seq IN (SELECT unnest(?::BIGINT[]))"
     erased = store.rows(f"DELETE FROM texts WHERE {chosen} RETURNING seq", seqs)

@@ -1,19 +1,13 @@
-from datetime import UTC, datetime
-
 import pytest
 
-from driftline.app import App
 from driftline.clock import DAY
-from driftline.config import parse_config
 from driftline.config.evalsets import EvalSetConfig
 from driftline.evalsets import Item
-from driftline.evalsets.private.reviewing import Decision
 from driftline.evalsets.private.rotation import rotate
-from driftline.traces import decode
 from driftline_evaluators import Message
 from tests.stack.process import wait_for
-from tests.support.data import START, json_lines
-from tests.support.reviewing import Reviewer, banking, config, questions
+from tests.support.data import START
+from tests.support.reviewing import Calendar, Reviewer, banking, config, questions
 from tests.support.running import running
 from tests.support.scripted import Scripted
 
@@ -82,54 +76,15 @@ def test_a_refresh_fills_up_and_rotates_its_share_but_never_the_core(settings, h
     assert all(item in members for item in current if item.core)
 
 
-class Calendar:
-    """The service without its threads: each day, its workers' steps are taken by hand."""
-
-    def __init__(self, folder, settings):
-        self.now, self.sent, self.folder, self.config = START + 3600.0, 0, folder, parse_config(settings)
-        self.open()
-
-    def open(self):
-        self.app = App(self.config, self.folder, clock=lambda: self.now, environ={})
-
-    def live(self, days, traces=0, padding=""):
-        self.now += days * DAY
-        batch = questions(traces, self.sent, time=self.now, attributes=lambda n: {"note": f"{n}{padding}"})
-        self.sent += traces
-        self.app.ingestor.ingest(decode(json_lines(batch), "day") if batch else [])
-        self.app.monitor.catch_up()
-        self.app.housekeeper.step()
-        self.app.sets.step()
-        return self.app.sets.summaries["b"]
-
-    def accept(self, count):
-        for item in self.app.sets.queue("b", count).items:
-            self.app.sets.decide("b", item.id, Decision("accept"))
-
-
-def test_a_year_with_an_outage_has_twelve_refreshes_and_an_intact_core(tmp_path):
-    year = Calendar(tmp_path, "retention: 20d\n" + config("evaluators: {ok: {type: no_error}}", "size: 8"))
-    year.live(0, 20)
-    while (today := datetime.fromtimestamp(year.now, UTC)).year == 2026:
-        if (today.month, today.day > 20) == (6, True):
-            year.app.close()
-            year.now += 12 * DAY
-            year.open()
-            year.app.sets.step()
-            year.live(0, 10)
-            continue
-        summary = year.live(7, 10)
-        year.accept(summary.wanted - summary.verified)
-    with year.app as app:
-        versions = app.versions.all("b", "private")
-        made = [datetime.fromtimestamp(version.created_at, UTC) for version in versions]
-        assert [day.month for day in made] == [*range(2, 13), 1]
-        sets = [app.sets.contents("b", version.number).items for version in versions]
-        core = [item for item in sets[0] if item["core"]]
-        assert len(core) == 4
-        assert all([item for item in items if item["core"]] == core and len(items) == 8 for items in sets)
-        assert ids(sets[2]) & ids(sets[0]) == ids(core)  # the oldest went first
-        assert [app.sets.report("b", n).added for n in range(1, 13)] == [8] + [2] * 11
+def test_the_service_makes_up_a_missed_refresh_once_when_it_starts(tmp_path):
+    month = Calendar(tmp_path, config(eval_set="size: 2"))
+    with month.app:
+        month.live(0, 6)
+        month.accept(6)
+    for _ in range(2):
+        with running(config(eval_set="size: 2"), tmp_path, clock=lambda: START + 70 * DAY) as service:
+            assert wait_for(lambda: service.metric("driftline_eval_set_version"), "the refresh") == [1]
+            assert service.metric("driftline_refresh_due_timestamp_seconds") == [START + 90 * DAY]  # 1 April
 
 
 def test_a_refresh_with_too_little_says_so_and_waits_for_the_reviewer():

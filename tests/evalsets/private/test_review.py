@@ -147,12 +147,12 @@ def test_a_bad_sheet_names_its_rows_and_changes_nothing(sheet):
 
 
 def test_an_id_that_looks_like_a_date_is_known_again(monkeypatch):
-    monkeypatch.setattr(Hasher, "__call__", lambda self, *parts: "1" * 32)
+    monkeypatch.setattr(Hasher, "__call__", lambda self, *parts: "aaaaa" + "1" * 27)
     with running(config()) as service:
         reviewer = Reviewer(service)
         service.post(questions(1))
         sheet = reviewer.get("review", format="csv").replace(b'"yes",""', b'"yes","accept"')
-        assert b"'c11111111111" in sheet
+        assert b"'caaaaa111111" in sheet
         assert reviewer.call("POST", "review", content=sheet)["accepted"] == 1
 
 

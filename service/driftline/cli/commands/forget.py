@@ -41,7 +41,7 @@ def command(
     if done.samples or done.candidates or done.gaps:
         print(f"removed the text of {done.samples} samples and {done.candidates} verified candidates")
     else:
-        print("no stored text has this id; check its spelling")
+        print("no stored text has this id; check its spelling, and that the hash key is the service's")
     for gap in done.gaps:
         print(f"left {gap.items} gaps in version {gap.version} of {_PLACES[gap.kind]} of {gap.benchmark}")
     if done.runs:

@@ -1,6 +1,9 @@
 """Remembers who has been forgotten, without remembering who they were."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -8,8 +11,10 @@ from msgspec.structs import replace
 from driftline.evalsets.items import Item, Origin
 from driftline.privacy import Hasher
 from driftline.store import Store, forgetting
-from driftline.traces import Sample
+from driftline.traces import Sample, Trace
 from driftline_evaluators import Score
+
+_HASHED = re.compile(r'"([0-9a-f]{32})"')
 
 
 class Marks:
@@ -22,11 +27,12 @@ class Marks:
     def of_id(self, kind: str, stored: str) -> str:
         return self._hasher("forgotten", kind, stored)
 
-    def of_origin(self, origin: Origin | None) -> set[str]:
-        if origin is None:
-            return set()
-        ids = {"trace": origin.trace_id, "user": origin.user, "conversation": origin.conversation}
-        return {self.of_id(kind, stored) for kind, stored in ids.items() if stored}
+    def of_owners(self, origin: Origin | None, attributes: Mapping[str, Any]) -> set[str]:
+        """Some emitters name the user or the conversation only among the attributes, where it is hashed too."""
+        origin = origin or Origin("")
+        ids = [("trace", origin.trace_id), ("user", origin.user), ("conversation", origin.conversation)]
+        ids += product(("user", "conversation"), _HASHED.findall(msgspec.json.encode(attributes).decode()))
+        return {self.of_id(kind, stored) for kind, stored in ids if stored}
 
     def of_item(self, item: Item) -> str:
         """An export holds no origin, so its rows are known by their id and text."""
@@ -38,7 +44,7 @@ class Marks:
         self._store.after_commit(lambda: setattr(self, "_marks", self._marks | fresh))
 
     def bars(self, item: Item) -> bool:
-        return bool(self._marks and self._marks & {self.of_item(item), *self.of_origin(item.origin)})
+        return bool(self._marks and self._marks & {self.of_item(item), *self.of_owners(item.origin, item.attributes)})
 
     def screen(self, samples: Sequence[Sample]) -> Sequence[Sample]:
         """The samples, those of the forgotten with their scores only."""
@@ -49,9 +55,9 @@ class Marks:
         )
 
     def _covers(self, sample: Sample) -> bool:
-        facts = sample.facts
-        origin = Origin(facts.trace_id, sample.trace.user if sample.trace else None, facts.conversation)
-        return not self._marks.isdisjoint(self.of_origin(origin))
+        facts, trace = sample.facts, sample.trace or Trace(())
+        origin = Origin(facts.trace_id, trace.user, facts.conversation)
+        return not self._marks.isdisjoint(self.of_owners(origin, trace.attributes))
 
 
 def _bare(sample: Sample) -> Sample:

@@ -13,7 +13,7 @@ MOST_FAULTS = 20
 # What a spreadsheet would run as a formula, or rewrite as a number, a date or a truth value.
 _NOT_TEXT = re.compile(
     r"'*(?:[\t\r\n]|\s*(?:[=+\-@#＝＋－＠]|[\W_]{0,3}\d|(?:true|false|wahr|falsch|vrai|faux|истина|ложь)\s*$"
-    r"|[^\W\d]{1,9}\.?[ /-]?\d[\d\s,./:-]*$))",
+    r"|[^\W\d]{1,9}\.?[ /-]?\d{1,6}(?:[\s,./:-]++\d++)*+\s*$))",
     re.IGNORECASE,
 )
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f]")

@@ -1,0 +1,4 @@
+.PHONY: test-year
+
+test-year: $(VENV)/.installed-dev
+	$(BIN)/pytest -m slow -s tests/evalsets/private
