@@ -35,6 +35,7 @@ def test_an_export_carries_the_canary_and_imports_as_the_same_version(imported, 
     export = reviewer.http.get("/api/v1/benchmarks/b/sets/1", params={"format": form}).content
     assert form == "xlsx" or export.count(reviewer.get("sets/1")["canary"].encode()) == 3
     assert reviewer.call("POST", "sets", content=export) == first | {"created": False}
+    assert "under 50" in first["warnings"][0]
 
 
 def test_a_bad_import_names_its_rows_and_changes_nothing(imported):
@@ -79,7 +80,7 @@ def test_the_card_holds_the_slices_against_traffic():
     with running(config("slices: [plan]")) as service:
         reviewer = Reviewer(service)
         service.post(questions(8, plan=lambda n: "pro" if n < 2 else "free"))
-        reviewer.call("POST", "sets", json=[{"input": f"{n}", "plan": "pro"} for n in range(200)])
+        reviewer.call("POST", "sets", json=[{"input": f"{n}", "Plan": "pro"} for n in range(200)])
         card = reviewer.get("sets/1/card")
     assert card["coverage"] == [
         {"slice": "plan=free", "items": 0, "share": 0, "traffic": 0.75},

@@ -19,7 +19,7 @@ def ids(items):
 def test_banking77_from_an_empty_queue_to_the_second_version(tmp_path):
     settings = config(eval_set="size: 60, rotate: 0.25")
     with running(settings, tmp_path) as service:
-        service.post(banking()[::4])
+        service.post(banking()[:120])
         reviewer = Reviewer(service)
         queue = reviewer.queue()
         assert "no verified item" in reviewer.refresh(409)["error"]
@@ -130,9 +130,9 @@ def test_the_report_pairs_the_core_and_holds_fresh_items_against_old():
             service.idle()
             card = reviewer.get("sets/1/card")
             assert [sighting["name"] for sighting in card["seen_by"]] == ["prod"]
-            assert [warning[:18] for warning in card["warnings"]] == [
-                "it has 40 items; u",
-                "every model scores",
+            assert [warning.split(";")[0].split(",")[0] for warning in card["warnings"]] == [
+                "the set has 40 items",
+                "every model scores 95% or more",
             ]
 
             old = reviewer.items(1)

@@ -3,21 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean, median
+from statistics import median
 
 from msgspec import Struct
 
 from driftline.clock import DAY
 from driftline.evalsets.items import Item
 from driftline.evalsets.private.parts import Parts
-from driftline.evalsets.private.reports import finished_runs, means_of
+from driftline.evalsets.private.reports import weaknesses
 from driftline.evalsets.runs import Sighting
 from driftline.evalsets.versions import Version
 from driftline.stats.intervals import Z95
 from driftline.store import review
 
-FEWEST_ITEMS = 50
-CEILING = 0.95
 DISCORDANCE = 0.25
 """The share of items on which just one of two models is right, as the card assumes it."""
 
@@ -102,15 +100,7 @@ def card(parts: Parts, version: Version, traffic: dict[str, float] | None) -> Ca
         for name in sorted({*held, *(traffic or ())})
     ]
     missing = [c.slice for c in sorted(coverage, key=lambda c: -(c.traffic or 0)) if not c.items]
-    warnings = []
-    if size < FEWEST_ITEMS:
-        warnings.append(
-            f"it has {size} items; under {FEWEST_ITEMS}, only a very large difference can be seen"
-        )
-    if _at_ceiling(parts, version):
-        warnings.append(
-            f"every model scores {CEILING:.0%} or more, so it can't tell them apart; add harder items"
-        )
+    warnings = weaknesses(parts, version, size)
     if missing:
         warnings.append(f"no item is from {', '.join(missing[:5])}{', …' * (len(missing) > 5)}")
     return Card(
@@ -159,9 +149,3 @@ def _ages(parts: Parts, version: Version, items: Sequence[Item]) -> Ages | None:
     now = parts.clock()
     days = [max(0.0, now - time) / DAY for time in times]
     return Ages(round(min(days), 1), round(median(days), 1), round(max(days), 1)) if days else None
-
-
-def _at_ceiling(parts: Parts, version: Version) -> bool:
-    latest = {run.model: run for run in finished_runs(parts, version.benchmark) if run.version == version}
-    means = [fmean(m.values()) for run in latest.values() for m in means_of(parts, run).values() if m]
-    return bool(means) and min(means) >= CEILING

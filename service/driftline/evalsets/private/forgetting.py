@@ -61,7 +61,9 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
         traces |= {item.origin.trace_id for item in everything if item.origin and item.id in traces}
         ids = {"user": users, "conversation": conversations, "trace": list(traces)}
         gone = {marks.of_id(kind, id) for kind, group in ids.items() for id in group}
-        gone |= {marks.of_item(item) for item in everything if gone & marks.of_owners(item.origin, item.attributes)}
+        gone |= {
+            marks.of_item(item) for item in everything if gone & marks.of_owners(item.origin, item.attributes)
+        }
         marks.add(gone)
         erased = forgetting.erase_samples(store, users, conversations, list(traces))
         lapsed = 0

@@ -13,9 +13,11 @@ from driftline.evalsets.compare import mera
 from driftline.evalsets.items import Item, Origin
 from driftline.evalsets.private.marks import Marks
 from driftline.evalsets.private.parts import Parts
+from driftline.evalsets.private.reports import weaknesses
 from driftline.evalsets.private.rotation import with_core
 from driftline.evalsets.versions import Kind, Version, hash_of
 from driftline.privacy import Redactor
+from driftline.sources.rows import plain
 from driftline.traces import Trace
 from driftline.traces.values import as_text
 
@@ -56,6 +58,11 @@ def import_items(
         last = parts.versions.latest(benchmark, "private")
         members = _with_history(parts, benchmark, kept, last)
         version = _unless_latest(parts, benchmark, "private", members)
+        warnings += weaknesses(parts, version, version.size)
+        if unanswered := sum(item.reference is None for item in members):
+            warnings.append(
+                f"{unanswered} items have no reference; if a column holds it, use --map reference=COLUMN"
+            )
         if pool:
             _unless_latest(parts, benchmark, "examples", pool)
     return Imported(
@@ -120,7 +127,8 @@ def _adopted(item: Item, names: Sequence[str], redactor: Redactor) -> Item:
         given.conversation and redactor.stored_id("conversation", given.conversation),
     )
     names = [*names, "domain"] if mera.row_of(item) and "domain" not in names else names
-    values = ((name, as_text(item.attributes.get(name.removeprefix("attributes.")))) for name in names)
+    attributes = {plain(key): value for key, value in item.attributes.items()}  # a header may say `Plan`
+    values = ((name, as_text(attributes.get(plain(name.removeprefix("attributes."))))) for name in names)
     slices = tuple(f"{name}={redactor.label(value, key=name)}" for name, value in values if value)
     return replace(item, origin=origin, slices=slices, source="import")
 

@@ -44,7 +44,9 @@ class Marks:
         self._store.after_commit(lambda: setattr(self, "_marks", self._marks | fresh))
 
     def bars(self, item: Item) -> bool:
-        return bool(self._marks and self._marks & {self.of_item(item), *self.of_owners(item.origin, item.attributes)})
+        return bool(
+            self._marks and self._marks & {self.of_item(item), *self.of_owners(item.origin, item.attributes)}
+        )
 
     def screen(self, samples: Sequence[Sample]) -> Sequence[Sample]:
         """The samples, those of the forgotten with their scores only."""

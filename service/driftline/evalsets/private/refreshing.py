@@ -12,7 +12,7 @@ from driftline.evalsets.compare.launcher import Launcher
 from driftline.evalsets.private import candidates, rotation
 from driftline.evalsets.private.candidates import Candidate
 from driftline.evalsets.private.parts import Parts
-from driftline.evalsets.private.reports import REPORTS, Report
+from driftline.evalsets.private.reports import REPORTS, Report, weaknesses
 from driftline.evalsets.versions import Version
 from driftline.store.documents import Documents
 
@@ -85,6 +85,7 @@ def refresh(parts: Parts, benchmark: str, *, monthly: bool = False) -> Report:
             runs,
             notes,
             state="running" if runs else "done",
+            warnings=weaknesses(parts, version, version.size),
         )
         REPORTS.put(store, {version.key: report})
         lacking = wanted - len(added) if monthly else 0

@@ -1,19 +1,23 @@
 """What a refresh changed, and how the models did on the new version."""
 
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from driftline.evalsets.compare.scores import item_means
+from driftline.evalsets.compare.scores import estimate, item_means
 from driftline.evalsets.items import Item
 from driftline.evalsets.private.parts import Parts
 from driftline.evalsets.runs import Run
-from driftline.stats.intervals import Estimate, weighted_estimate
+from driftline.evalsets.versions import Version
+from driftline.stats.intervals import Estimate
 from driftline.stats.paired import Difference, paired, unpaired
 from driftline.store.documents import Documents
 
+FEWEST_ITEMS = 50
+CEILING = 0.95
 _FEWEST = 10  # items on each side, for a gap to be remarked on
 
 
@@ -91,14 +95,28 @@ def completed(parts: Parts, report: Report) -> Report:
         elif reason := parts.runs.stalled.get(number):
             notes.append(f"the run of {model} waits for {reason}")
     warnings = [warning for score in scores for warning in _warnings(score)]
+    version = parts.version(report.benchmark, report.version)
+    warnings += weaknesses(parts, version, report.size)
     report = replace(report, notes=notes, scores=scores, warnings=warnings)
     if finished:
         report = replace(report, state="done")
-        REPORTS.put(parts.store, {parts.version(report.benchmark, report.version).key: report})
+        REPORTS.put(parts.store, {version.key: report})
     return report
 
 
-def finished_runs(parts: Parts, benchmark: str) -> list[Run]:
+def weaknesses(parts: Parts, version: Version, size: int) -> list[str]:
+    """What keeps a version from telling models apart."""
+    latest = {run.model: run for run in _finished_runs(parts, version.benchmark) if run.version == version}
+    means = [fmean(m.values()) for run in latest.values() for m in _means_of(parts, run).values() if m]
+    found = []
+    if size < FEWEST_ITEMS:
+        found.append(f"the set has {size} items; under {FEWEST_ITEMS}, only a very large difference shows")
+    if means and min(means) >= CEILING:
+        found.append(f"every model scores {CEILING:.0%} or more, so the set needs harder items")
+    return found
+
+
+def _finished_runs(parts: Parts, benchmark: str) -> list[Run]:
     """On the private set, oldest version first."""
     runs = (
         r for r in parts.runs.all.values() if (r.version.benchmark, r.version.kind) == (benchmark, "private")
@@ -107,7 +125,7 @@ def finished_runs(parts: Parts, benchmark: str) -> list[Run]:
     return sorted(whole, key=lambda run: (run.version.number, run.number))
 
 
-def means_of(parts: Parts, run: Run) -> dict[str, dict[int, float]]:
+def _means_of(parts: Parts, run: Run) -> dict[str, dict[int, float]]:
     """By evaluator and position."""
     cells = parts.runs.cells(run)
     return {evaluator: item_means(cells, evaluator) for evaluator in run.evaluators}
@@ -117,22 +135,20 @@ def _scores(parts: Parts, run: Run, notes: list[str]) -> list[ModelScore]:
     items, number = parts.versions.items(run.version), run.version.number
     earlier = [
         other
-        for other in finished_runs(parts, run.version.benchmark)
+        for other in _finished_runs(parts, run.version.benchmark)
         if other.model == run.model and other.version.number < number
     ]
     alike = [other for other in earlier if other.protocol == run.protocol]
     if earlier and not alike:
         notes.append(f"the core of {run.model} has nothing to be held against: the protocol has changed")
-    means = means_of(parts, run)
+    means = _means_of(parts, run)
     last, first = (_core_changes(parts, items, means, alike[n]) if alike else {} for n in (-1, 0))
     scores = []
     for evaluator, by_position in means.items():
         fresh = [mean for at, mean in by_position.items() if items[at].since == number]
         old = [mean for at, mean in by_position.items() if items[at].since != number]
         gap = Change(*_figures(unpaired(old, fresh))) if old and fresh else None
-        estimates = [
-            weighted_estimate([(mean, 1.0) for mean in group]) for group in (fresh + old, fresh, old)
-        ]
+        estimates = [estimate(group) for group in (fresh + old, fresh, old)]
         core = last.get(evaluator), first.get(evaluator)
         scores.append(ModelScore(run.model, evaluator, estimates[0], *core, estimates[1], estimates[2], gap))
     return scores
@@ -144,7 +160,7 @@ def _core_changes(
     places = {digest: at for at, digest in enumerate(parts.versions.digests(earlier.version))}
     pairs = [(at, places.get(item.digest(), -1)) for at, item in items.items() if item.core]
     found = {}
-    for evaluator, old in means_of(parts, earlier).items():
+    for evaluator, old in _means_of(parts, earlier).items():
         new = means.get(evaluator, {})
         if changes := [new[at] - old[then] for at, then in pairs if at in new and then in old]:
             found[evaluator] = CoreChange(*_figures(paired(changes)), earlier.version.number)

@@ -142,7 +142,7 @@ def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | Non
 
 
 def _word(cells: Mapping[str, str], column: str, words: Mapping[str, T]) -> T | None:
-    word = cells.get(column, "").strip().casefold()
+    word = unicodedata.normalize("NFKC", cells.get(column, "")).strip().casefold().removesuffix(".")
     if word and word not in words:
         raise InputError(
             f"the {column} must be {', '.join(map(str, dict.fromkeys(words.values())))} or empty"
