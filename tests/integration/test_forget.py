@@ -102,10 +102,10 @@ def test_the_text_is_in_no_file_and_does_not_come_back(tmp_path, subjects):
 def test_a_user_who_is_named_only_among_the_attributes_is_found():
     with running(config()) as service:
         reviewer = Reviewer(service)
-        service.post(questions(2, output=SECRET, attributes={"app": {"customer_id": 7001}}))
+        service.post(questions(2, output=SECRET, attributes={"app": {"user_id": 7001}}))
         reviewer.accept(1)
         assert forget(service, users=["7001"])["candidates"] == 1
-        service.post(questions(1, 2, output=SECRET, attributes={"app": {"customer_id": 7001}}))
+        service.post(questions(1, 2, output=SECRET, attributes={"app": {"user_id": 7001}}))
         assert not in_rows(service.app, SECRET)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import random
+from string import ascii_lowercase
 
 from driftline.app import App
 from driftline.clock import DAY
@@ -20,13 +21,17 @@ def banking():
     return [{"id": f"b{n}", "input": row["text"], "output": row["category"]} for n, row in enumerate(rows)]
 
 
+def letters(seed, count):
+    return "".join(random.Random(seed).choices(ascii_lowercase, k=count))
+
+
 def questions(count, first=0, **fields):
     """Made-up traces, of which no two are alike."""
     return [
         {
             "id": f"t{n}",
             "time": START + n,
-            "input": f"{TOPICS[n % len(TOPICS)]} {random.Random(n).randbytes(16).hex()}",
+            "input": f"{TOPICS[n % len(TOPICS)]} {letters(n, 32)}",
             "output": "yes",
         }
         | {key: value(n) if callable(value) else value for key, value in fields.items()}
@@ -80,9 +85,7 @@ class Calendar:
 
     def live(self, days, traces=0):
         self.now += days * DAY
-        batch = questions(
-            traces, self.sent, time=self.now, note=lambda n: random.Random(-n).randbytes(300).hex()
-        )
+        batch = questions(traces, self.sent, time=self.now, note=lambda n: letters(-n, 600))
         self.sent += traces
         self.app.ingestor.ingest(decode(json_lines(batch), "day") if batch else [])
         self.app.monitor.catch_up()

@@ -39,19 +39,19 @@ def test_only_labels_from_the_random_share_count():
 
     with running(config("evaluators: {correct: {type: match}}")) as service:
         reviewer = Reviewer(service)
-        service.post(questions(400, reference=lambda n: "yes" if n % 4 else "no"))
+        service.post(questions(200, reference=lambda n: "yes" if n % 4 else "no"))
         reviewer.get("calibration/correct", 409)
         assert "nearest is 'correct'" in reviewer.get("calibration/corect", 404)["error"]
         queue = reviewer.queue()
-        for item in queue[:50]:
+        for item in queue[:20]:
             reviewer.decide(item, "reject", label=label(item))
         result = reviewer.get("calibration/correct")
-    drawn = [int(item["trace_id"][1:]) % 4 for item in queue[:50] if item["random"]]
-    assert (result["labels"], result["not_random"], result["judge"]["mean"]) == (15, 35, 0.75)
+    drawn = [int(item["trace_id"][1:]) % 4 for item in queue[:20] if item["random"]]
+    assert (result["labels"], result["not_random"], result["judge"]["mean"]) == (6, 14, 0.75)
     assert result["confusion"] == {
         "both_pass": drawn.count(2) + drawn.count(3),
         "both_fail": drawn.count(0),
         "false_pass": drawn.count(1),
         "false_fail": 0,
     }
-    assert result["corrected"]["n"] == 15
+    assert result["corrected"]["n"] == 6

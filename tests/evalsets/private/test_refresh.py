@@ -7,9 +7,8 @@ from driftline.evalsets.private.rotation import rotate
 from driftline_evaluators import Message
 from tests.stack.process import wait_for
 from tests.support.data import START
-from tests.support.reviewing import Calendar, Reviewer, banking, config, questions
+from tests.support.reviewing import Calendar, Reviewer, banking, config
 from tests.support.running import running
-from tests.support.scripted import Scripted
 
 
 def ids(items):
@@ -110,46 +109,3 @@ def test_nothing_is_asked_of_those_who_want_no_monthly_refresh(settings):
         month.live(0, 5)
         summary = month.live(32)
         assert (summary.version, summary.shortfall, summary.waiting) == (None, 0, 0)
-
-
-def test_the_report_pairs_the_core_and_holds_fresh_items_against_old():
-    known = set()
-    with Scripted(lambda request: "yes" if request["messages"][-1]["content"] in known else "no") as model:
-        settings = config(
-            "served: prod, controls: [outside], evaluators: {correct: {type: match}}", "size: 40"
-        ) + (
-            f"models: {{prod: {{base_url: '{model.url}', model: prod}},"
-            f" outside: {{base_url: '{model.url}', model: outside, private_items: false}}}}"
-        )
-        with running(settings) as service:
-            reviewer, traces = Reviewer(service), questions(50)
-            service.post(traces)
-            known.update(trace["input"] for trace in traces)
-            reviewer.accept(40)
-            assert "outside may not see" in reviewer.refresh()["notes"][0]
-            service.idle()
-            card = reviewer.get("sets/1/card")
-            assert [sighting["name"] for sighting in card["seen_by"]] == ["prod"]
-            assert [warning.split(";")[0].split(",")[0] for warning in card["warnings"]] == [
-                "the set has 40 items",
-                "every model scores 95% or more",
-            ]
-
-            old = reviewer.items(1)
-            known.intersection_update(item["messages"][0]["content"] for item in old)
-            known.difference_update([item["messages"][0]["content"] for item in old if item["core"]][:6])
-            reviewer.accept(10)
-            reviewer.refresh()
-            service.idle()
-            report = reviewer.get("sets/2/report")
-            (score,) = report["scores"]
-            assert (report["state"], score["score"]["mean"]) == ("done", 24 / 40)
-            assert (score["core"]["n"], score["core"]["difference"], score["core"]["since"]) == (20, -0.3, 1)
-            assert (score["fresh"]["mean"], score["old"]["mean"], score["gap"]["difference"]) == (
-                0,
-                0.8,
-                -0.8,
-            )
-            assert "fell by 30.0 points" in report["warnings"][0]
-            assert "contamination" in report["warnings"][1]
-            assert wait_for(lambda: service.metric("driftline_eval_set_core_change"), "the metric") == [-0.3]

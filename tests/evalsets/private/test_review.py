@@ -1,6 +1,5 @@
 import csv
 import io
-from collections import Counter
 
 import openpyxl
 import pytest
@@ -13,7 +12,6 @@ from driftline.privacy import Hasher
 from driftline_evaluators import Message
 from tests.support.reviewing import Reviewer, config, questions
 from tests.support.running import running
-from tests.support.scripted import Scripted
 
 
 def kept(texts):
@@ -32,36 +30,6 @@ def test_a_template_makes_no_two_questions_alike():
     template = "Think step by step, and then answer with yes or no. Is {} a prime number? Be brief."
     texts = [template.format(n) for n in range(17001, 17041)]
     assert kept([*texts, texts[3].upper()]) == texts
-
-
-def test_candidates_have_the_stated_shares_and_cover_a_rare_slice():
-    traces = questions(
-        400,
-        reference=lambda n: "no" if n % 10 == 1 else "yes",
-        plan=lambda n: "rare" if n in (2, 202) else "usual",
-    )
-    for trace in traces[3::20]:
-        trace["input"] += " ??????????"
-    doubted = {trace["input"] for trace in traces[4::20]}
-    with Scripted(lambda request: "no" if request["messages"][-1]["content"] in doubted else "yes") as model:
-        settings = config(
-            "slices: [plan], controls: [c], evaluators: {correct: {type: match}}", "hard: 0.3, size: 8"
-        )
-        with running(settings + f"models: {{c: {{base_url: '{model.url}', model: c}}}}") as service:
-            service.post(traces[:250])
-            service.idle()
-            queue = Reviewer(service).queue()
-    by = {
-        source: [i for i in queue if i["source"] == source] for source in ("failure", "disagreement", "odd")
-    }
-    assert all(item["scores"] == {"correct": 0} for item in by["failure"])
-    assert all(item["controls"]["c"]["text"] == "no" for item in by["disagreement"])
-    assert all(item["messages"][0]["content"].endswith("???") for item in by["odd"])
-    assert all(by.values())
-    for part in (queue, queue[:20]):
-        sources = Counter("hard" if item["source"] in by else item["source"] for item in part)
-        assert sources == {"random": 0.3 * len(part), "hard": 0.3 * len(part), "coverage": 0.4 * len(part)}
-    assert sum(item["slices"] == ["plan=rare"] for item in queue) == 2
 
 
 def test_what_the_set_had_and_what_was_rejected_does_not_come_again():

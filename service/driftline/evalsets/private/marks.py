@@ -28,7 +28,7 @@ class Marks:
         return self._hasher("forgotten", kind, stored)
 
     def of_owners(self, origin: Origin | None, attributes: Mapping[str, Any]) -> set[str]:
-        """Some emitters name the user or the conversation only among the attributes, where it is hashed too."""
+        """Some emitters name the user or the conversation only among the attributes, hashed there too."""
         origin = origin or Origin("")
         ids = [("trace", origin.trace_id), ("user", origin.user), ("conversation", origin.conversation)]
         ids += product(("user", "conversation"), _HASHED.findall(msgspec.json.encode(attributes).decode()))
