@@ -72,8 +72,17 @@ def test_graded_scores_get_the_exact_permutation_test():
 
 def test_identical_answers_leave_room_for_a_difference_that_was_not_seen():
     (pair,) = judged([("a", "b", change(*outcomes(0, 0, 30)))])
-    assert (pair.lower, pair.upper, pair.p, pair.verdict) == (-0.1, 0.1, 1, "no detectable difference")
+    assert (pair.lower, pair.upper) == pytest.approx((-0.088, 0.088), abs=0.001)
+    assert (pair.p, pair.verdict) == (1, "no detectable difference")
     assert pair.items_needed > 1000
+
+
+@pytest.mark.parametrize(("losses", "gains"), [(0.0, 0.03), (0.02, 0.1), (0.2, 0.3)])
+def test_the_interval_covers_the_truth_when_few_items_differ(losses, gains):
+    random, zeros = Random(2), dict.fromkeys(range(30), 0)
+    draws = (random.choices([-1, 1, 0], [losses, gains, 1 - losses - gains], k=30) for _ in range(500))
+    found = [change(zeros, dict(enumerate(draw))) for draw in draws]
+    assert sum(seen.lower <= gains - losses <= seen.upper for seen in found) / 500 >= 0.93
 
 
 def test_the_items_needed_find_the_difference_four_times_in_five():

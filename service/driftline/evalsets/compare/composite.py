@@ -45,7 +45,7 @@ def _change(parts: Sequence[tuple[float, Pair]]) -> Change | None:
         difference += weight * pair.difference
         half = math.hypot(half, weight * own)
         by_chance += weight**2 * ((own / Z95) ** 2 + pair.difference**2 / pair.n)
-    n, p = sum(pair.n for _, pair in parts), math.erfc(abs(difference) / math.sqrt(2 * by_chance))
+    n, p = sum(pair.n for _, pair in parts), math.erfc(abs(difference) / (math.sqrt(2 * by_chance) or 1.0))
     return Change(
         n, difference, max(-1.0, difference - half), min(1.0, difference + half), p, n * (half / Z95) ** 2
     )

@@ -34,10 +34,12 @@ def change(old: Mapping[K, float], new: Mapping[K, float]) -> Change | None:
         return None
     test, n = paired(changes), len(changes)
     differing = [abs(d) for d in changes if abs(d) > 1e-9]
-    p = _sign_flips(differing, abs(math.fsum(changes))) if len(differing) <= _EXACT_UP_TO else test.p
-    # When all items agree there is no variance to go by, yet 3 in n unseen ones could still differ.
-    pad = 3 / n if test.error < 1e-9 else 0.0
-    lower, upper = max(-1.0, test.lower - pad), min(1.0, test.upper + pad)
+    p, bounds = test.p, test
+    if len(differing) <= _EXACT_UP_TO:
+        # So few changes understate their own variance. One more each way mends that.
+        largest = max(differing, default=1.0)
+        p, bounds = _sign_flips(differing, abs(math.fsum(changes))), paired([*changes, largest, -largest])
+    lower, upper = max(-1.0, min(bounds.lower, test.effect)), min(1.0, max(bounds.upper, test.effect))
     return Change(n, test.effect, lower, upper, p, max(test.error**2 * n, 1 / n))
 
 

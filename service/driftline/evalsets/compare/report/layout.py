@@ -155,14 +155,15 @@ def _noise(c: Comparison) -> Table:
             words.share(r.mean),
             words.points(r.difference),
             f"{words.points(r.lower)} to {words.points(r.upper)}",
+            words.chance(r.p),
             f"{r.n:,}",
         ]
         for kind, _, model, r in found
     ]
     points = [Point(kind, r.difference, r.lower, r.upper, n) for kind, n, _, r in found]
     plot = plots.intervals("change from the same items without noise, points", points, (0.0, "no change"))
-    header = ["noise", "model", "score", "change", "95% interval", "items"]
-    return Table("Noisy input", header, rows, range(2, 6), plots=[plot])
+    header = ["noise", "model", "score", "change", "95% interval", "p", "items"]
+    return Table("Noisy input", header, rows, range(2, 7), plots=[plot])
 
 
 def _wording(c: Comparison) -> Table:
