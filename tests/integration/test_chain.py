@@ -100,11 +100,15 @@ class Chain:
                     yield place, query
 
 
-def refresh_eval_set(http):
-    """Version 1 is imported. Version 2 takes in reviewed samples, and starts runs."""
+def use_eval_set(http, chain, seen_running):
+    """Version 1 is imported and run. Version 2 takes in reviewed samples."""
     url = "/api/v1/benchmarks/refunds"
     items = json_lines({"id": str(n), "input": f"Held? {n}", "reference": "yes"} for n in range(16))
     http.post(f"{url}/sets", content=items).raise_for_status()
+    http.post(f"{url}/runs", json={"models": ["pinned"]}).raise_for_status()
+    chain.wait("driftline_run_answers_left")
+    seen_running.set()
+    chain.wait("driftline_eval_score")
     for item in wait_for(lambda: http.get(f"{url}/review").json()["items"], "candidates", every=0.5)[:4]:
         decision = {"decision": "accept", "reference": "yes", "reviewer": "test"}
         http.post(f"{url}/review/{item['id']}", json=decision).raise_for_status()
@@ -173,9 +177,7 @@ def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path
         ]
 
         # What the remaining panels show.
-        refresh_eval_set(service.http)
-        chain.settle()
-        seen_running.set()
+        use_eval_set(service.http, chain, seen_running)
         for _ in range(2):  # a rate needs two scrapes
             odd = chain.traces(1, reference=None) + chain.traces(2, input="The same again?")
             chain.send([b"{not json", *odd, *chain.traces(1, input="Write to ann@example.com")])
