@@ -42,16 +42,20 @@ class Worker:
         return not self._thread.is_alive()
 
     def _run(self) -> None:
+        last_error = None
         while True:
             self._woken.clear()
             if self._stopping.is_set():
                 return
             try:
-                if not self._step():
+                more, last_error = self._step(), None
+                if not more:
                     self._stopping.wait(self._rest)
                     self._woken.wait(self._every)
             except StoreError as error:
-                log.error("%s: %s; trying again", self.name, error)
+                if str(error) != last_error:  # the log may be on the disk that is full
+                    log.error("%s: %s; trying again until it works", self.name, error)
+                last_error = str(error)
                 self._stopping.wait(STORE_RETRY_S)
             except BaseException:
                 self.failed = True

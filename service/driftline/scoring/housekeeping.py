@@ -6,6 +6,7 @@ from collections.abc import Callable
 from driftline.clock import DAY, Clock
 from driftline.scoring.ledger import Ledger
 from driftline.store import Store
+from driftline.store.disk import NoRoomError
 from driftline.store.documents import Documents
 from driftline.store.retention import expire, expire_copies
 
@@ -41,7 +42,14 @@ class Housekeeper:
         self.expired += expired.texts
         expire_copies(store, now - self._retention)
         if due is not None and now >= due:
-            store.compact()
-            _COMPACT_AT.delete(store)
-            log.info("compacted the store to %d bytes", store.size())
+            self._compact()
         return False
+
+    def _compact(self) -> None:
+        try:
+            self._store.compact()
+        except NoRoomError as error:
+            log.warning("expired text stays in the file until it can be compacted: %s", error)
+        else:
+            _COMPACT_AT.delete(self._store)
+            log.info("compacted the store to %d bytes", self._store.size())

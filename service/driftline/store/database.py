@@ -19,8 +19,10 @@ from driftline.store.owner import Owner
 log = logging.getLogger(__name__)
 
 FILE = "driftline.duckdb"
-_NAME = "driftline"  # what DuckDB calls the database in that file
 CHECKPOINT_AT_BYTES = 4 * 2**20
+_NAME = "driftline"
+# A checkpoint rewrites whole groups while everything waits. DuckDB's 122,880 rows are 500 MB of text.
+_ROW_GROUP = 8192
 
 _SETTINGS = {
     "autoinstall_known_extensions": False,
@@ -46,7 +48,7 @@ class Store:
         self._lock = threading.RLock()
         self._copying = threading.RLock()  # taken before `_lock`
         self._effects: list[Callable[[], None]] | None = None
-        self._closed = False
+        self._closed = self._invalid = False
         self._owner: Owner | None = None
         self._connection: duckdb.DuckDBPyConnection | None = None
         with ExitStack() as stack:
@@ -163,11 +165,18 @@ class Store:
                     raise error from None
 
     def _checkpoint_if_due(self, connection: duckdb.DuckDBPyConnection) -> None:
-        due = self.folder and disk.size_of(disk.log_of(self._path())) >= CHECKPOINT_AT_BYTES
-        if due and self._copying.acquire(blocking=False):
-            try:
-                connection.execute("CHECKPOINT")
-            finally:
+        if self.folder and disk.size_of(disk.log_of(self._path())) >= CHECKPOINT_AT_BYTES:
+            with self._unless_copying() as free:
+                if free:
+                    connection.execute("CHECKPOINT")
+
+    @contextmanager
+    def _unless_copying(self) -> Iterator[bool]:
+        free = self._copying.acquire(blocking=False)
+        try:
+            yield free
+        finally:
+            if free:
                 self._copying.release()
 
     @contextmanager
@@ -176,8 +185,12 @@ class Store:
             if self._closed:
                 raise StoreError("the store is closed")
             try:
+                if self._invalid and self._effects is None:
+                    with self._unless_copying() as free:
+                        if free:
+                            self._disconnect()
                 if self._connection is None:
-                    self._connection = self._connect()
+                    self._connection, self._invalid = self._connect(), False
                 yield self._connection
             except (OSError, duckdb.Error) as error:
                 message = f"the store failed: {_cause(error)}"
@@ -185,8 +198,9 @@ class Store:
                     log.error("%s; no trace is taken until it works again", message)
                 self.failures += 1
                 self.healthy = False
-                if self.folder and isinstance(error, duckdb.FatalException):
-                    self._disconnect()  # DuckDB refuses all work until the file is opened again
+                # After some of these, DuckDB refuses all work until the file is opened again.
+                fatal = isinstance(error, duckdb.FatalException | duckdb.IOException | duckdb.InternalException)
+                self._invalid |= bool(self.folder) and (fatal or "invalidated" in str(error))
                 raise StoreError(message) from None
 
     def _path(self) -> Path:
@@ -195,8 +209,15 @@ class Store:
 
     def _connect(self, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
         settings: dict[str, Any] = {**_SETTINGS, "temp_directory": str(self._spill)}
-        connection = duckdb.connect(self._path() if self.folder else ":memory:", read_only, settings)
-        connection.execute("SET enable_progress_bar = false")
+        connection = duckdb.connect(":memory:", config=settings)
+        try:
+            connection.execute("SET enable_progress_bar = false")
+            if self.folder:
+                _attach(connection, self._path(), _NAME, read_only=read_only)
+                connection.execute(f"USE {_NAME}")
+        except BaseException:
+            connection.close()
+            raise
         return connection
 
     def _disconnect(self) -> None:
@@ -225,13 +246,18 @@ class Store:
         migrate(self._connection, migrations)
 
 
+def _attach(connection: duckdb.DuckDBPyConnection, file: Path, name: str, *, read_only: bool = False) -> None:
+    quoted = str(file.absolute()).replace("'", "''")
+    option = "READ_ONLY" if read_only else f"ROW_GROUP_SIZE {_ROW_GROUP}"
+    connection.execute(f"ATTACH '{quoted}' AS {name} (TYPE duckdb, {option})")
+
+
 def _copy(cursor: duckdb.DuckDBPyConnection, target: Path) -> None:
-    quoted = str(target.absolute()).replace("'", "''")
     with cursor:
         try:
             target.unlink(missing_ok=True)
             disk.log_of(target).unlink(missing_ok=True)
-            cursor.execute(f"ATTACH '{quoted}' AS target")
+            _attach(cursor, target, "target")
             cursor.begin()  # one snapshot for all the tables
             cursor.execute(f"COPY FROM DATABASE {_NAME} TO target")
             cursor.commit()
