@@ -1,4 +1,4 @@
-"""Applies the retention period."""
+"""Applies the retention period, and gives back the disk and the memory that are no longer needed."""
 
 import logging
 from collections.abc import Callable
@@ -43,6 +43,7 @@ class Housekeeper:
         expire_copies(store, now - self._retention)
         if due is not None and now >= due:
             self._compact()
+        store.release_memory()
         return False
 
     def _compact(self) -> None:

@@ -48,7 +48,7 @@ class Store:
         self._lock = threading.RLock()
         self._copying = threading.RLock()  # taken before `_lock`
         self._effects: list[Callable[[], None]] | None = None
-        self._closed = self._invalid = False
+        self._closed = self._reopen = False
         self._owner: Owner | None = None
         self._connection: duckdb.DuckDBPyConnection | None = None
         with ExitStack() as stack:
@@ -130,6 +130,13 @@ class Store:
                 log.info("the store works again")
         return False
 
+    def release_memory(self) -> None:
+        """DuckDB keeps each block that it has read or written, up to its limit, though few are read again."""
+        if self.folder:
+            with self._lock:
+                self._reopen = True
+                self.rows("SELECT 1")
+
     def compact(self) -> None:
         """Rewrite the file. Deleted text stays in it until then, even after a checkpoint."""
         if self.folder is None:
@@ -185,12 +192,12 @@ class Store:
             if self._closed:
                 raise StoreError("the store is closed")
             try:
-                if self._invalid and self._effects is None:
+                if self._reopen and self._effects is None:
                     with self._unless_copying() as free:
                         if free:
                             self._disconnect()
                 if self._connection is None:
-                    self._connection, self._invalid = self._connect(), False
+                    self._connection, self._reopen = self._connect(), False
                 yield self._connection
             except (OSError, duckdb.Error) as error:
                 message = f"the store failed: {_cause(error)}"
@@ -199,8 +206,10 @@ class Store:
                 self.failures += 1
                 self.healthy = False
                 # After some of these, DuckDB refuses all work until the file is opened again.
-                fatal = isinstance(error, duckdb.FatalException | duckdb.IOException | duckdb.InternalException)
-                self._invalid |= bool(self.folder) and (fatal or "invalidated" in str(error))
+                fatal = isinstance(
+                    error, duckdb.FatalException | duckdb.IOException | duckdb.InternalException
+                )
+                self._reopen |= bool(self.folder) and (fatal or "invalidated" in str(error))
                 raise StoreError(message) from None
 
     def _path(self) -> Path:
