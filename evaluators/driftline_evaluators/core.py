@@ -133,6 +133,12 @@ def without_content(answer: Answer) -> Score | None:
     return EMPTY if not answer.text or answer.text.isspace() else None
 
 
+def is_textless(case: Case, answer: Answer) -> bool:
+    """Whether the emitter named the tools that were called, and left out the prompt and the arguments."""
+    named_only = bool(answer.tool_calls) and all(call.arguments is None for call in answer.tool_calls)
+    return named_only and bool(case.messages) and not any(message.content for message in case.messages)
+
+
 def without_reference(case: Case, answer: Answer) -> Score | None:
     """As `without_content`, for an evaluator that also needs a reference."""
     if case.reference is None and answer.error is None:

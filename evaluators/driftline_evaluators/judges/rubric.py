@@ -2,12 +2,25 @@
 
 from collections.abc import Mapping
 
-from driftline_evaluators.core import Answer, Case, ChatModel, Score, without_content, without_reference
+from driftline_evaluators.core import (
+    NOT_RECORDED,
+    Answer,
+    Case,
+    ChatModel,
+    Score,
+    is_textless,
+    without_content,
+    without_reference,
+)
 from driftline_evaluators.judges.prompt import Question, shown
 from driftline_evaluators.judges.rubrics import SAME_AS_REFERENCE
 
 _TASK = "You grade the `answer` that an AI assistant gave at the end of a `conversation`, by this rubric:"
 _NO_CONTEXT = Score.unscored("no_context")
+
+
+def _unjudged(case: Case, answer: Answer) -> Score | None:
+    return without_content(answer) or (NOT_RECORDED if is_textless(case, answer) else None)
 
 
 class Judge:
@@ -17,7 +30,7 @@ class Judge:
         self.question = Question(model, _TASK, rubric, choices)
 
     def score(self, case: Case, answer: Answer) -> Score:
-        return without_content(answer) or self.question.ask(case, **shown("answer", answer))
+        return _unjudged(case, answer) or self.question.ask(case, **shown("answer", answer))
 
 
 class ReferenceJudge:
@@ -29,7 +42,7 @@ class ReferenceJudge:
         self.question = Question(model, _TASK, rubric, choices)
 
     def score(self, case: Case, answer: Answer) -> Score:
-        if (settled := without_reference(case, answer)) is not None:
+        if (settled := without_reference(case, answer) or _unjudged(case, answer)) is not None:
             return settled
         return self.question.ask(case, reference=case.reference, **shown("answer", answer))
 
@@ -55,4 +68,4 @@ class GroundedJudge:
         if self._attribute and context is None and answer.error is None:
             return _NO_CONTEXT
         given = {} if context is None else {"context": context}
-        return without_content(answer) or self.question.ask(case, **given, **shown("answer", answer))
+        return _unjudged(case, answer) or self.question.ask(case, **given, **shown("answer", answer))

@@ -10,6 +10,23 @@ _HASTY_S = 0.002
 _PER_CHAR_S = 1e-7
 _TIMEOUTS_A_MINUTE = 4
 
+_MOST_STEPS = 10**7
+_ATOM = regex.compile(r"\\[^\dgNpPLX]|\[\^?\]?(?:\\.|[^]\\[])*\]", regex.DOTALL)
+_PLAIN_GROUP = regex.compile(r"^\(\?[ims]+\)|\(\?:")
+
+
+def harmless_up_to(source: str) -> int:
+    """The longest text on which the pattern can't take long, however it backtracks; -1 if unsure.
+
+    Each `?` or `|` at most doubles the ways to match from one place, and each `*` or `+` on a single
+    character multiplies them by the text's length. Anything more involved gets no such promise.
+    """
+    shape = _PLAIN_GROUP.sub("(", _ATOM.sub("x", source))
+    if regex.search(r"[\\[{]|\([?*]|\)[*+]", shape):
+        return -1
+    ways = len(shape) * 2 ** min(60, shape.count("?") + shape.count("|"))
+    return int((_MOST_STEPS / max(1, ways)) ** (1 / (1 + shape.count("*") + shape.count("+")))) - 1
+
 
 class Pattern:
     """`search` raises TimeoutError when it takes too long.
@@ -24,8 +41,11 @@ class Pattern:
         except (regex.error, RecursionError, OverflowError) as error:
             raise ValueError(f"not a valid regular expression: {error}") from None
         self._timeouts, self._forgiven_at = 0, 0.0
+        self._harmless = harmless_up_to(source)
 
     def search(self, text: str) -> regex.Match[str] | None:
+        if len(text) <= self._harmless:  # keeping the time costs five times as much as such a search
+            return self._compiled.search(text)
         if self._timeouts and time.monotonic() > self._forgiven_at:
             self._timeouts = 0
         limit = _PATIENT_S if self._timeouts < _TIMEOUTS_A_MINUTE else _HASTY_S

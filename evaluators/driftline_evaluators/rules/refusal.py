@@ -55,7 +55,7 @@ _COURTESY = re.compile(
 
 
 def is_refusal(text: str) -> bool:
-    if "</th" in text:
+    if "<" in text and "</th" in text:
         text = without_reasoning(text)
     opening = text[:_OPENING_CHARS].lower().replace("’", "'")
     # This runs on all traffic, so a pattern is tried only when a cheap test says that it could match.

@@ -32,7 +32,7 @@ _TOKEN = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
 
 def fold(text: str) -> str:
     """The text without its case, and with each accented letter in one spelling."""
-    return unicodedata.normalize("NFC", text.casefold())
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
 
 
 def _graded(value: float, threshold: float | None) -> Score:

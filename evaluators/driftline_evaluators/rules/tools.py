@@ -9,12 +9,14 @@ import msgspec
 
 from driftline_evaluators.core import (
     INVALID_REFERENCE,
+    NOT_RECORDED,
     PASS,
     UNREADABLE,
     Answer,
     Case,
     Score,
     ToolCall,
+    is_textless,
     without_content,
     without_reference,
 )
@@ -53,6 +55,8 @@ class ToolValid:
             return settled
         if not answer.tool_calls:
             return NO_TOOL_CALLS
+        if is_textless(case, answer):
+            return NOT_RECORDED
         if not (schemas := dict(_declared(case.tools))):
             return _NO_TOOLS  # many emitters don't record them
         result = PASS
@@ -118,6 +122,8 @@ class ToolMatch:
     def score(self, case: Case, answer: Answer) -> Score:
         if (settled := without_reference(case, answer)) is not None:
             return settled
+        if is_textless(case, answer):
+            return NOT_RECORDED
         reference = parse(case.reference or "")
         entries = reference if isinstance(reference, list) else [reference]
         expected = [accepts for entry in entries if (accepts := _expectation(entry))]

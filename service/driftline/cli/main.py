@@ -1,5 +1,6 @@
 """Finds the commands, and turns a user's mistake into one message and exit status 2."""
 
+import gc
 import importlib
 import io
 import pkgutil
@@ -49,6 +50,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # in an ASCII locale, users' text must not end a command
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # a batch of traces is many objects, all freed without the collector
     logs.configure(structured=False)
     try:
         build()(prog_name="driftline")

@@ -8,6 +8,7 @@ from driftline.config.base import nearest
 from driftline.errors import InputError
 from driftline.sources.cells import Order
 from driftline.sources.rows import listing, plain
+from driftline.traces.trace import FIELDS, Trace
 
 # For each field, the usual names of its column, best first. Names in one string are equally good.
 _USUAL = {
@@ -77,6 +78,11 @@ class ColumnMap:
                 column, order = column[:-4], "dmy" if column.endswith("dmy") else "mdy"
             columns[name] = column
         return cls(columns, order, tuple(name.removeprefix("attributes.") for name in attributes))
+
+    def leaves_native_alone(self) -> bool:
+        """Whether a row that has only the native format's keys is read as it stands."""
+        spelled = {plain(name) for name in self.attributes if name not in FIELDS}
+        return not self.columns and spelled.isdisjoint(map(plain, (*Trace.__struct_fields__, "input")))
 
     def inputs(self) -> list[str]:
         """The names by which a header is known."""

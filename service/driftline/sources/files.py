@@ -14,6 +14,7 @@ from driftline.sources.opening import STDIN, Opened, name_of, opened
 from driftline.sources.tables import Row, read_rows, rows_of
 from driftline.traces import Joiner, Record, Rejection, Trace, decode, decode_value
 from driftline.traces.limits import MAX_BODY_BYTES
+from driftline.traces.plain import read_plain
 
 _PIPED_ROWS_AHEAD = 10_000
 
@@ -81,7 +82,7 @@ def _decoded(
             raise InputError(f"{file.name}: a protobuf file may hold {MAX_BODY_BYTES >> 20} MiB at most")
         yield decode(payload, file.name, None, joiner)
         return
-    rows = rows_of(file, columns.inputs(), advance)
+    rows = rows_of(file, columns.inputs(), advance, read_plain if columns.leaves_native_alone() else None)
     seen: deque[Row] = deque()
 
     def ahead() -> Iterator[Row]:
@@ -94,7 +95,10 @@ def _decoded(
 
     mapper = Mapper(file.name, columns, ahead)
     while row := (seen.popleft() if seen else next(rows, None)):
-        if isinstance(row.data, Rejection):
+        if isinstance(row.data, Trace):
+            mapper.answered = True
+            yield [Record(row.data, row.position)]
+        elif isinstance(row.data, Rejection):
             yield [Record(row.data, row.position)]
         else:
             yield decode_value(mapper.value(row), row.position, None, joiner)

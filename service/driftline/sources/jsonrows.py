@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from driftline.errors import InputError, UnreadableError
 from driftline.sources.opening import Mender, Opened
-from driftline.sources.rows import Row, plain
+from driftline.sources.rows import Row, Shortcut, plain
 from driftline.traces import Rejection, is_foreign
 from driftline.traces.jsontext import parse_json
 from driftline.traces.limits import MAX_BODY_BYTES, MAX_RECORD_BYTES
@@ -23,7 +23,9 @@ _LINES_GO_ON = re.compile(r'\A\[{9}|^\{".*\}[ \r]*+(?:\n(?!\s*[\]},])|\Z)', re.M
 _ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|//|\Z|[-\d.]+\s*,|null)')
 
 
-def json_rows(file: Opened, wanted: Collection[str]) -> Iterator[Row] | None:
+def json_rows(
+    file: Opened, wanted: Collection[str], shortcut: Shortcut | None = None
+) -> Iterator[Row] | None:
     """The file's values, with a top-level array taken apart. None when the file isn't JSON."""
     head = file.head.decode(file.encoding, "replace")
     newline = "\r" if "\r" in head and "\n" not in head else "\n"
@@ -38,7 +40,7 @@ def json_rows(file: Opened, wanted: Collection[str]) -> Iterator[Row] | None:
         or head.startswith("{")
         or (_OBJECT_LINE.search(head) and plain(head.partition("\n")[0]) not in wanted)
     ):
-        return _unwrapped(_lines(file, file.text(newline), newline), wanted)
+        return _unwrapped(_lines(file, file.text(newline), newline, shortcut), wanted)
     return None
 
 
@@ -73,18 +75,22 @@ def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
     return match.end() if match else start
 
 
-def _row(text: str, position: str, mend: Mender, limit: int = MAX_RECORD_BYTES) -> Row:
+def _row(
+    text: str, position: str, mend: Mender, limit: int = MAX_RECORD_BYTES, shortcut: Shortcut | None = None
+) -> Row:
     try:
         try:
             payload = text.encode()
         except UnicodeEncodeError:
             payload = mend(text).encode()
-        return Row(parse_json(payload) if len(payload) <= limit else TOO_LARGE, position)
+        if len(payload) > limit:
+            return Row(TOO_LARGE, position)
+        return Row((shortcut and shortcut(payload)) or parse_json(payload), position)
     except UnreadableError as error:
         return Row(Rejection(error.reason, str(error)), position)
 
 
-def _lines(file: Opened, text: IO[str], newline: str) -> Iterator[Row]:
+def _lines(file: Opened, text: IO[str], newline: str, shortcut: Shortcut | None) -> Iterator[Row]:
     mend = Mender(file.name)
     for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_BYTES + 3), ""), 1):
         position = f"{file.name} line {number}"
@@ -93,7 +99,7 @@ def _lines(file: Opened, text: IO[str], newline: str) -> Iterator[Row]:
                 line = text.readline(2**20)
             yield Row(TOO_LARGE, position)
         elif (line := line.strip(" \t\r\n,\ufeff\x1e")) and not line.startswith(("//", "```")):
-            row = _row(line, position, mend)
+            row = _row(line, position, mend, shortcut=shortcut)
             if isinstance(row.data, list) and row.data:
                 yield from (Row(item, f"{position} item {n}") for n, item in enumerate(row.data, 1))
             else:

@@ -25,7 +25,10 @@ _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 
 
 class Mapper:
-    """`ahead` gives the rows still to come, or all of them; it is asked only to settle the order of dates."""
+    """`ahead` gives the rows still to come, or all of them; it is asked only to settle the order of dates.
+
+    `answered` is for the reader to set once a row that needed no mapping held a question and its answer.
+    """
 
     def __init__(self, name: str, wishes: ColumnMap, ahead: Callable[[], Iterable[Row]]) -> None:
         self._name, self._wishes, self._ahead = name, wishes, ahead
@@ -35,6 +38,7 @@ class Mapper:
         self._assigned: set[str] = set()
         self._unread: Counter[str] = Counter()
         self._first_unread: dict[str, str] = {}
+        self.answered = False
 
     def value(self, row: Row) -> Any:
         """The row as the decoders take it: renamed, unless it is in a format that they know."""
@@ -62,10 +66,11 @@ class Mapper:
 
     def finish(self) -> None:
         """Report what only the whole file shows."""
-        if self._columns:
+        in_doubt = self._columns and not self.answered
+        if in_doubt:
             self._check_columns()
         if (
-            self._columns
+            in_doubt
             and "output" not in self._wishes.columns
             and not {"output", "tool_calls"} & self._assigned
         ):

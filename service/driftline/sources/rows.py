@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec import Struct
 
 _PLAIN_NAME = re.compile(r"(?!.*\d{3})(?:[\w.:()/-]+ ?){1,4}+")
+
+Shortcut = Callable[[bytes], Any]
+"""Gives a line of JSON Lines its row's data at once, or None."""
 
 
 class Row(Struct, frozen=True):

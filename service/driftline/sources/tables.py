@@ -7,7 +7,7 @@ from driftline.sources.delimited import delimited_rows
 from driftline.sources.jsonrows import json_rows
 from driftline.sources.opening import STDIN, Opened, Source, opened
 from driftline.sources.parquet import parquet_rows
-from driftline.sources.rows import Row, plain
+from driftline.sources.rows import Row, Shortcut, plain
 from driftline.sources.workbook import workbook_rows
 
 __all__ = ["STDIN", "Row", "Source", "plain", "read_rows", "rows_of"]
@@ -25,7 +25,10 @@ def read_rows(source: Source, wanted: Iterable[str] = (), *, name: str | None = 
 
 
 def rows_of(
-    file: Opened, wanted: Iterable[str], advance: Callable[[int], None] | None = None
+    file: Opened,
+    wanted: Iterable[str],
+    advance: Callable[[int], None] | None = None,
+    shortcut: Shortcut | None = None,
 ) -> Iterator[Row]:
     names = frozenset(map(plain, wanted)) - {""}
     match file.kind:
@@ -34,6 +37,6 @@ def rows_of(
         case "xlsx":
             return workbook_rows(file, names)
         case "text":
-            return json_rows(file, names) or delimited_rows(file, names)
+            return json_rows(file, names, shortcut) or delimited_rows(file, names)
         case "protobuf":
             raise InputError(f"{file.name}: it is protobuf, not a table")

@@ -14,6 +14,7 @@ from driftline.traces.native import from_native
 from driftline.traces.otlp.json import ROOTS, is_otlp, read_json
 from driftline.traces.otlp.signals import Signal
 from driftline.traces.pairs import from_pair, is_pair
+from driftline.traces.plain import read_plain
 from driftline.traces.trace import Record, Rejection, Trace
 
 REASONS = (
@@ -58,6 +59,8 @@ def decode(
     Never raises: a part that can't be read is a Rejection. What is no model call is left out. The parts of
     a call wait in `joiner` for one another; without it they are joined within the payload only.
     """
+    if len(payload) <= MAX_RECORD_BYTES and (trace := read_plain(payload)):
+        return [Record(trace, position, arrived)]
     if joiner is None:
         return decode(payload, position, arrived, joiner := Joiner()) + joiner.flush()
     if payload[:1] != b"{" and is_protobuf(payload):
