@@ -6,7 +6,9 @@ CREATE TABLE stretches (scope VARCHAR, stretch BIGINT, body VARCHAR NOT NULL, st
                         PRIMARY KEY (scope, stretch));
 
 -- seq is the order in which samples were stored. It is never reused.
-CREATE TABLE samples (seq BIGINT NOT NULL, benchmark VARCHAR NOT NULL, identity UUID NOT NULL UNIQUE,
+-- identity has no index, and the ledger keeps it unique: DuckDB holds an index in memory, and one of four
+-- million samples would not fit.
+CREATE TABLE samples (seq BIGINT NOT NULL, benchmark VARCHAR NOT NULL, identity UUID NOT NULL,
                       stored_at DOUBLE NOT NULL, facts VARCHAR NOT NULL);
 
 -- Redacted text is kept apart from the rest, because it is deleted sooner.
