@@ -158,6 +158,18 @@ def test_sign_in_review_refresh_and_accept_an_incident(page, service):
     assert all(url.startswith(f"{service.url}/") for url in page.asked_for)
 
 
+def test_a_held_key_and_a_second_decision_on_one_screen_do_nothing(page):
+    sign_in(page, "/review/b")
+    # Notes what would be sent, and stays on the screen as if the next were slow to come.
+    page.evaluate("""window.sent = []; addEventListener("submit", (event) => {
+        if (!event.defaultPrevented) sent.push(event.submitter.value);
+        event.preventDefault();
+    })""")
+    page.dispatch_event("body", "keydown", {"key": "s", "repeat": True})
+    page.keyboard.type("ar")
+    assert page.evaluate("sent") == ["accept"]
+
+
 def test_a_sheet_goes_out_and_comes_back(page, service):
     sign_in(page, "/review/b")
     with page.expect_download() as download:

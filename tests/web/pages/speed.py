@@ -16,7 +16,7 @@ from tests.support.data import json_lines
 from tests.support.reviewing import config, questions
 from tests.support.running import Service
 
-OLD, REPEATS = 1_000_000, 5
+OLD, REPEATS, PATIENCE_S = 1_000_000, 5, 600
 CONFIG = config(
     "slices: [plan], evaluators: {correct: {type: match}, no_error: {type: no_error}}", "size: 200"
 )
@@ -37,8 +37,9 @@ def fill(folder):
     Documents("totals", Totals).put(store, {"": Totals(OLD, {"b": OLD})})
     store.close()
     with Service(folder, CONFIG) as service:
+        service.http.timeout = PATIENCE_S
         service.post(traces(1000, 0))
-        service.until(lambda status: status["pending"] == 0, timeout=600)
+        service.until(lambda status: status["pending"] == 0, timeout=PATIENCE_S)
     store = Store(service.data)
     for first in range(0, OLD, 50_000):
         for table, own in (("samples", ", uuid() AS identity"), ("texts", ""), ("scores", "")):
@@ -64,8 +65,9 @@ def main():
         fill(Path(folder))
         with (
             Service(Path(folder), CONFIG) as service,
-            httpx.Client(base_url=service.url, timeout=120) as http,
+            httpx.Client(base_url=service.url, timeout=PATIENCE_S) as http,
         ):
+            service.http.timeout = PATIENCE_S
             resting, done, batches = timings(http), threading.Event(), count(2)
 
             def send():

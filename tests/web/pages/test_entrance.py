@@ -106,3 +106,7 @@ def test_another_site_may_only_link_here(unguarded, use, status):
 
 def test_without_a_token_nobody_signs_in(unguarded):
     assert visitor(unguarded).get("/sign-in?next=/incidents").headers["location"] == "/incidents"
+
+
+def test_a_stranger_can_send_only_a_short_form(guarded):
+    assert "too long" in sign_in(visitor(guarded), "x" * 100_000).text

@@ -2,7 +2,10 @@ import html
 import re
 
 import pytest
+from msgspec.structs import replace
 
+from driftline.drift.causes import Finding
+from driftline.drift.context import Shift
 from driftline.store import browsing
 from driftline.web.pages import words
 from driftline.web.pages.rendering import link
@@ -113,6 +116,25 @@ def test_an_incident_shows_its_slices_and_why_no_test_ran(fallen):
     page = fallen.http.get(f"/incidents/{whole['id']}").text
     assert re.search(r"(?s)Slices that fell.*plan=pro</a>.*1\.00.*0\.00.*Shifts in the traffic", page)
     assert "No anchors could tell" in page
+
+
+@pytest.mark.parametrize(
+    ("fields", "says"),
+    [
+        ({"evidence": [Finding("control", "pinned", True, pin_broke=True)]}, "Pin broken"),
+        ({"evidence": [Finding("judge", None, True, -0.2, -0.3, -0.1, 80)]}, "−30.0 to −10.0"),
+        ({"shifts": [Shift("input_chars", 40, 1200)]}, "<b>1,200</b>"),
+        ({"shifts": [Shift("plan=pro", 0.2, 0.65)]}, "<b>65%</b>"),
+        ({"measure": "latency", "direction": "up", "before": 1.2, "after": 30}, "rose from 1.2 s to 30 s"),
+        ({"found_by": "anchors", "drop": None}, "Found by the anchors"),
+        ({"began_time": None, "began_at": "long-gone"}, "trace long-gone"),
+        ({"benchmark": "retired", "state": "closed", "closed_by": "retired"}, "Retired"),
+    ],
+)
+def test_each_kind_of_incident_is_shown(fallen, monkeypatch, fields, says):
+    incident = replace(fallen.app.monitor.incident("i1"), **fields)
+    monkeypatch.setattr(fallen.app.monitor, "incident", lambda name: incident)
+    assert says in fallen.http.get("/incidents/i1").text
 
 
 def test_an_alert_without_a_benchmark_leads_to_the_overview(fallen):

@@ -5,6 +5,7 @@ import re
 from fastapi import APIRouter, Request, Response
 
 from driftline.errors import NotFoundError
+from driftline.web.access import SIGN_IN
 from driftline.web.pages.rendering import HEADERS, STATIC, redirect, render, static_file
 from driftline.web.pages.site import Form, page_router
 from driftline.web.sessions import COOKIE, LIFETIME_S, Sessions
@@ -22,13 +23,13 @@ def entrance_pages() -> APIRouter:
         headers = HEADERS | {"Cache-Control": "max-age=31536000, immutable"}
         return Response(static_file(name), 200, headers, STATIC[name])
 
-    @router.get("/sign-in")
+    @router.get(SIGN_IN)
     def sign_in_page(request: Request, next: str = "/") -> Response:
         if not _sessions(request).needed or _sessions(request).of(request.headers):
             return redirect(_own(next))
         return render(request, "sign-in", next=_own(next), refused=False)
 
-    @router.post("/sign-in")
+    @router.post(SIGN_IN)
     def sign_in(request: Request, form: Form) -> Response:
         token, to = form.get("token", ""), _own(form.get("next", "/"))
         if (session := _sessions(request).begin(token)) is None:
@@ -42,7 +43,7 @@ def entrance_pages() -> APIRouter:
     @router.post("/sign-out")
     async def sign_out(request: Request) -> Response:
         _sessions(request).end(request.headers)
-        response = redirect("/sign-in")
+        response = redirect(SIGN_IN)
         response.delete_cookie(COOKIE)
         return response
 

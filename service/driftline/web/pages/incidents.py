@@ -36,7 +36,10 @@ def incident_pages(site: Site) -> APIRouter:
             incident=shown,
             benchmark=shown.benchmark,
             related=[other for group in groups for other in group if other.id != id],
-            plots=[chart for chart in charts if chart.marks],
+            # Today's scores say nothing of one that closed long ago.
+            plots=[
+                c for c in charts if c.evaluator == shown.evaluator and (c.marks or shown.state == "open")
+            ],
         )
 
     @router.post("/incidents/{id}")

@@ -16,12 +16,13 @@ from driftline.errors import ConflictError, DriftlineError, InputError, NotFound
 from driftline.evalsets.private import EvalSets
 from driftline.scoring import Ledger
 from driftline.store import Store, browsing
+from driftline.web.access import SIGN_IN
 from driftline.web.body import read_body
 from driftline.web.pages.charts import Chart, score_charts
 from driftline.web.pages.rendering import render
 
 _SHORTEST_RUN, _MOST_RUNS = 50, 60
-_LARGEST_FORM = 4 * 2**20
+_LARGEST_FORM, _LARGEST_FROM_STRANGER = 4 * 2**20, 2**16
 _TROUBLES: dict[type[Exception], tuple[int, str]] = {
     NotFoundError: (404, "Not found"),
     ConflictError: (409, "That can't be done now"),
@@ -79,11 +80,12 @@ def page_router() -> APIRouter:
 
 
 async def _form(request: Request) -> dict[str, str]:
-    body = await read_body(request, _LARGEST_FORM)
+    limit = _LARGEST_FROM_STRANGER if request.url.path == SIGN_IN else _LARGEST_FORM
     try:
+        body = await read_body(request, limit)
         return dict(parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=20))
-    except ValueError:
-        raise InputError("the form can't be read") from None
+    except (ValueError, HTTPException):
+        raise InputError("the form is too long, or can't be read") from None
 
 
 async def _benchmark(benchmark: str, name: str = "") -> str:

@@ -35,7 +35,9 @@ def percent(share: float | None) -> str:
 
 
 def points(difference: float | None) -> str:
-    return NOTHING if difference is None else f"{100 * difference:+z.1f}".replace("-", "−")
+    if difference is None:
+        return NOTHING
+    return f"{100 * difference:+z.1f}".replace("-", "−").replace("+0.0", "0.0")
 
 
 def when(time: float | str | None, form: str = "%Y-%m-%d %H:%M UTC") -> str:
