@@ -7,13 +7,15 @@ from pathlib import Path
 from dashboards.alerts import GROUPS
 from dashboards.alerts.rule import rules_file
 from dashboards.boards import BOARDS
+from dashboards.listing import listing
 
 FOLDER = Path(__file__).parent
 
 
 def files() -> dict[Path, str]:
     boards = {FOLDER / "grafana" / f"{board.uid}.json": board.json() for board in BOARDS}
-    return boards | {FOLDER / "prometheus" / "rules.yaml": rules_file(GROUPS)}
+    rules, metrics = FOLDER / "prometheus" / "rules.yaml", FOLDER.parent / "docs" / "metrics.md"
+    return boards | {rules: rules_file(GROUPS), metrics: listing()}
 
 
 def stale() -> list[Path]:

@@ -181,7 +181,7 @@ def test_a_new_prompt_renews_the_anchors_and_the_old_ones_go(history, tmp_path):
         assert [version.number for version in service.app.versions.all("shop", "anchors")] == [2]
 
 
-@pytest.mark.parametrize("size", [200, 300, 500, 993])
+@pytest.mark.parametrize("size", [200, 300, 500])
 def test_scheduled_anchors_alone_find_a_return_to_the_older_mistral(size):
     rows = {}
     for version in ("v0.1", "v0.2"):

@@ -5,20 +5,9 @@ from collections.abc import Sequence
 from driftline.ingest import Ingestor
 from driftline.ingest.traffic import LATENCY_BUCKETS
 from driftline.metrics import names
-from driftline.metrics.metric import Families, counter, gauge
+from driftline.metrics.metric import Families
 from driftline.traces import Joiner
 from driftline.traces.decode import REASONS
-
-TRACE_ERRORS = counter("driftline_trace_errors_total", "Production calls that failed.", "benchmark")
-TEXTLESS = counter(
-    "driftline_textless_traces_total", "Traces whose emitter recorded no prompt and no answer."
-)
-JOIN_BYTES = gauge(
-    "driftline_join_waiting_bytes", "Memory held by spans and log records that wait for each other."
-)
-UNJOINED = counter(
-    "driftline_unjoined_total", "Calls that stopped waiting for their span or log records.", "reason"
-)
 
 
 def ingest_metrics(ingestor: Ingestor) -> Families:
@@ -27,8 +16,8 @@ def ingest_metrics(ingestor: Ingestor) -> Families:
     benchmarks = dict(traffic.benchmarks)
     usage = [(name, model, used) for name, b in benchmarks.items() for model, used in dict(b.usage).items()]
     yield names.TRACES.of((name, b.traces) for name, b in benchmarks.items())
-    yield TRACE_ERRORS.of((name, b.errors) for name, b in benchmarks.items())
-    yield TEXTLESS.at(traffic.textless)
+    yield names.TRACE_ERRORS.of((name, b.errors) for name, b in benchmarks.items())
+    yield names.TEXTLESS.at(traffic.textless)
     # Known reasons start at 0, or rate() would miss each one's first burst.
     yield names.REJECTED.of((dict.fromkeys(REASONS, 0) | dict(traffic.rejected)).items())
     yield names.UNMATCHED.at(traffic.unmatched)
@@ -51,5 +40,7 @@ def ingest_metrics(ingestor: Ingestor) -> Families:
 
 
 def join_metrics(joiners: Sequence[Joiner]) -> Families:
-    yield JOIN_BYTES.at(sum(joiner.size for joiner in joiners))
-    yield UNJOINED.of((why, sum(joiner.unjoined[why] for joiner in joiners)) for why in ("timeout", "memory"))
+    yield names.JOIN_BYTES.at(sum(joiner.size for joiner in joiners))
+    yield names.UNJOINED.of(
+        (why, sum(joiner.unjoined[why] for joiner in joiners)) for why in ("timeout", "memory")
+    )

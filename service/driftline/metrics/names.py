@@ -21,6 +21,16 @@ TRACE_TOKENS = counter(
 )
 TRACE_LATENCY = histogram("driftline_trace_latency_seconds", "Production's latency.", "benchmark", "model")
 LAST_TRACE = gauge("driftline_last_trace_timestamp_seconds", "When the last readable trace came in.")
+TRACE_ERRORS = counter("driftline_trace_errors_total", "Production calls that failed.", "benchmark")
+TEXTLESS = counter(
+    "driftline_textless_traces_total", "Traces whose emitter recorded no prompt and no answer."
+)
+JOIN_BYTES = gauge(
+    "driftline_join_waiting_bytes", "Memory held by spans and log records that wait for each other."
+)
+UNJOINED = counter(
+    "driftline_unjoined_total", "Calls that stopped waiting for their span or log records.", "reason"
+)
 
 # Privacy
 PII_FINDINGS = counter("driftline_pii_findings_total", "Personal values found in sampled traces.", "entity")
@@ -109,6 +119,84 @@ MODEL_LATENCY = histogram(
     "driftline_model_latency_seconds", "Latency of Driftline's own successful calls.", "model"
 )
 BACKLOG = gauge("driftline_backlog", "Replays and judgements that wait for the endpoint.", "model")
+MODEL_COST = counter(
+    "driftline_model_cost_usd_total",
+    "Cost of Driftline's own calls; absent while no price is known.",
+    "model",
+)
+MODEL_UNPRICED = counter(
+    "driftline_model_unpriced_calls_total", "Answered calls whose price or token count is unknown.", "model"
+)
+MODEL_BUDGET = gauge(
+    "driftline_model_budget_used_ratio",
+    "The share of today's budget that is gone, in calls or usd. From 1, work is unscored.",
+    "model",
+    "unit",
+)
+PIN_BROKEN = gauge(
+    "driftline_pin_broken",
+    "1 while a control or judge differs from its pin; absent until one is taken.",
+    "model",
+)
+PIN_CHECKED = gauge("driftline_pin_checked_timestamp_seconds", "When the probes were last answered.", "model")
+
+# Eval sets
+SET_ITEMS = gauge("driftline_eval_set_items", "Items in the latest version of the eval set.", "benchmark")
+SET_VERSION = gauge("driftline_eval_set_version", "The number of the latest version.", "benchmark")
+SET_AGE = gauge("driftline_eval_set_age_seconds", "Time since the latest version was made.", "benchmark")
+REVIEW_QUEUE = gauge(
+    "driftline_review_queue_items",
+    "Candidates that are waiting for review, or verified and in no version yet.",
+    "benchmark",
+    "state",
+)
+REFRESH_WANTED = gauge(
+    "driftline_refresh_wanted_items", "Verified items that a full refresh takes.", "benchmark"
+)
+REFRESH_SHORTFALL = gauge(
+    "driftline_refresh_shortfall_items",
+    "Verified items that the monthly refresh lacked, less those verified since.",
+    "benchmark",
+)
+REFRESH_DUE = gauge(
+    "driftline_refresh_due_timestamp_seconds", "When the next monthly refresh is, or was, due.", "benchmark"
+)
+CORE_CHANGE = gauge(
+    "driftline_eval_set_core_change",
+    "The paired change in score on the frozen core, at the latest refresh.",
+    "benchmark",
+    "evaluator",
+    "model",
+)
+FRESH_GAP = gauge(
+    "driftline_eval_set_fresh_gap",
+    "The score on fresh items less that on old ones, at the latest refresh.",
+    "benchmark",
+    "evaluator",
+    "model",
+)
+
+# Runs
+_RUN = ("benchmark", "model", "purpose")
+
+RUN_LEFT = gauge("driftline_run_answers_left", "Answers that unfinished runs still need.", *_RUN)
+RUN_STALLED = gauge("driftline_run_stalled", "1 while an unfinished run waits for an endpoint.", *_RUN)
+EVAL_SCORE = gauge("driftline_eval_score", "The mean in the model's newest finished eval set run.", *_SERIES)
+EVAL_LOWER = gauge(
+    "driftline_eval_score_lower", "The lower end of the eval set score's 95% interval.", *_SERIES
+)
+EVAL_UPPER = gauge(
+    "driftline_eval_score_upper", "The upper end of the eval set score's 95% interval.", *_SERIES
+)
+EVAL_VERSION = gauge(
+    "driftline_eval_run_set_version",
+    "The set version of the model's newest finished run.",
+    "benchmark",
+    "model",
+)
+EVAL_TIME = gauge(
+    "driftline_eval_run_timestamp_seconds", "When the model's newest run finished.", "benchmark", "model"
+)
 
 # The service
 PENDING = gauge("driftline_pending", "All work that is due and not finished.")

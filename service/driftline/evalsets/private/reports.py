@@ -7,13 +7,14 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from driftline.evalsets.compare.inference import change
 from driftline.evalsets.compare.scores import estimate, item_means
 from driftline.evalsets.items import Item
 from driftline.evalsets.private.parts import Parts
 from driftline.evalsets.runs import Run
 from driftline.evalsets.versions import Version
 from driftline.stats.intervals import Estimate
-from driftline.stats.paired import Difference, paired, unpaired
+from driftline.stats.paired import Difference, unpaired
 from driftline.store.documents import Documents
 
 FEWEST_ITEMS = 50
@@ -162,8 +163,9 @@ def _core_changes(
     found = {}
     for evaluator, old in _means_of(parts, earlier).items():
         new = means.get(evaluator, {})
-        if changes := [new[at] - old[then] for at, then in pairs if at in new and then in old]:
-            found[evaluator] = CoreChange(*_figures(paired(changes)), earlier.version.number)
+        if moved := change({at: old[then] for at, then in pairs if then in old}, new):
+            figures = moved.n, moved.difference, moved.lower, moved.upper, moved.p
+            found[evaluator] = CoreChange(*figures, earlier.version.number)
     return found
 
 
