@@ -14,9 +14,10 @@ SITE = "cluster, namespace, job"
 """The labels that tell two installations apart. Aggregate by them, and never by instance: an installation
 may be many processes, and a pod's address changes when it restarts."""
 
-# The chart replaces these two strings, with its own release's job and with the user's address.
+# The chart replaces these strings, with its own release's job and with the user's addresses.
 ANY_JOB = 'job!=""'
 RUNBOOKS = "docs/runbooks.md"
+PAGES = "http://localhost:8470"
 
 Rule = dict[str, Any]
 
@@ -47,6 +48,8 @@ def alert(
             "summary": summary,
             "description": action,
             "runbook_url": f"{RUNBOOKS}#{section or name.lower()}",
+            # Without a benchmark, this leads to the overview.
+            "dashboard_url": PAGES + "/benchmarks/?name={{ $labels.benchmark | urlquery }}",
         },
     }
 

@@ -1,4 +1,4 @@
-"""What every dashboard has: variables, links to the others, and incidents as annotations."""
+"""What every dashboard has: variables, links to the others and to the pages, and incidents as annotations."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as model
 
+from dashboards.alerts.rule import PAGES
 from dashboards.boards.panels import SOURCE, Panel
 from dashboards.promql import narrowed
 
@@ -36,6 +37,7 @@ class Board:
         board = dashboard.Dashboard(f"Driftline: {self.title}").uid(self.uid).description(self.about)
         board.tags([TAG]).time("now-24h", "now").refresh("1m").tooltip(model.DashboardCursorSync.CROSSHAIR)
         board.link(links.include_vars(True).keep_time(True)).variables(self._variables())
+        board.link(self._pages())
         for heading, panels in self.rows.items():
             board.with_row(dashboard.Row(heading))
             for panel in panels:
@@ -50,6 +52,11 @@ class Board:
             for target in panel.get("targets", ()):
                 target["expr"] = narrowed(target["expr"], self._matchers)
         return json.dumps(tree, indent=1, sort_keys=True) + "\n"
+
+    def _pages(self) -> dashboard.DashboardLink:
+        path = "/benchmarks/?name=${benchmark:percentencode}" if self.single else "/"
+        link = dashboard.DashboardLink("Evidence and samples").type(model.DashboardLinkType.LINK)
+        return link.url(PAGES + path).icon("external link").target_blank(True)
 
     def _matchers(self, labels: tuple[str, ...]) -> list[str]:
         # Grafana escapes a value for a regex only when its variable can hold several.

@@ -23,6 +23,7 @@ groups:
           description: "{{ if eq $labels.cause \"served\" }}The served model now does worse on the same frozen prompts. Pin or roll back the model. {{ end }}{{ if eq $labels.cause \"release\" }}The fall came with a new model name, release or system prompt. Roll it back. {{ end }}{{ if eq $labels.cause \"judge\" }}The judge now scores the same stored answers differently. Pin the judge. {{ end }}{{ if eq $labels.cause \"control\" }}A control now answers the same frozen prompts differently. Restore its pin. {{ end }}{{ if eq $labels.cause \"traffic\" }}The control's scores moved too, so the questions have changed. Look at the slices. {{ end }}{{ if eq $labels.cause \"unexplained\" }}The models answer the frozen prompts as before. Look at retrieval, tools and new topics. {{ end }}{{ if eq $labels.cause \"unverified\" }}No anchors could test the cause. Look at what changed when the fall began. {{ end }}{{ if eq $labels.cause \"diagnosing\" }}The fall is confirmed, and the search for its cause
             is running. {{ end }}`driftline status` shows the evidence."
           runbook_url: docs/runbooks.md#cause-{{ $labels.cause }}
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
   - name: driftline-jumps
     rules:
       - record: driftline:errors:tried10m
@@ -53,6 +54,7 @@ groups:
           summary: '{{ $value | humanizePercentage }} of production calls fail in {{ $labels.benchmark }}'
           description: Check the provider's status, your quota and the last deployment.
           runbook_url: docs/runbooks.md#driftlineerrorsjumped
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - record: driftline:rule_failures:tried10m
         expr: |-
           sum by (cluster, namespace, job, benchmark, evaluator) (increase(driftline_rule_checks_total{job!="", result!="unscored"}[10m]))
@@ -78,6 +80,7 @@ groups:
           summary: The model refuses {{ $value | humanizePercentage }} of requests in {{ $labels.benchmark }}
           description: Look for a new system prompt, a new model version or a burst of abuse.
           runbook_url: docs/runbooks.md#driftlinerefusalsjumped
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineRuleFailuresJumped
         expr: |-
           driftline:rule_failures:ratio10m{job!="", evaluator!~"no_error|no_refusal"} > driftline:rule_failures:usual{job!=""} + 0.1
@@ -92,6 +95,7 @@ groups:
           summary: '{{ $value | humanizePercentage }} of answers fail {{ $labels.evaluator }} in {{ $labels.benchmark }}'
           description: Look for a change of prompt, output format or token limit.
           runbook_url: docs/runbooks.md#driftlinerulefailuresjumped
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
   - name: driftline-blindness
     rules:
       - alert: DriftlineDown
@@ -105,6 +109,7 @@ groups:
           summary: Driftline is down, or Prometheus can't scrape it
           description: Nothing watches quality. Look at the process's log, and at Prometheus's targets.
           runbook_url: docs/runbooks.md#driftlinedown
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineInstanceDown
         expr: |-
           up{job!=""} == 0
@@ -117,6 +122,7 @@ groups:
           summary: Driftline's process at {{ $labels.instance }} is down
           description: Others of this installation still run. Look at this one's log.
           runbook_url: docs/runbooks.md#driftlineinstancedown
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineWorkerDied
         expr: |-
           min by (cluster, namespace, job, worker) (min_over_time(driftline_worker_up{job!=""}[5m])) == 0
@@ -127,6 +133,7 @@ groups:
           summary: Driftline's {{ $labels.worker }} thread has died
           description: Restart the process, and report the stack that its log holds.
           runbook_url: docs/runbooks.md#driftlineworkerdied
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineKafkaDown
         expr: |-
           min by (cluster, namespace, job) (driftline_kafka_up{job!=""}) == 0
@@ -137,6 +144,7 @@ groups:
           summary: Driftline can't read from Kafka
           description: '`driftline check` names the fault. Reading resumes where it stopped.'
           runbook_url: docs/runbooks.md#driftlinekafkadown
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineNoTraffic
         expr: |-
           group by (cluster, namespace, job) (driftline_unmatched_total{job!=""})
@@ -149,6 +157,7 @@ groups:
           summary: No readable trace has reached Driftline for over an hour, or since it started
           description: Check that the application still sends traces, and run `driftline check`.
           runbook_url: docs/runbooks.md#driftlinenotraffic
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineNothingMatches
         expr: |-
           sum by (cluster, namespace, job) (increase(driftline_unmatched_total{job!=""}[1h])) > 0
@@ -160,6 +169,7 @@ groups:
           summary: Traces arrive, and none matches a benchmark
           description: Compare each `match` with the traces. `driftline check` counts the matches.
           runbook_url: docs/runbooks.md#driftlinenothingmatches
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineBenchmarkSilent
         expr: |-
           sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h])) == 0
@@ -171,6 +181,7 @@ groups:
           summary: '{{ $labels.benchmark }} gets no traces, while other benchmarks do'
           description: Its scores are old. Look for a renamed task or attribute.
           runbook_url: docs/runbooks.md#driftlinebenchmarksilent
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineBenchmarkUnwatched
         expr: |-
           group by (cluster, namespace, job, benchmark) (driftline_traces_total{job!=""} > 0)
@@ -182,6 +193,7 @@ groups:
           summary: '{{ $labels.benchmark }} gets traces, and no process holds samples of it'
           description: Look at the log of the process that stores this benchmark.
           runbook_url: docs/runbooks.md#driftlinebenchmarkunwatched
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineLagging
         expr: |-
           sum by (cluster, namespace, job, topic) (max by (cluster, namespace, job, topic, partition) (driftline_consumer_lag{job!=""})) > 1000
@@ -193,6 +205,7 @@ groups:
           summary: Driftline is {{ $value | humanize }} records behind on {{ $labels.topic }}, and not gaining
           description: Incidents will be found late. Look at its CPU limit and at the store.
           runbook_url: docs/runbooks.md#driftlinelagging
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineStillCatchingUp
         expr: |-
           max by (cluster, namespace, job) (driftline_catching_up{job!=""}) == 1
@@ -203,6 +216,7 @@ groups:
           summary: Driftline has read a topic's backlog for two hours, and holds its drift alerts back
           description: Give it more CPU, or move the group's offsets forward.
           runbook_url: docs/runbooks.md#driftlinestillcatchingup
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineRejecting
         expr: |-
           (sum by (cluster, namespace, job) (increase(driftline_rejected_total{job!=""}[15m])) >= 10)
@@ -217,6 +231,7 @@ groups:
           summary: Driftline can't read {{ $value | humanizePercentage }} of the records
           description: Its log gives each record's position and fault. Look for a changed producer.
           runbook_url: docs/runbooks.md#driftlinerejecting
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineTracesWithoutText
         expr: |-
           (sum by (cluster, namespace, job) (increase(driftline_textless_traces_total{job!=""}[1h])) >= 10)
@@ -229,6 +244,7 @@ groups:
           summary: '{{ $value | humanizePercentage }} of traces have no prompt and no answer'
           description: Only errors and latency can be watched. Switch on the instrumentation's capture of content.
           runbook_url: docs/runbooks.md#driftlinetraceswithouttext
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineLowCoverage
         expr: |-
           min by (cluster, namespace, job, benchmark, evaluator, model) (driftline_score_coverage_ratio{job!=""}) < 0.8
@@ -239,6 +255,7 @@ groups:
           summary: Only {{ $value | humanizePercentage }} of {{ $labels.benchmark }} has a score from {{ $labels.evaluator }} for {{ $labels.model }}
           description: Failures can hide among unscored samples. The Benchmark dashboard gives the reasons.
           runbook_url: docs/runbooks.md#driftlinelowcoverage
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineDiskFilling
         expr: |-
           min by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} / driftline_disk_size_bytes{job!=""}) < 0.15
@@ -249,6 +266,7 @@ groups:
           summary: "{{ $value | humanizePercentage }} of Driftline's volume is free"
           description: Grow the volume, or shorten `retention`.
           runbook_url: docs/runbooks.md#driftlinediskfilling
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineDiskFull
         expr: |-
           min by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} / driftline_disk_size_bytes{job!=""}) < 0.02
@@ -259,6 +277,7 @@ groups:
           summary: Driftline's volume is full
           description: It stops reading traces once it can't store them. Grow the volume.
           runbook_url: docs/runbooks.md#driftlinediskfull
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineStoreFailing
         expr: |-
           sum by (cluster, namespace, job) (increase(driftline_store_failures_total{job!=""}[5m])) > 0
@@ -269,6 +288,7 @@ groups:
           summary: Driftline's store keeps failing
           description: No sample is stored until it works. The log has the error; look at the volume first.
           runbook_url: docs/runbooks.md#driftlinestorefailing
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
   - name: driftline-models
     rules:
       - alert: DriftlineModelDown
@@ -281,6 +301,7 @@ groups:
           summary: Driftline can't use the model {{ $labels.model }}
           description: Its replays and judgements wait. `driftline check` names the fault.
           runbook_url: docs/runbooks.md#driftlinemodeldown
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineBacklogGrowing
         expr: |-
           sum by (cluster, namespace, job, model) (driftline_backlog{job!=""}) > 500
@@ -292,6 +313,7 @@ groups:
           summary: '{{ $value | humanize }} calls wait for the model {{ $labels.model }}'
           description: Raise its `concurrency`, or lower `sample.per_hour`.
           runbook_url: docs/runbooks.md#driftlinebackloggrowing
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineBudgetSpent
         expr: |-
           max by (cluster, namespace, job, model, unit) (driftline_model_budget_used_ratio{job!=""}) >= 1
@@ -302,6 +324,7 @@ groups:
           summary: The model {{ $labels.model }} has used its daily budget of {{ $labels.unit }}
           description: Its work is left unscored until 00:00 UTC. Raise its `budget`, or lower `sample.per_hour`.
           runbook_url: docs/runbooks.md#driftlinebudgetspent
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineAnchorsOverdue
         expr: |-
           max by (cluster, namespace, job, benchmark) (driftline_anchors_overdue_seconds{job!=""}) > 2 * 3600
@@ -312,6 +335,7 @@ groups:
           summary: The anchors of {{ $labels.benchmark }} are {{ $value | humanizeDuration }} overdue
           description: A change in its served model may go unseen. Look at that model's endpoint and budget.
           runbook_url: docs/runbooks.md#driftlineanchorsoverdue
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineRunStalled
         expr: |-
           max by (cluster, namespace, job, benchmark, model) (driftline_run_stalled{job!=""}) == 1
@@ -322,6 +346,7 @@ groups:
           summary: A run of {{ $labels.model }} on {{ $labels.benchmark }} has waited for an hour
           description: It resumes when the model and its judges answer. Look at their endpoints and budgets.
           runbook_url: docs/runbooks.md#driftlinerunstalled
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlinePinBroken
         expr: |-
           max by (cluster, namespace, job, model) (max_over_time(driftline_pin_broken{job!=""}[5m])) == 1
@@ -332,6 +357,7 @@ groups:
           summary: The pinned model {{ $labels.model }} has changed
           description: Its scores are no longer a fixed point. `driftline pins` says what changed.
           runbook_url: docs/runbooks.md#driftlinepinbroken
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
   - name: driftline-evalsets
     rules:
       - alert: DriftlineRefreshShort
@@ -344,6 +370,7 @@ groups:
           summary: The monthly refresh of {{ $labels.benchmark }} needs {{ $value }} more verified items
           description: Its eval set is going stale. Review that many candidates.
           runbook_url: docs/runbooks.md#driftlinerefreshshort
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
   - name: driftline-privacy
     rules:
       - alert: DriftlinePersonalData
@@ -355,3 +382,4 @@ groups:
           summary: 'Traces hold personal data: {{ $labels.entity }}'
           description: Driftline removed it from its own samples. It is still in the traces at their source.
           runbook_url: docs/runbooks.md#driftlinepersonaldata
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}

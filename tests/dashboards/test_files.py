@@ -60,7 +60,9 @@ def test_each_dashboard_has_its_variables_links_units_and_descriptions():
         variables = {variable["name"] for variable in board["templating"]["list"]}
         assert variables >= {"datasource", "benchmark"}
         assert set(re.findall(r"\$\{?([a-z]\w*)", json.dumps(board))) <= variables
-        assert [link["tags"] for link in board["links"]] == [board["tags"]]
+        others, pages = board["links"]
+        assert others["tags"] == board["tags"]
+        assert pages["url"].startswith("http://localhost:8470/")
         for panel in panels(board):
             assert panel["description"].endswith(".")
             assert panel["fieldConfig"]["defaults"]["unit"]

@@ -39,6 +39,7 @@ def drift_alert(job, severity, cause):
             "summary": f"Scores drifted in b; cause: {cause}",
             "description": f"{ADVICE[cause]} `driftline status` shows the evidence.",
             "runbook_url": f"docs/runbooks.md#cause-{cause}",
+            "dashboard_url": "http://localhost:8470/benchmarks/?name=b",
         },
     }
 
