@@ -14,12 +14,16 @@ KEEP_ALIVE_S = 120  # longer than proxies keep an idle connection, or they would
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
         raise ConfigError(
             f"can't listen on {host}:{port}: {cause}; choose another --host or --port"
         ) from None
+    # asyncio sets this only on sockets that it made. Without it, a reply's body waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def local_url(listener: socket.socket) -> str:
