@@ -73,6 +73,8 @@ class Scorer:
         """Keep the answers that have been paid for. Close the endpoints first, or this waits for them."""
         for lane in self._lanes.values():
             lane.threads.shutdown(cancel_futures=True)
+            # A job that raised has been reported by the worker that died of it, and stays in the store.
+            lane.started = {j: f for j, f in lane.started.items() if f.cancelled() or not f.exception()}
         self._collect()
 
     def _collect(self) -> None:
