@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import httpx
 import msgspec
@@ -29,9 +29,10 @@ class Client:
         except msgspec.DecodeError:
             raise DriftlineError(f"{self._url} doesn't answer like Driftline") from None
 
-    def raw(self, method: str, path: str, **request: Any) -> bytes:
+    def raw(self, method: str, path: str, into: IO[bytes] | None = None, **request: Any) -> bytes:
+        """The reply's body. With `into`, it goes there as it comes, and not through memory."""
         try:
-            response = asyncio.run(self._send(method, path, request))
+            response = asyncio.run(self._send(method, path, request, into))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise DriftlineError(
                 f"can't reach {self._url} ({type(error).__name__}); is it running?"
@@ -44,13 +45,23 @@ class Client:
             except (ValueError, LookupError, TypeError):
                 message = f"{self._url} answered {response.status_code}"
             raise DriftlineError(message)
-        return response.content
+        return b"" if into else response.content
 
-    async def _send(self, method: str, path: str, request: dict[str, Any]) -> httpx.Response:
+    async def _send(
+        self, method: str, path: str, request: dict[str, Any], into: IO[bytes] | None
+    ) -> httpx.Response:
         token = os.environ.get("DRIFTLINE_TOKEN", "").strip()
         headers = {b"authorization": f"Bearer {token}".encode()} if token else {}
         async with httpx.AsyncClient(transport=self._transport, headers=headers, timeout=120) as client:
-            return await client.request(method, self._url + path, **request)
+            if into is None:
+                return await client.request(method, self._url + path, **request)
+            async with client.stream(method, self._url + path, **request) as response:
+                if response.is_success:
+                    async for chunk in response.aiter_bytes():
+                        into.write(chunk)
+                else:
+                    await response.aread()
+                return response
 
 
 @contextmanager

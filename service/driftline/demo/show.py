@@ -70,6 +70,7 @@ class Show:
         narrator.say("Both scores fell. The model that broke is a page; the harder traffic is a ticket.")
         narrator.say(
             f"Where to look, until you press Ctrl-C:\n"
+            f"  {self._url} in a browser\n"
             f"  curl -s {self._url}/metrics | grep driftline_incident\n"
             f"  driftline status --url {self._url}\n"
             f"  driftline accept i1 --url {self._url}"

@@ -123,6 +123,7 @@ class Runner:
         """Keep the answers that have been paid for. Close the endpoints first, or this waits for them."""
         for lane in self._lanes.values():
             lane.threads.shutdown()
+            lane.started = [future for future in lane.started if not future.exception()]
         self._collect()
 
     def _collect(self) -> None:
