@@ -60,7 +60,7 @@ class Finder:
             numbers.phone(config.phone_regions),
         )
         self._detectors = [
-            (detector, [hint.encode() for hint in detector.hints])
+            (detector, [hint.encode().decode("latin-1") for hint in detector.hints])
             for detector in detectors
             if detector.entity in self.entities
         ]
@@ -110,12 +110,13 @@ class Finder:
 
     def _likely(self, text: str) -> list[Detector]:
         """Looking for a few plain strings is many times cheaper than running each pattern."""
-        folded = text.encode(errors="replace").lower().translate(_ZEROS)
-        packed = folded.translate(None, b" ().-_\n")
+        raw = text.encode(errors="replace").lower().translate(_ZEROS)
+        # A character for each byte: `in` is far quicker on a string than on bytes.
+        folded, packed = raw.decode("latin-1"), raw.translate(None, b" ().-_\n").decode("latin-1")
         return [
             detector
             for detector, hints in self._detectors
-            if b"0" * detector.digits in packed and any(map(folded.__contains__, hints))
+            if "0" * detector.digits in packed and any(map(folded.__contains__, hints))
         ]
 
 

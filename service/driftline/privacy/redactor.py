@@ -19,6 +19,7 @@ from driftline.traces.values import as_text
 
 _LONGEST_LABEL = 1000
 _LONGEST_ID = 128
+_LONGEST_REMEMBERED = 200
 # What stands under these keys must stay as a model or a provider knows it, however like a name it looks.
 _KEYWORDS = frozenset({None, "role", "type", "model", "task", "finish_reason", "required"})
 # These are found wherever they stand. The others may be known only by the words beside them.
@@ -34,6 +35,8 @@ class Redactor:
         self.findings = Counter(dict.fromkeys(self._finder.entities, 0))
         self.dropped = Counter({"policy": 0, "failed": 0})
         self._label = lru_cache(maxsize=4096)(self._redact_label)
+        # Most texts of a trace are keys and short values that the one before it had too.
+        self._find_short = lru_cache(maxsize=1024)(self._finder.find)
 
     def trace(self, trace: Trace) -> Trace | None:
         """The trace with stand-ins for personal data, or None when its text must be dropped."""
@@ -108,6 +111,12 @@ class Redactor:
             hashed.add(value := self.stored_id(kind, raw))
         return value
 
+    def _find(self, text: str, key: str | None, deadline: Deadline) -> list[Finding]:
+        if len(text) + len(key or "") > _LONGEST_REMEMBERED:
+            return self._finder.find(text, key or "", names=key not in _KEYWORDS, deadline=deadline)
+        deadline.check()
+        return self._find_short(text, key or "", names=key not in _KEYWORDS)
+
     def _rewrite(self, plain: Any, hashed: set[str]) -> tuple[Any, Counter[str]]:
         """Two passes, so that a value that is known in one place is replaced in every place."""
         deadline, stand_ins = Deadline(), StandIns()
@@ -117,8 +126,7 @@ class Redactor:
         def look(text: str, key: str | None) -> str:
             if (text, key) not in found:
                 found[text, key] = []
-                findings = self._finder.find(text, key or "", names=key not in _KEYWORDS, deadline=deadline)
-                for finding in () if text in hashed else findings:
+                for finding in () if text in hashed else self._find(text, key, deadline):
                     if is_stand_in(finding.entity, finding.value):
                         stand_ins.reserve(finding.entity, finding.value)
                         continue

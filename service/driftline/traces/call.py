@@ -20,6 +20,7 @@ _FIELD_OF = {
     "task": "task",
     "reference": "reference",
 }
+_RANKS = {key: rank for rank, key in enumerate(_FIELD_OF)}
 _NO_MESSAGES = (Message("user", ""),)
 
 
@@ -69,10 +70,9 @@ class Call(Struct):
 
     def trace(self) -> Trace:
         attributes = self.attributes
-        if not _FIELD_OF.keys().isdisjoint(attributes):
-            for key, name in _FIELD_OF.items():
-                if (value := as_text(attributes.pop(key, None))) and not getattr(self, name):
-                    setattr(self, name, value)
+        for key in sorted(_RANKS.keys() & attributes.keys(), key=_RANKS.__getitem__):
+            if (value := as_text(attributes.pop(key))) and not getattr(self, _FIELD_OF[key]):
+                setattr(self, _FIELD_OF[key], value)
         finish = as_finish_reason(self.finish)
         if not self.error and (finish == "stop" or not self.finish):
             finish = "tool_calls" if self.tool_calls else "stop" if self.output else finish

@@ -4,8 +4,9 @@ import math
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Hashable, Iterable
-from dataclasses import dataclass, field
 from itertools import takewhile
+
+from msgspec import Struct
 
 from driftline.traces.call import Call
 from driftline.traces.faults import attempt
@@ -27,14 +28,13 @@ Origin = tuple[Hashable, int]
 """A partition and an offset."""
 
 
-@dataclass(slots=True)
-class _Parts:
+class _Parts(Struct):
     position: str
     arrived: float | None
     since: float = 0.0
     call: Call | None = None
-    events: dict[Hashable, Event] = field(default_factory=dict)
-    origins: list[Origin] = field(default_factory=list)
+    events: dict[Hashable, Event] = {}
+    origins: list[Origin] = []
     size: int = 0
     asked: bool = False
     answered: bool = False
@@ -210,9 +210,7 @@ class Joiner:
         if key not in touched:
             parts = touched[key] = self._take(key) or _Parts(position, arrived)
             parts.arrived = arrived
-            if self.origin and all(
-                partition != self.origin[0] or offset > self.origin[1] for partition, offset in parts.origins
-            ):
+            if self.origin and not (parts.origins and _covered(self.origin, parts.origins)):
                 parts.origins.append(self.origin)
         return touched[key]
 
@@ -223,7 +221,8 @@ class Joiner:
 
     def _take(self, key: str) -> _Parts | None:
         parts = self._ended.pop(key, None) or self._running.pop(key, None)
-        self.size -= parts.size if parts else 0
+        if parts:
+            self.size -= parts.size
         return parts
 
     def _give_up(self, key: str, why: str) -> Record:
@@ -242,6 +241,10 @@ class Joiner:
         if parts.joined and isinstance(item, Trace) and item.textless:
             self.textless += 1
         return Record(item, parts.position, parts.arrived, parts.joined)
+
+
+def _covered(origin: Origin, origins: list[Origin]) -> bool:
+    return any(partition == origin[0] and offset <= origin[1] for partition, offset in origins)
 
 
 def _inner_first(span: Span) -> tuple[int, int]:

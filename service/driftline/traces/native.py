@@ -66,7 +66,10 @@ def to_native(trace: Trace) -> dict[str, Any]:
 
 
 def service_of(attributes: dict[str, Any]) -> str:
-    return next((name for key in _SERVICE_KEYS if (name := as_text(attributes.get(key)))), "default")
+    for key in _SERVICE_KEYS:
+        if name := as_text(attributes.get(key)):
+            return name
+    return "default"
 
 
 def _messages(messages: Any, short: Any) -> tuple[Message, ...]:

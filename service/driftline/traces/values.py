@@ -44,6 +44,8 @@ def as_count(value: Any) -> int | None:
 
 def as_time(value: Any) -> float | None:
     """ISO 8601 (UTC unless it says otherwise), or seconds to nanoseconds since the epoch."""
+    if type(value) is float and 0 < value < _LAST_SECOND:
+        return value
     if value is None or isinstance(value, bool):
         return None
     try:

@@ -1,10 +1,10 @@
 """Sorts a span's attributes: those that say what the call was, and those to keep beside it."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from driftline.traces.jsontext import embedded
+from driftline.traces.otlp.memo import Memo
 from driftline.traces.values import as_dict, as_text, first
 
 # Read into fields, or second copies of the text, or of no use to a selector. Headers hold keys.
@@ -50,7 +50,7 @@ def is_model_call(attributes: dict[str, Any], name: str) -> bool:
 
 
 def kept(attributes: dict[str, Any]) -> dict[str, Any]:
-    chosen = {name: value for key, value in attributes.items() if (name := _kept_as(key[:_LONGEST_KEY]))}
+    chosen = {name: value for key, value in attributes.items() if (name := _KEPT_AS[key])}
     for key in ("metadata", "langfuse.trace.metadata", "langfuse.observation.metadata"):
         if key in attributes:
             chosen = as_dict(embedded(attributes[key])) | chosen
@@ -59,11 +59,14 @@ def kept(attributes: dict[str, Any]) -> dict[str, Any]:
     return chosen
 
 
-@lru_cache(maxsize=4096)
 def _kept_as(key: str) -> str:
+    key = key[:_LONGEST_KEY]
     if own := _OWN.match(key):
         return key[own.end() :]
     return "" if _NOT_KEPT.match(key) else key
+
+
+_KEPT_AS = Memo(_kept_as)
 
 
 def _unquoted(value: Any) -> Any:

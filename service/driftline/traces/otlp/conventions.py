@@ -18,6 +18,7 @@ from driftline.traces.messages import is_parts, read_messages, read_tool_calls, 
 from driftline.traces.otlp.attributes import is_model_call, kept, text
 from driftline.traces.otlp.flat import read_openinference, read_openllmetry
 from driftline.traces.otlp.signals import Event, Span
+from driftline.traces.otlp.usual import read_usual
 from driftline.traces.values import as_amount, as_count, as_dict, as_list, as_text, as_time, first
 from driftline_evaluators import Message, Part
 
@@ -92,6 +93,18 @@ def _turn(name: str, body: dict[str, Any]) -> dict[str, Any]:
 
 def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
     get = attributes.get
+    call = read_usual(attributes) or read_general(attributes, dropped)
+    if "langfuse.observation.type" in attributes:
+        _read_langfuse(call, attributes)
+    if system := get("gen_ai.system_instructions"):
+        read_system(call, embedded(system))
+    if tools := get("gen_ai.tool.definitions"):
+        call.tools = read_tools(tools)
+    call.response_id = text(attributes, "gen_ai.response.id") or call.response_id
+    return call
+
+
+def read_general(attributes: dict[str, Any], dropped: bool) -> Call:
     finish = first(
         attributes, "gen_ai.response.finish_reasons", "llm.finish_reason", "gen_ai.response.finish_reason"
     )
@@ -127,16 +140,9 @@ def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
     else:
         read_input(call, first(attributes, "gen_ai.prompt", "gen_ai.content.prompt", "request_data"))
         read_output(call, first(attributes, "gen_ai.completion", "gen_ai.content.completion"))
-        if "message" in (data := as_dict(embedded(get("response_data")))):
+        if "message" in (data := as_dict(embedded(attributes.get("response_data")))):
             read_choice(call, data)
         read_openllmetry(call, attributes, dropped)
-    if "langfuse.observation.type" in attributes:
-        _read_langfuse(call, attributes)
-    if system := get("gen_ai.system_instructions"):
-        read_system(call, embedded(system))
-    if tools := get("gen_ai.tool.definitions"):
-        call.tools = read_tools(tools)
-    call.response_id = text(attributes, "gen_ai.response.id") or call.response_id
     return call
 
 

@@ -12,6 +12,7 @@ from opentelemetry.proto.resource.v1 import resource_pb2
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from driftline.errors import UnreadableError
+from driftline.traces.otlp.memo import Memo
 from driftline.traces.otlp.signals import INVALID, MARKS, Event, Signal, Span
 
 _ERROR = trace_pb2.Status.STATUS_CODE_ERROR
@@ -19,25 +20,27 @@ _MARKS = tuple(mark.encode() for mark in MARKS)
 
 
 def _lenient_classes() -> list[Any]:
-    """OTLP's own schema, with two changes that keep one span from costing its batch.
+    """OTLP's own schema, with changes that keep one span from costing its batch.
 
     As proto2, a string that isn't UTF-8 is handed over as bytes instead of failing the parse. And the
     spans stay bytes, so that most are skipped unparsed. Logs travel in an envelope of the same layout.
+    A span's attributes stay bytes too, so that those that every span repeats are parsed once.
     """
     pool = descriptor_pool.DescriptorPool()
     for module in (common_pb2, resource_pb2, trace_pb2, logs_pb2):
         file = descriptor_pb2.FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb)
         file.syntax = "proto2"
-        for field in (field for message in file.message_type for field in message.field):
-            if field.name == "spans":
+        for name, field in ((kind.name, field) for kind in file.message_type for field in kind.field):
+            if field.name == "spans" or (name, field.name) == ("Span", "attributes"):
                 field.type = field.TYPE_BYTES
                 field.ClearField("type_name")
         pool.Add(file)
-    names = (kind.DESCRIPTOR.full_name for kind in (trace_pb2.TracesData, trace_pb2.Span, logs_pb2.LogRecord))
+    kinds = (trace_pb2.TracesData, trace_pb2.Span, logs_pb2.LogRecord, common_pb2.KeyValue)
+    names = (kind.DESCRIPTOR.full_name for kind in kinds)
     return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
 
 
-_Envelope, _Span, _LogRecord = _lenient_classes()
+_Envelope, _Span, _LogRecord, _KeyValue = _lenient_classes()
 
 
 def read_protobuf(payload: bytes) -> list[Signal]:
@@ -53,9 +56,10 @@ def read_protobuf(payload: bytes) -> list[Signal]:
         for group in groups[:]:
             resource = None
             for scoped in group.scope_spans[:]:
+                scope = _text(scoped.scope.name)
                 for item in filter(_is_marked, scoped.spans[:]):
                     resource = _attributes(group.resource.attributes) if resource is None else resource
-                    signals.append(_signal(item, resource, _text(scoped.scope.name)))
+                    signals.append(_signal(item, resource, scope))
     return signals
 
 
@@ -72,7 +76,7 @@ def _messages(payload: bytes) -> Iterator[bytes]:
 
 
 def _is_marked(item: bytes) -> bool:
-    return any(map(item.__contains__, _MARKS))
+    return item.find(_MARKS[0]) >= 0 or any(item.find(mark) >= 0 for mark in _MARKS[1:])
 
 
 def _signal(item: bytes, resource: dict[str, Any], scope: str) -> Signal:
@@ -109,7 +113,7 @@ def _span(span: Any, resource: dict[str, Any], scope: str, size: int) -> Span:
         _text(span.name),
         span.start_time_unix_nano,
         span.end_time_unix_nano,
-        _attributes(span.attributes),
+        dict(map(_PAIRS.__getitem__, span.attributes[:])),
         span.dropped_attributes_count > 0,
         _text(status.message) if status.code == _ERROR else None,
         # A streamed answer may have an empty event for each chunk.
@@ -125,14 +129,15 @@ def _text(value: str | bytes) -> str:
 
 
 def _attributes(pairs: Any) -> dict[str, Any]:
-    attributes = {}
-    for pair in pairs[:]:  # a slice is made in one call, which is quicker than iterating
-        key, value = pair.key, pair.value
-        text = value.string_value
-        attributes[key if type(key) is str else _text(key)] = (
-            text if text and type(text) is str else _value(value)
-        )
-    return attributes
+    return dict(map(_pair, pairs[:]))  # a slice is made in one call, which is quicker than iterating
+
+
+def _pair(pair: Any) -> tuple[str, Any]:
+    key, text = pair.key, pair.value.string_value
+    return key if type(key) is str else _text(key), text if text and type(text) is str else _value(pair.value)
+
+
+_PAIRS = Memo[bytes, tuple[str, Any]](lambda encoded: _pair(_KeyValue.FromString(encoded)))
 
 
 def _value(value: Any) -> Any:
