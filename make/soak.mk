@@ -1,0 +1,5 @@
+.PHONY: soak
+
+# Linux only: memory is read from the service's own metrics.
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.perf.soak

@@ -1,0 +1,120 @@
+"""Freezes a small store of today's format, with one of everything in it. Its traffic and models are made up.
+
+Run it when a format is added. The file of a format that has been released is never made again.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import httpx
+
+from driftline.clock import DAY
+from driftline.evalsets.private.forgetting import SCRUB_DUE
+from driftline.store.consumer import StoredBacklog, member_name
+from tests.stack.process import wait_for
+from tests.store.formats import frozen, shapes
+from tests.support.data import START, json_lines
+from tests.support.reviewing import Reviewer, questions
+from tests.support.running import running
+from tests.support.scripted import completion, verdict
+from tests.traces.exports import span
+
+ENVIRON = {"DRIFTLINE_HASH_KEY": "a key for the frozen stores"}
+CONFIG = """
+retention: 10d
+models:
+  prod: {base_url: "http://simulated/v1", model: prod, budget: {calls_per_day: 100000}}
+  pinned: {base_url: "http://simulated/v1", model: pinned, retries: 0, pin: {every: 2s}}
+benchmarks:
+  b:
+    match: {}
+    slices: [plan]
+    sample: {per_hour: 3600, window: 20}
+    served: prod
+    controls: [pinned]
+    anchors: {size: 8, repeats: 1}
+    eval_set: {size: 8}
+    protocol: {on_new_model: true, shots: 1}
+    evaluators:
+      right: {type: match}
+      kind: {type: judge, model: pinned, rubric: It says yes.}
+"""
+
+
+class Models:
+    """They say yes, and as judges they pass a yes."""
+
+    def __init__(self):
+        self.away = False
+
+    def __call__(self, request):
+        if self.away:
+            raise httpx.ConnectError("away")
+        body = json.loads(request.content)
+        if "response_format" not in body:
+            return httpx.Response(200, json=completion("yes"))
+        passes = json.loads(body["messages"][1]["content"])["answer"] == "yes"
+        return httpx.Response(200, json=completion(verdict("pass" if passes else "fail")))
+
+
+def traffic(count, first, output="yes"):
+    fields = {"reference": "yes", "model": "prod", "latency_s": 1.0, "input_tokens": 9, "output_tokens": 1}
+    return questions(count, first, output=output, user=lambda n: f"u{n}", plan="pro", **fields)
+
+
+def fill(service, models, clock):
+    def call(path, **request):
+        service.http.post(path, **request).raise_for_status()
+        return service.idle()
+
+    app, reviewer = service.app, Reviewer(service)
+    items = [{"id": f"i{n}", "input": f"Is {n} a number?", "reference": "yes"} for n in range(6)]
+    call("/api/v1/benchmarks/b/sets", json={"items": items[:4], "examples": items[4:]})
+    call("/api/v1/benchmarks/b/runs", json={"models": ["prod"]})
+    call("/api/v1/traces", content=json_lines(traffic(60, 0)))
+    clock[0] += 9 * DAY
+    status = call("/api/v1/traces", content=json_lines(traffic(25, 60, "no")))
+    call(f"/api/v1/incidents/{status['benchmarks']['b']['incidents'][0]['id']}/accept")
+    reviewer.accept(3)
+    reviewer.refresh()
+    reviewer.accept(1)
+    call("/api/v1/forget", json={"users": ["u84"]})
+    clock[0] += 2 * DAY
+    call("/api/v1/traces", content=json_lines(t | {"conversation": "c"} for t in traffic(1, 85)))
+    wait_for(lambda: app.pins.pins["pinned"].recorded, "the probes")
+    app.housekeeper.step()
+    app.sets.step()
+    app.comparisons.step()
+    service.idle()
+    models.away = True
+    service.post(traffic(2, 86))
+    service.until(lambda status: status["pending"] == 4 and status["problems"])
+    service.http.post("/v1/traces", json={"resourceSpans": [{"scopeSpans": [{"spans": [span(1)]}]}]})
+    # What only a broker, or a crash in the middle of forgetting, leaves behind.
+    member_name(app.store)
+    StoredBacklog(app.store, "driftline").set({"traces/0": 7})
+    SCRUB_DUE.put(app.store, {"": True})
+    app.monitor.catch_up()
+    app.monitor.save()
+
+
+def main():
+    models, clock = Models(), [START]
+    options = {"environ": ENVIRON, "clock": lambda: clock[0], "transport": httpx.MockTransport(models)}
+    outlines = {name: shapes.outline(shape) for name, shape in shapes.stored_shapes().items()}
+    with tempfile.TemporaryDirectory() as folder, running(CONFIG, Path(folder), **options) as service:
+        fill(service, models, clock)
+        header = {
+            "config": CONFIG,
+            "environ": ENVIRON,
+            "now": clock[0],
+            "sent": traffic(1, 83, "no"),
+            "benchmark": service.status()["benchmarks"]["b"],
+            "sets": [Reviewer(service).get(f"sets/{number}") for number in (1, 2)],
+        }
+        print(frozen.write(service.app.store, header, outlines))
+
+
+if __name__ == "__main__":
+    main()
