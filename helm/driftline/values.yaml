@@ -1,6 +1,28 @@
 # standalone: Driftline in a pod of its own.
 # sidecar: only its config, secret and monitoring; your chart includes the container. See ../sidecar-example.
+# split: samplers that scale out, and scorers that each own some benchmarks. See docs/scale-out.md.
 mode: standalone
+
+# Only with `mode: split`.
+samplers:
+  # True leaves the Deployment out: your chart includes a sampler in each of the application's pods.
+  sidecar: false
+  # Those beyond the topics' partitions take only HTTP traces.
+  replicas: 2
+  autoscaling:
+    enabled: false
+    minReplicas: 2
+    maxReplicas: 6
+    # Of the CPU request. A sampler can use little more than one core.
+    cpuPercent: 70
+  resources:
+    requests: {cpu: 500m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
+# Only with `mode: split`. Each has a volume of its own, so keep its name. Every benchmark needs exactly one
+# owner; a lone scorer may leave `benchmarks` out to own all. Each may also set `resources` and `existingClaim`.
+scorers:
+  - name: main
 
 image:
   # Build the Dockerfile, and push it where your cluster can pull it.

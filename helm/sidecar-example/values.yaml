@@ -1,5 +1,6 @@
 # Your application, which writes its traces to the topic.
 image: support-bot:1.0.0
+replicas: 1
 brokers: kafka:9092
 topic: support-bot-traces
 

@@ -1,6 +1,7 @@
 {{/*
-What every Driftline container has, whatever it runs in. Takes a dict: root, and optionally args, which
-follow `serve`. Its pod needs "driftline.volumes", and a volume called driftline-data.
+What every Driftline container has, whatever it runs in. Takes a dict: root, and optionally resources; args,
+which follow `serve`; and sampler. Its pod needs "driftline.volumes" and, unless it is a sampler, a volume
+called driftline-data.
 */}}
 {{- define "driftline.container" -}}
 {{- $values := .root.Values -}}
@@ -11,7 +12,8 @@ args: {{ concat (list "serve" "--host" "0.0.0.0" "--port" (toString $values.port
 ports:
   - {name: driftline, containerPort: {{ $values.port }}}
 env:
-  {{- range list "DRIFTLINE_TOKEN" "DRIFTLINE_INGEST_TOKEN" "DRIFTLINE_HASH_KEY" }}
+  {{- /* A sampler may run in an application's pod, so it doesn't get the token that reads the samples. */}}
+  {{- range without (list "DRIFTLINE_TOKEN" "DRIFTLINE_INGEST_TOKEN" "DRIFTLINE_HASH_KEY") (ternary "DRIFTLINE_TOKEN" "" (.sampler | default false)) }}
   - name: {{ . }}
     valueFrom:
       secretKeyRef: {name: {{ include "driftline.secretName" $.root }}, key: {{ . }}}
@@ -26,14 +28,16 @@ envFrom:
   {{- end }}
 {{- end }}
 resources:
-  {{- toYaml $values.resources | nindent 2 }}
+  {{- .resources | default $values.resources | toYaml | nindent 2 }}
 securityContext:
   {{- toYaml $values.securityContext | nindent 2 }}
 # A wrong config is then in `kubectl describe pod`.
 terminationMessagePolicy: FallbackToLogsOnError
 volumeMounts:
   - {name: driftline-config, mountPath: /driftline/driftline.yaml, subPath: driftline.yaml, readOnly: true}
+  {{- if not .sampler }}
   - {name: driftline-data, mountPath: /driftline/driftline-data}
+  {{- end }}
   - {name: driftline-tmp, mountPath: /tmp}
   {{- with $values.extraVolumeMounts }}
   {{- toYaml . | nindent 2 }}
@@ -90,7 +94,7 @@ checksum/driftline-config: {{ sha256sum .Values.config | quote }}
 {{- end }}
 {{- end -}}
 
-{{/* The template of a pod that runs only Driftline. Takes a dict: root, component, and optionally args. */}}
+{{/* The template of a pod that runs only Driftline. Takes the container's dict, with component and optionally claim. */}}
 {{- define "driftline.pod" -}}
 {{- $values := .root.Values -}}
 metadata:
@@ -116,4 +120,8 @@ spec:
       {{- include "driftline.probes" . | nindent 6 }}
   volumes:
     {{- include "driftline.volumes" .root | nindent 4 }}
+    {{- with .claim }}
+    - name: driftline-data
+      persistentVolumeClaim: {claimName: {{ quote . }}}
+    {{- end }}
 {{- end -}}

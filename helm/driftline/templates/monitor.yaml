@@ -1,5 +1,9 @@
 {{- if .Values.serviceMonitor.enabled }}
-{{- $sidecar := eq .Values.mode "sidecar" }}
+{{- $sidecars := list (eq .Values.mode "sidecar") }}
+{{- if include "driftline.sidecarSamplers" . }}{{ $sidecars = list false true }}{{ end }}
+{{- range $sidecar := $sidecars }}
+{{- with $ }}
+---
 apiVersion: monitoring.coreos.com/v1
 kind: {{ ternary "PodMonitor" "ServiceMonitor" $sidecar }}
 metadata:
@@ -13,4 +17,6 @@ spec:
       interval: {{ .Values.serviceMonitor.interval }}
       relabelings:
         - {action: replace, targetLabel: job, replacement: {{ include "driftline.job" . | quote }}}
+{{- end }}
+{{- end }}
 {{- end }}

@@ -1,12 +1,18 @@
 {{- $driftline := .Subcharts.driftline }}
-# A StatefulSet, so that the store outlasts each release of the application: that is when it is needed most.
+{{- $stores := eq $driftline.Values.mode "sidecar" }}
+{{- if and $stores (gt (int .Values.replicas) 1) }}
+{{- fail "each replica would see only its share of the traces: use replicated.yaml, which makes the sidecars samplers" }}
+{{- end }}
+# With a store, a StatefulSet, so that it outlasts each release of the application: that is when it is needed most.
 apiVersion: apps/v1
-kind: StatefulSet
+kind: {{ ternary "StatefulSet" "Deployment" $stores }}
 metadata:
   name: {{ .Release.Name }}
 spec:
-  replicas: 1
+  replicas: {{ .Values.replicas }}
+  {{- if $stores }}
   serviceName: {{ .Release.Name }}
+  {{- end }}
   selector:
     matchLabels:
       app: {{ .Release.Name }}
@@ -37,8 +43,10 @@ spec:
             seccompProfile: {type: RuntimeDefault}
       volumes:
         {{- include "driftline.volumes" $driftline | nindent 8 }}
+  {{- if $stores }}
   volumeClaimTemplates:
     {{- include "driftline.volumeClaim" $driftline | nindent 4 }}
+  {{- end }}
 ---
 apiVersion: v1
 kind: Service

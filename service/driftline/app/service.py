@@ -43,7 +43,7 @@ from driftline.workers import Worker
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from driftline.sources.kafka import KafkaSource
+    from driftline.sources.kafka_group import GroupMember
 
 _SCAN_BATCH = 1000
 
@@ -67,7 +67,7 @@ class App(Process):
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         super().__init__(config, clock, environ)
-        self.kafka: KafkaSource | None = None
+        self.kafka: GroupMember | None = None
         self._backlog: StoredBacklog | None = None
         self._backlog_unread = False
         with ExitStack() as stack:
@@ -102,12 +102,7 @@ class App(Process):
     def start(self) -> None:
         """Run as a service, in background threads."""
         self._adopt_config("serving")
-        if self.config.kafka:
-            from driftline.sources.kafka import KafkaSource
-
-            self._backlog = StoredBacklog(self.store, self.config.kafka.group)
-            deliver, member = self.ingestor.ingest, member_name(self.store)
-            self.kafka = KafkaSource(self.config.kafka, self.environ, deliver, self._backlog, member)
+        self._open_kafka()
         self._start_scoring(patient=True)
         self.start_runs()
         self.run(Worker("pins", self.pins.step, every=0.5), then=self.pins.close)
@@ -161,7 +156,7 @@ class App(Process):
 
     @property
     def catching_up(self) -> bool:
-        return self._backlog_unread or bool(self._backlog and self._backlog.targets)
+        return self._backlog_unread or self._reads_backlog()
 
     @cached_property
     def api(self) -> "FastAPI":
@@ -172,6 +167,17 @@ class App(Process):
 
     def unready(self) -> list[str]:
         return super().unready() + ([] if self.store.healthy else ["the store is failing"])
+
+    def _open_kafka(self) -> None:
+        if self.config.kafka:
+            from driftline.sources.kafka import KafkaSource
+
+            self._backlog = StoredBacklog(self.store, self.config.kafka.group)
+            deliver, member = self.ingestor.ingest, member_name(self.store)
+            self.kafka = KafkaSource(self.config.kafka, self.environ, deliver, self._backlog, member)
+
+    def _reads_backlog(self) -> bool:
+        return bool(self._backlog and self._backlog.targets)
 
     def _is_down(self, model: str) -> bool:
         return not self.endpoints[model].up or self.endpoints[model].budget.is_spent
@@ -184,7 +190,7 @@ class App(Process):
 
     def _watch(self) -> bool:
         # Alerts wait until the monitor has read all that a new group's backlog brought.
-        unread = bool(self._backlog and self._backlog.targets)
+        unread = self._reads_backlog()
         more = self.monitor.step()
         self._backlog_unread = unread or (self._backlog_unread and more)
         return more

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from driftline.drift.status import Status, TraceCounts
+from driftline.ingest.traffic import Traffic
 from driftline.traces import NO_TEXT_HINT
 
 if TYPE_CHECKING:
@@ -32,12 +33,10 @@ def status_of(app: "App") -> Status:
         for name, view in views.items()
         if view.anchor_set and view.anchor_set.problem
     ]
-    return Status(
-        TraceCounts(
-            traffic.read, sum(dict(traffic.rejected).values()), traffic.duplicates, traffic.unmatched
-        ),
-        pending,
-        views,
-        app.catching_up,
-        problems,
+    return Status(trace_counts(traffic), pending, views, app.catching_up, problems)
+
+
+def trace_counts(traffic: Traffic) -> TraceCounts:
+    return TraceCounts(
+        traffic.read, sum(dict(traffic.rejected).values()), traffic.duplicates, traffic.unmatched
     )

@@ -4,6 +4,9 @@ Each trace has a *draw*, a number made by hashing it, and is kept when that is u
 *stretch* of trace time. Three properties make a second reading, after a crash or a resend, keep exactly
 the same traces: a threshold is fixed at a stretch's first trace and can only fall; volume is estimated
 from the smallest distinct draws, which a repeat doesn't change; and the state is written with the samples.
+
+With split roles a trace meets two thresholds, a sampler's and then a scorer's. Both judge the same draw, so
+the lower of them is its probability.
 """
 
 from bisect import insort
@@ -28,25 +31,41 @@ _REACH, _NEIGHBOURS = 12, 3
 _CACHED = 512
 
 
-class Stretch(msgspec.Struct):
-    """`rates` and `smallest` are by slice, with all traffic under "". `kept` maps draws to probabilities."""
+class Stretch(msgspec.Struct, omit_defaults=True):
+    """`rates` and `smallest` are by slice, with all traffic under "". `kept` maps draws to probabilities,
+    and `ceilings` maps the smallest draws to the probability with which a sampler sent them."""
 
     rates: dict[str, float]
     smallest: dict[str, list[int]] = {}
     kept: dict[int, float] = {}
+    ceilings: dict[int, float] = {}
 
     def volume(self, name: str) -> float:
         draws = self.smallest.get(name, [])
         size = _SKETCH if name == _ALL else _SLICE_SKETCH
+        if self.ceilings:
+            # A trace is among these when its draw is under both its ceiling and the last draw here.
+            limit = 1.0 if len(draws) < size else (draws[-1] + 1) / DRAWS
+            return sum(1 / min(limit, self.ceilings.get(draw, 1.0)) for draw in draws[: size - 1])
         return len(draws) if len(draws) < size else max(size, (size - 1) * DRAWS / draws[-1])
 
 
 class Budget:
-    """`load` gives the stored stretches of a scope within a range of indexes."""
+    """`load` gives the stored stretches of a scope within a range of indexes.
+
+    A sampler's budget is `elastic`: it has no cap, which is the scorer's to hold. It starts with no history
+    after every restart, and a cap would then leave it blind for the rest of the stretch.
+    """
 
     def __init__(
-        self, benchmark: str, per_hour: int, load: Callable[[str, int, int], dict[int, str]]
+        self,
+        benchmark: str,
+        per_hour: int,
+        load: Callable[[str, int, int], dict[int, str]],
+        *,
+        elastic: bool = False,
     ) -> None:
+        self._elastic = elastic
         self._scope = f"{per_hour}/{benchmark}"
         self._length = max(SHORTEST_STRETCH_S, HOUR * SMALLEST_SHARE / per_hour)
         self._share = per_hour * self._length / HOUR
@@ -54,20 +73,23 @@ class Budget:
         self._stretches: dict[int, Stretch] = {}
         self._changed: set[int] = set()
 
-    def admit(self, draw: int, time: float, slices: Sequence[str]) -> float:
-        """The probability with which this trace was kept, or 0 when it wasn't."""
+    def admit(self, draw: int, time: float, slices: Sequence[str], ceiling: float = 1.0) -> float:
+        """The probability with which this trace was kept, or 0 when it wasn't. `ceiling` is a sampler's."""
         index = int(time // self._length)
         stretch = self._stretches.get(index) or self._open(index)
         if draw in stretch.kept:
             return stretch.kept[draw]
         rate = stretch.rates[_ALL]
-        self._observe(index, stretch, _ALL, _SKETCH, draw)
         for name in slices:
-            self._observe(index, stretch, name, _SLICE_SKETCH, draw)
             rate = max(rate, stretch.rates.get(name, 0.0))
-        if draw >= rate * DRAWS:
-            return 0.0
-        rate *= self._brake(len(stretch.kept))
+        if ceiling < rate:
+            rate = ceiling
+        # Before the draw is observed, since a threshold must not depend on the draw that it judges.
+        if draw < rate * DRAWS:
+            rate *= self._stretched(stretch) if self._elastic else self._brake(len(stretch.kept))
+        self._observe(index, stretch, _ALL, _SKETCH, draw, ceiling)
+        for name in slices:
+            self._observe(index, stretch, name, _SLICE_SKETCH, draw, ceiling)
         if draw >= rate * DRAWS:
             return 0.0
         stretch.kept[draw] = rate
@@ -83,12 +105,20 @@ class Budget:
         for index in list(self._stretches)[:-_CACHED]:
             del self._stretches[index]
 
-    def _observe(self, index: int, stretch: Stretch, name: str, size: int, draw: int) -> None:
+    def _observe(self, index: int, stretch: Stretch, name: str, size: int, draw: int, ceiling: float) -> None:
         draws = stretch.smallest.get(name) or stretch.smallest.setdefault(name, [])
         if (len(draws) < size or draw < draws[-1]) and draw not in draws:
             insort(draws, draw)
             del draws[size:]
+            if ceiling < 1:
+                stretch.ceilings[draw] = ceiling
             self._changed.add(index)
+
+    def _stretched(self, stretch: Stretch) -> float:
+        """Lower the rate as a stretch overruns, so that what is sent grows with the volume's logarithm."""
+        return (
+            BRAKE_AT * self._share / max(BRAKE_AT * self._share, stretch.volume(_ALL) * stretch.rates[_ALL])
+        )
 
     def _brake(self, kept: int) -> float:
         """Halve the rate again and again once a stretch overruns, so that the cap lasts through a burst.

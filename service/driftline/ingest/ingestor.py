@@ -54,13 +54,21 @@ class _Benchmark:
 
 
 class Ingestor:
-    """Thread safe: batches from several sources take turns."""
+    """Thread safe: batches from several sources take turns. When `relayed`, a scorer thins the samples."""
 
     def __init__(
-        self, config: Config, sink: Sink, hasher: Hasher, clock: Clock, *, sampled: bool = True
+        self,
+        config: Config,
+        sink: Sink,
+        hasher: Hasher,
+        clock: Clock,
+        *,
+        sampled: bool = True,
+        relayed: bool = False,
     ) -> None:
         self._config, self._sink, self._hasher, self._clock = config, sink, hasher, clock
-        self._sampled = sampled
+        self._sampled, self._relayed = sampled, relayed
+        self._draws: dict[str, tuple[int, float]] = {}
         self.redactor = Redactor(config.privacy, hasher)
         self._find_pii = Finder(config.privacy).entities_in
         self.traffic = Traffic(findings=dict(self.redactor.findings), dropped=dict(self.redactor.dropped))
@@ -161,6 +169,10 @@ class Ingestor:
             if not probability:
                 return None
         identity = self._hasher("sample", benchmark.name, digest.hex())
+        if self._relayed:
+            self._draws[identity] = int.from_bytes(digest[:DRAW_BYTES]), now if moment is None else moment
+            # Which values keep their names is the scorer's to say: samplers would each say otherwise.
+            slices = benchmark.slicer.slices(trace, bounded=False)
         facts = facts_of(
             trace,
             identity,
@@ -176,7 +188,7 @@ class Ingestor:
         return Sample(benchmark.name, identity, facts, scores, text)
 
     def _hand_over(self, samples: list[Sample], touched: Iterable[_Benchmark]) -> int:
-        batch = Batch(samples, {}, {})
+        batch, self._draws = Batch(samples, {}, {}, self._draws), {}
         for benchmark in touched:
             if benchmark.budget:
                 batch.stretches.update(benchmark.budget.changes())
@@ -210,7 +222,9 @@ class Ingestor:
         known, per_hour = self._stored_slices.get(name), config.sample.per_hour
         slicer = Slicer(config.slices, known or (), self.redactor)
         budget = (
-            None if per_hour == "all" or not self._sampled else Budget(name, per_hour, self._sink.stretches)
+            None
+            if per_hour == "all" or not self._sampled
+            else Budget(name, per_hour, self._sink.stretches, elastic=self._relayed)
         )
         self._benchmarks[name] = _Benchmark(name, rules, slicer, budget, traffic, known)
 

@@ -33,13 +33,18 @@ class Slicer:
         pairs = [label.partition("=") for label in known]
         self._values = {n: Labels(MAX_SLICE_VALUES, (v for key, _, v in pairs if key == n)) for n in names}
 
-    def slices(self, trace: Trace) -> tuple[str, ...]:
+    def slices(self, trace: Trace, *, bounded: bool = True) -> tuple[str, ...]:
         found = []
         for name, labels in self._values.items():
             if value := as_text(trace.get(name)):
                 label = self._redactor.label(value, key=name)
-                found.append(f"{name}={labels.admit(label)}")
+                found.append(f"{name}={labels.admit(label) if bounded else label}")
         return tuple(found)
+
+    def bounded(self, slices: Iterable[str]) -> tuple[str, ...]:
+        """Bound the slices that another process named."""
+        given = dict(label.partition("=")[::2] for label in slices)
+        return tuple(f"{n}={labels.admit(given[n])}" for n, labels in self._values.items() if n in given)
 
     def known(self) -> list[str]:
         return [f"{name}={value}" for name, labels in self._values.items() for value in sorted(labels.known)]

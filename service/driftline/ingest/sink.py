@@ -1,6 +1,6 @@
 """Where samples go."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from driftline.traces import Sample
@@ -11,11 +11,13 @@ class Batch:
     """Samples, with the sampler's own state that changed in choosing them.
 
     `stretches` is by scope and index, and `slices` holds the slices that each benchmark has named.
+    `draws` has each sample's draw and time, by identity, when a scorer is to thin them.
     """
 
     samples: list[Sample]
     stretches: dict[tuple[str, int], str]
     slices: dict[str, list[str]]
+    draws: dict[str, tuple[int, float]] = field(default_factory=dict)
 
 
 class Sink(Protocol):

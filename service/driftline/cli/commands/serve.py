@@ -2,10 +2,24 @@
 
 import logging
 import os
+from enum import StrEnum
+from typing import Annotated
+
+import typer
 
 from driftline.cli import options
+from driftline.errors import ConfigError
 
 log = logging.getLogger(__name__)
+
+
+class Role(StrEnum):
+    all = "all"
+    sampler = "sampler"
+    scorer = "scorer"
+
+
+_ROLE = "A sampler writes samples to kafka.samples_topic and keeps no files; a scorer stores and scores them."
 
 
 def command(
@@ -13,19 +27,44 @@ def command(
     data_dir: options.DataDir = options.DEFAULT_DATA_DIR,
     host: options.Host = options.DEFAULT_HOST,
     port: options.Port = options.DEFAULT_PORT,
+    role: Annotated[Role, typer.Option(help=_ROLE)] = Role.all,
+    benchmarks: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The benchmarks that a scorer owns.", show_default="all"),
+    ] = None,
 ) -> None:
     """Run the service: traces in from Kafka and HTTP, metrics out."""
     from driftline import logs
     from driftline.app import App
+    from driftline.app.sampler import SamplerApp
+    from driftline.app.scorer import ScorerApp
     from driftline.config import load_config
     from driftline.web import server
     from driftline.web.access import Access
+    from driftline.web.roles import SamplerAccess
 
+    owned = _names(benchmarks, role)
     settings = load_config(config)
-    Access(os.environ).check_bind(host)
+    (SamplerAccess if role is Role.sampler else Access)(os.environ).check_bind(host)
     logs.configure(structured=True, level=logging.INFO)
-    with App(settings, data_dir) as app, server.listen(host, port) as listener:
+    app: App | SamplerApp
+    if role is Role.sampler:
+        app = SamplerApp(settings)
+    else:
+        app = ScorerApp(settings, data_dir, owned) if role is Role.scorer else App(settings, data_dir)
+    with app, server.listen(host, port) as listener:
         app.start()
-        app.store.announce(server.local_url(listener))
+        if isinstance(app, App):
+            app.store.announce(server.local_url(listener))
         log.info("serving on %s", server.local_url(listener))
         server.serve(app.api, listener)
+
+
+def _names(given: list[str] | None, role: Role) -> list[str] | None:
+    if not given:
+        return None
+    if role is not Role.scorer:
+        raise ConfigError("--benchmarks goes with --role scorer")
+    if names := [name.strip() for entry in given for name in entry.split(",") if name.strip()]:
+        return names
+    raise ConfigError("--benchmarks names no benchmark; leave it out to own all")

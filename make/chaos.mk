@@ -1,0 +1,4 @@
+.PHONY: chaos
+
+chaos: $(VENV)/.installed-dev
+	CI=true $(BIN)/pytest -m slow -s tests/integration/chaos

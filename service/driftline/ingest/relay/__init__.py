@@ -1,0 +1,1 @@
+"""The samples topic, which stands between samplers and scorers."""

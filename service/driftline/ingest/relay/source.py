@@ -1,0 +1,165 @@
+"""The scorer's end of the samples topic."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from kafka import TopicPartition
+
+from driftline.config import KafkaConfig
+from driftline.errors import StoreError
+from driftline.ingest.relay.envelope import (
+    UNREADABLE,
+    VERSION,
+    ClaimEnvelope,
+    ProgressEnvelope,
+    SampleEnvelope,
+    open_envelope,
+)
+from driftline.ingest.relay.mismatches import Kind, Mismatches
+from driftline.ingest.relay.order import Sequencer
+from driftline.ingest.relay.thinning import Thinner
+from driftline.privacy.hashing import KEY_VARIABLE
+from driftline.sources.kafka_group import BATCH_RECORDS, Backlog, GroupMember, name_of, position_of
+from driftline.store.bookmarks import Bookmarks
+
+REFUSALS = ("hash_key", "newer_version", "unreadable")
+OUTCOMES = ("stored", "duplicate", "thinned", "not_owned", *REFUSALS)
+_RELEASE_EVERY_S = 0.5
+
+
+class SampleSource(GroupMember):
+    """It begins where `bookmarks` says, and not where the group left off, so a restored store misses nothing.
+
+    `outcomes` counts what became of each record that was not a note. `waiting` counts held samples.
+    """
+
+    def __init__(
+        self,
+        config: KafkaConfig,
+        environ: Mapping[str, str],
+        backlog: Backlog,
+        member: str,
+        bookmarks: Bookmarks,
+        thinner: Thinner,
+        mismatches: Mismatches,
+        timer: Callable[[], float] = time.monotonic,
+    ) -> None:
+        super().__init__(config, environ, backlog, member)
+        self._bookmarks, self._thinner, self._mismatches, self._timer = bookmarks, thinner, mismatches, timer
+        self._sequencers: dict[TopicPartition, Sequencer] = {}
+        self._due: list[tuple[str, SampleEnvelope]] = []
+        self._release_at = 0.0
+        self.outcomes = Counter(dict.fromkeys(OUTCOMES, 0))
+        self.samplers_catching_up = False
+
+    def step(self) -> bool:
+        more = super().step()
+        if not self.up:
+            self._mismatches.deaf()
+        self._mismatches.review()
+        return more
+
+    def close(self) -> None:
+        super().close()
+        with suppress(StoreError):
+            self._bookmarks.save()
+
+    @property
+    def _owing(self) -> bool:
+        return bool(self._due)
+
+    def _start_of(self, partition: TopicPartition, committed: int | None) -> int | None:
+        return self._bookmarks.current.offsets.get(name_of(partition))
+
+    def _take(self, partition: TopicPartition, messages: list[Any]) -> None:
+        sequencer = self._sequencers.setdefault(partition, Sequencer(self._timer))
+        for message in messages:
+            where = f"{position_of(partition)}{message.offset}"
+            try:
+                envelope = open_envelope(message.value or b"")
+            except UNREADABLE:
+                self._refuse("unreadable", f"skipped {where}: it is not a Driftline envelope")
+                continue
+            if isinstance(envelope, int):
+                self._refuse(
+                    "newer_version",
+                    f"skipped {where}: its envelope is version {envelope}, and this scorer reads up to "
+                    f"{VERSION}; upgrade the scorer, which then reads it again",
+                )
+            elif isinstance(envelope, SampleEnvelope):
+                facts = envelope.version, envelope.key, envelope.benchmark
+                seen = self._bookmarks.passed(name_of(partition), message.offset, message.timestamp, *facts)
+                if not seen and self._accepts(where, envelope):
+                    sequencer.add(message.offset, envelope)
+            elif isinstance(envelope, ProgressEnvelope):
+                self._mismatches.heard_sampler()
+                sequencer.note(message.offset, envelope)
+            elif isinstance(envelope, ClaimEnvelope):
+                names = envelope.benchmarks
+                self._mismatches.heard_claim(self._mismatches.expected if names is None else names)
+        self._count()
+
+    def _accepts(self, where: str, envelope: SampleEnvelope) -> bool:
+        own = self._bookmarks.current
+        self._mismatches.heard_sampler()
+        if not own.owns(envelope.benchmark):
+            self._mismatches.expect(envelope.benchmark)
+            self.outcomes["not_owned"] += 1
+        elif envelope.key != own.key:
+            # Under another key, duplicates and forgotten users would go unrecognised.
+            self._refuse(
+                "hash_key",
+                f"skipped {where}: its sampler's {KEY_VARIABLE} has the fingerprint {envelope.key[:12]!r}, "
+                f"and this scorer's has {own.key!r}; give every role the same key",
+            )
+        elif own.benchmarks is None and not self._thinner.has_room(envelope.benchmark):
+            self._mismatches.report(
+                "unowned", "too many tasks for one scorer; name the benchmarks in a config"
+            )
+            self.outcomes["not_owned"] += 1
+        else:
+            return True
+        return False
+
+    def _refuse(self, kind: Kind, message: str) -> None:
+        self.outcomes[kind] += 1
+        self._mismatches.report(kind, message)
+
+    def _deliver(self) -> None:
+        sequencers, now = self._sequencers, self._timer()
+        if not self._due and (now >= self._release_at or any(s.full for s in sequencers.values())):
+            self._release_at = now + _RELEASE_EVERY_S
+            self._due = [
+                (f"{position_of(partition)}{held.offset}", held.envelope)
+                for partition, sequencer in sequencers.items()
+                for held in sequencer.release()
+            ]
+        while self._due:
+            self.outcomes.update(self._thinner.store(self._due[:BATCH_RECORDS]))
+            del self._due[:BATCH_RECORDS]
+        self.samplers_catching_up = any(sequencer.catching_up for sequencer in sequencers.values())
+        self._count()
+
+    def _count(self) -> None:
+        self.waiting = sum(len(sequencer.held) for sequencer in self._sequencers.values())
+        self.samplers_catching_up |= any(sequencer.catching_up for sequencer in self._sequencers.values())
+
+    def _held(self) -> Mapping[TopicPartition, int]:
+        return {p: sequencer.held[0].offset for p, sequencer in self._sequencers.items() if sequencer.held}
+
+    def _progress(self, partition: TopicPartition, position: int, end: int) -> None:
+        """A backlog has been read only once its samples are stored."""
+        super()._progress(partition, min(position, self._held().get(partition, position)), end)
+
+    def _settled(self, offsets: Mapping[TopicPartition, int]) -> None:
+        self._bookmarks.move({name_of(partition): offset for partition, offset in offsets.items()})
+
+    def _forget(self, partitions: Collection[TopicPartition]) -> None:
+        self._sequencers = {p: kept for p, kept in self._sequencers.items() if p not in partitions}
+
+    def _disconnect(self) -> None:
+        super()._disconnect()
+        self._sequencers, self._due, self.waiting = {}, [], 0

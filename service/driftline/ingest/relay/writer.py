@@ -1,0 +1,122 @@
+"""Writes to the samples topic, and returns once every in-sync replica has the records."""
+
+import logging
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from kafka import KafkaProducer
+from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+
+from driftline.config import KafkaConfig
+from driftline.errors import StoreError
+from driftline.ingest.relay.envelope import Envelope
+from driftline.sources.kafka_client import connection_settings, explain, sign_in
+
+log = logging.getLogger(__name__)
+
+MAX_ENVELOPE_BYTES = 1_000_000  # under a broker's default limit, however badly it compresses
+WRITE_MS = 8000
+REST_S = 2.0
+_TOO_LARGE = (MessageSizeTooLargeError, RecordListTooLargeError)
+
+
+class TopicWriter:
+    """Thread safe. A write that raises StoreError may have reached the topic in part, or whole."""
+
+    def __init__(self, config: KafkaConfig, environ: Mapping[str, str]) -> None:
+        self._topic, self._settings = config.samples_topic, connection_settings(config, environ)
+        self._producer: Any = None
+        self._lock = threading.Lock()
+        self._failed_at = 0.0
+        self.problem: str | None = None
+
+    def send(self, envelopes: Sequence[tuple[str, Envelope]]) -> list[int]:
+        """Write each under its key. Return the indexes of those that are too large for the topic."""
+        values = [msgspec.json.encode(envelope) for _, envelope in envelopes]
+        fitting = [n for n, value in enumerate(values) if len(value) <= MAX_ENVELOPE_BYTES]
+        refused = self._write([(envelopes[n][0].encode(), values[n]) for n in fitting])
+        return sorted(set(range(len(values))).difference(fitting).union(fitting[n] for n in refused))
+
+    def broadcast(self, envelope: Envelope) -> None:
+        """To every partition, since order holds only within one."""
+        self._write([(None, msgspec.json.encode(envelope))])
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _write(self, records: list[tuple[bytes | None, bytes]]) -> list[int]:
+        with self._lock:
+            # Requests that queued behind a failure shouldn't each wait for one of their own.
+            if self.problem and time.monotonic() < self._failed_at + REST_S:
+                raise StoreError(self.problem)
+            try:
+                refused = self._attempt(records)
+            except (KafkaError, OSError) as error:
+                self.problem = f"can't write to the topic {self._topic}: {self._explain(error)}"
+                self._disconnect()
+                self._failed_at = time.monotonic()
+                raise StoreError(self.problem) from None
+            if self.problem:
+                log.info("writing to the topic %s again", self._topic)
+            self.problem = None
+            return refused
+
+    def _attempt(self, records: list[tuple[bytes | None, bytes]]) -> list[int]:
+        producer = self._producer = self._producer or self._connect()
+        try:
+            partitions = producer.partitions_for(self._topic)
+        except KafkaError:
+            sign_in(self._settings)
+            raise _NoTopicError from None
+        sent = [
+            (n, producer.send(self._topic, value, key, partition=partition))
+            for n, (key, value) in enumerate(records)
+            for partition in (partitions if key is None else [None])
+        ]
+        refused = []
+        # Not `flush`, which can fail while a batch that was too large is being split.
+        for n, future in sent:
+            try:
+                future.get(WRITE_MS / 1000)
+            except _TOO_LARGE:
+                refused.append(n)
+        return refused
+
+    def _connect(self) -> Any:
+        sign_in(self._settings)
+        return KafkaProducer(
+            acks="all",
+            # The store drops duplicates anyway, and one request at a time keeps the order.
+            enable_idempotence=False,
+            max_in_flight_requests_per_connection=1,
+            compression_type="zstd",
+            batch_size=2**19,
+            linger_ms=5,
+            max_block_ms=WRITE_MS // 2,
+            request_timeout_ms=WRITE_MS - 1000,
+            delivery_timeout_ms=WRITE_MS,
+            metrics_enabled=False,
+            **self._settings,
+        )
+
+    def _disconnect(self) -> None:
+        if self._producer is not None:
+            with suppress(KafkaError, OSError):
+                # Longer than any record lives: a close that times out leaves the client's thread running.
+                self._producer.close(timeout=WRITE_MS / 1000 + 1)
+        self._producer = None
+
+    @staticmethod
+    def _explain(error: Exception) -> str:
+        if isinstance(error, _NoTopicError):
+            return "the broker lists no such topic, or this user may not write to it"
+        return explain(error)
+
+
+class _NoTopicError(OSError):
+    pass

@@ -1,0 +1,287 @@
+"""A member of a Kafka consumer group. Offsets are committed only after what they cover is durable."""
+
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
+
+from driftline.config import KafkaConfig
+from driftline.errors import StoreError
+from driftline.sources.kafka_client import connection_settings, explain, sign_in
+
+log = logging.getLogger(__name__)
+
+POLL_MS = 1000
+REQUEST_MS = 5000
+BATCH_RECORDS = 2000
+COMMIT_EVERY_S = 1.0
+MEASURE_EVERY_S = 2.0
+_TARGET = "backlog to "
+
+
+class Backlog(Protocol):
+    """The end offsets that a new group has yet to reach, by `topic/partition`."""
+
+    targets: dict[str, int]
+
+    def set(self, targets: dict[str, int]) -> None: ...
+
+
+@dataclass
+class UnstoredBacklog:
+    """For a member without files. Its targets still pass to the next owner, with the committed offsets."""
+
+    targets: dict[str, int] = field(default_factory=dict)
+
+    def set(self, targets: dict[str, int]) -> None:
+        self.targets = targets
+
+
+def name_of(partition: TopicPartition) -> str:
+    return f"{partition.topic}/{partition.partition}"
+
+
+def position_of(partition: TopicPartition) -> str:
+    """A record's position, less its offset."""
+    return f"{partition.topic} partition {partition.partition} offset "
+
+
+class _Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Only takes note: a listener runs on the client's own thread, where it may not call the broker."""
+
+    unhandled = False
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        pass
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        self.unhandled = True
+
+
+class GroupMember(ABC):
+    """Driven by one thread that calls `step`. A subclass says what becomes of the records.
+
+    `member` is a name that lasts across restarts, so that the broker hands the partitions straight back
+    after a crash. `lost` counts, by topic, the offsets that the broker deleted before they were read.
+    """
+
+    def __init__(
+        self, config: KafkaConfig, environ: Mapping[str, str], backlog: Backlog, member: str | None
+    ) -> None:
+        self._config, self._backlog, self._member = config, backlog, member
+        self._settings = connection_settings(config, environ)
+        self._consumer: Any = None
+        self._rebalances = _Rebalances()
+        self._assigned: set[TopicPartition] = set()
+        self._read: dict[TopicPartition, int] = {}
+        self._gaps: dict[TopicPartition, range] = {}
+        self._committed: dict[TopicPartition, OffsetAndMetadata] = {}
+        self._commit_at = self._measure_at = 0.0
+        self.up = False
+        self.problem: str | None = "not connected yet"
+        self.partitions: list[TopicPartition] = []
+        self.lag: dict[tuple[str, int], int] = {}
+        self.lost = Counter(dict.fromkeys(config.topics, 0))
+        self.waiting = 0
+
+    @abstractmethod
+    def _take(self, partition: TopicPartition, messages: list[Any]) -> None:
+        """Keep the messages in memory. This must not fail."""
+
+    @abstractmethod
+    def _deliver(self) -> None:
+        """Make durable what may be. After a StoreError it is called again, with no poll between."""
+
+    @abstractmethod
+    def _held(self) -> Mapping[TopicPartition, int]:
+        """After a delivery, each partition's first offset that is still only in memory."""
+
+    @abstractmethod
+    def _forget(self, partitions: Collection[TopicPartition]) -> None:
+        """Drop what is held of these: it will be read again, here or elsewhere."""
+
+    @property
+    @abstractmethod
+    def _owing(self) -> bool:
+        """Whether a delivery has begun and not ended."""
+
+    def _start_of(self, partition: TopicPartition, committed: int | None) -> int | None:
+        """Where to begin a partition. None is the earliest offset."""
+        return committed
+
+    def _measured(self) -> None:  # noqa: B027
+        """`lag` and `partitions` are fresh, and all that was read is delivered or held."""
+
+    def _settled(self, offsets: Mapping[TopicPartition, int]) -> None:  # noqa: B027
+        """Everything before these offsets is durable."""
+
+    def step(self) -> bool:
+        """Poll once. Return False after a failure, so that the caller pauses."""
+        try:
+            self._consumer = self._consumer or self._connect()
+            self._consume()
+        except (KafkaError, OSError) as error:
+            self.up = False
+            self._report(f"can't use Kafka at {', '.join(self._config.bootstrap_servers)}: {explain(error)}")
+            self._disconnect()
+            return False
+        return True
+
+    def close(self) -> None:
+        with suppress(KafkaError, OSError, StoreError):
+            self._commit()
+        self._disconnect()
+
+    def _connect(self) -> Any:
+        sign_in(self._settings)
+        consumer = KafkaConsumer(
+            group_id=self._config.group,
+            group_instance_id=self._member,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            session_timeout_ms=10_000,
+            metadata_max_age_ms=10_000,  # how soon a new topic or partition is noticed
+            fetch_max_bytes=8 * 2**20,
+            fetch_max_wait_ms=POLL_MS,
+            max_poll_records=BATCH_RECORDS,
+            metrics_enabled=False,
+            **self._settings,
+        )
+        consumer.subscribe(self._config.topics, listener=self._rebalances)
+        return consumer
+
+    def _disconnect(self) -> None:
+        """What was not committed is read again by the next consumer."""
+        if self._consumer is not None:
+            with suppress(KafkaError, OSError):
+                self._consumer.close(autocommit=False, timeout_ms=2000)
+        self._consumer, self._assigned = None, set()
+        self._read, self._gaps, self._committed, self._measure_at = {}, {}, {}, 0.0
+
+    def _consume(self) -> None:
+        polled = {}
+        if not self._owing:
+            polled = self._consumer.poll(timeout_ms=POLL_MS)
+            if (assigned := self._consumer.assignment()) != self._assigned or self._rebalances.unhandled:
+                self._take_over(assigned)
+                polled = {}
+            for partition, messages in polled.items():
+                self._advance(partition, messages[0].offset, messages[-1].offset + 1)
+                self._take(partition, messages)
+        self._deliver()
+        for partition in polled:
+            position = self._read[partition]
+            self._progress(partition, position, self._consumer.highwater(partition) or position)
+        now = time.monotonic()
+        if now >= self._measure_at:
+            self._measure()
+            self._measure_at = now + MEASURE_EVERY_S
+        if now >= self._commit_at:
+            self._commit()
+            self._commit_at = now + COMMIT_EVERY_S
+
+    def _take_over(self, assigned: set[TopicPartition]) -> None:
+        """Begin each partition at a known offset, so that it shows when the broker jumps ahead of it."""
+        consumer = self._consumer
+        self._forget(self._assigned - assigned)
+        commits = {p: consumer.committed(p, metadata=True, timeout_ms=REQUEST_MS) for p in assigned}
+        starts = {p: self._start_of(p, commit and commit.offset) for p, commit in commits.items()}
+        # Of a partition that stays, what was read since the last commit isn't read, and counted, again.
+        starts |= {p: max(offset, starts[p] or 0) for p, offset in self._read.items() if p in assigned}
+        known = self._backlog.targets
+        targets = {name_of(p): known[name_of(p)] for p in assigned if name_of(p) in known}
+        for partition, commit in commits.items():
+            target = ((commit and commit.metadata) or "").removeprefix(_TARGET)
+            if target.isdecimal():
+                targets[name_of(partition)] = int(target)
+        if unread := [p for p, start in starts.items() if start is None]:
+            if targets or len(unread) == len(assigned):  # otherwise, partitions added to a topic
+                ends = consumer.end_offsets(unread, timeout_ms=REQUEST_MS)
+                targets |= {name_of(p): end for p, end in ends.items() if end}
+            starts |= consumer.beginning_offsets(unread, timeout_ms=REQUEST_MS)
+        if assigned or self._member is None:
+            self._backlog.set(targets)
+        for partition, start in starts.items():
+            consumer.seek(partition, start)
+        self._read = {p: start or 0 for p, start in starts.items()}
+        self._gaps = {p: gap for p, gap in self._gaps.items() if p in assigned}
+        self._assigned, self._committed, self.lag, self._measure_at = assigned, {}, {}, 0.0
+        self._rebalances.unhandled = False
+        log.info("reading partitions: %s", ", ".join(sorted(map(name_of, assigned))) or "none")
+
+    def _advance(self, partition: TopicPartition, first: int, following: int) -> None:
+        gap = range(self._read[partition], first)
+        if len(gap) > len(self._gaps.get(partition, ())):
+            self._gaps[partition] = gap
+        self._read[partition] = following
+
+    def _measure(self) -> None:
+        """Ask the broker where the partitions end. A poll doesn't fail when it is gone; this does."""
+        consumer, topics = self._consumer, self._config.topics
+        if asked := list(self._assigned) or self.partitions[:1]:
+            ends = consumer.end_offsets(asked, timeout_ms=REQUEST_MS)
+        else:
+            sign_in(self._settings)
+        for partition in self._assigned:
+            position = consumer.position(partition, timeout_ms=REQUEST_MS)
+            if position is not None:
+                # The position also passes what has no record: a transaction's marker, or an aborted one.
+                self._advance(partition, position, position)
+                self._progress(partition, position, ends[partition])
+        self._count_losses()
+        numbers = {topic: sorted(consumer.partitions_for_topic(topic)) for topic in topics}
+        self.partitions = [TopicPartition(topic, n) for topic in topics for n in numbers[topic]]
+        missing = ", ".join(topic for topic in topics if not numbers[topic])
+        self.up = bool(self.partitions)
+        self._report(f"the broker lists no topic {missing}" if missing else None)
+        self._measured()
+
+    def _count_losses(self) -> None:
+        """Transactions and compaction leave gaps too, but after the partition's beginning."""
+        if self._gaps:
+            beginnings = self._consumer.beginning_offsets(list(self._gaps), timeout_ms=REQUEST_MS)
+            gaps, self._gaps = self._gaps, {}
+            for partition, gap in gaps.items():
+                if lost := range(gap.start, min(gap.stop, beginnings[partition])):
+                    self.lost[partition.topic] += len(lost)
+                    where = f"{position_of(partition)}{lost[0]} to {lost[-1]}"
+                    log.error("%d records expired before they were read: %s", len(lost), where)
+
+    def _progress(self, partition: TopicPartition, position: int, end: int) -> None:
+        self.lag[partition.topic, partition.partition] = max(0, end - position)
+        targets, name = self._backlog.targets, name_of(partition)
+        if name in targets and position >= min(end, targets[name]):
+            self._backlog.set({other: offset for other, offset in targets.items() if other != name})
+
+    def _commit(self) -> None:
+        if self._owing or not self._read:
+            return
+        self._count_losses()
+        held, targets = self._held(), self._backlog.targets
+        safe = {p: min(offset, held.get(p, offset)) for p, offset in self._read.items()}
+        self._settled(safe)
+        commits = {
+            p: OffsetAndMetadata(at, f"{_TARGET}{targets[name_of(p)]}" if name_of(p) in targets else "", -1)
+            for p, at in safe.items()
+        }
+        if changed := {p: commit for p, commit in commits.items() if commit != self._committed.get(p)}:
+            # After a rebalance the new owner reads these again, and the store drops the duplicates.
+            with suppress(CommitFailedError, RebalanceInProgressError):
+                self._consumer.commit(changed, timeout_ms=REQUEST_MS)
+                self._committed |= changed
+
+    def _report(self, problem: str | None) -> None:
+        if problem != self.problem:
+            if problem:
+                log.warning("%s; trying again until it works", problem)
+            else:
+                log.info("reading %s as group %s", ", ".join(self._config.topics), self._config.group)
+        self.problem = problem

@@ -1,0 +1,68 @@
+"""How far a scorer has read the samples topic, and what it was able to take on the way."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from driftline.clock import Clock
+from driftline.store.database import Store
+from driftline.store.documents import Documents
+
+SAVE_EVERY_S = 5.0
+_KEPT = 20
+_CLOCK_SKEW_S = 300.0
+
+
+class Bookmark(Struct, frozen=True):
+    """A reader of envelopes up to `version`, under the hash key `key`. `benchmarks` of None is any."""
+
+    version: int
+    key: str
+    benchmarks: list[str] | None
+    offsets: dict[str, int] = {}
+    moved_at: float = 0.0
+
+    def owns(self, benchmark: str) -> bool:
+        return self.benchmarks is None or benchmark in self.benchmarks
+
+
+_BOOKMARKS = Documents("samples_topic", list[Bookmark])
+
+
+class Bookmarks:
+    """A scorer with a new version, key or list of benchmarks reads the topic again, for what it skipped."""
+
+    def __init__(self, store: Store, clock: Clock, reader: Bookmark) -> None:
+        self._store, self._clock = store, clock
+        self.current, self._earlier = reader, []
+        for bookmark in _BOOKMARKS.get(store) or []:
+            if replace(bookmark, offsets={}, moved_at=0.0) == reader:
+                self.current = bookmark
+            else:
+                self._earlier.append(bookmark)
+        self._saved = self.current
+
+    def passed(self, partition: str, offset: int, written_ms: int, version: int, key: str, name: str) -> bool:
+        """Whether an earlier reader took this sample. Its row may have expired, so it wouldn't show as a
+        duplicate. The time tells a record from one at the same offset of a topic that was made anew."""
+        return any(
+            offset < b.offsets.get(partition, 0)
+            and written_ms / 1000 < b.moved_at + _CLOCK_SKEW_S
+            and version <= b.version
+            and key == b.key
+            and b.owns(name)
+            for b in self._earlier
+        )
+
+    def move(self, offsets: Mapping[str, int]) -> None:
+        self.current = replace(
+            self.current, offsets={**self.current.offsets, **offsets}, moved_at=self._clock()
+        )
+        if abs(self.current.moved_at - self._saved.moved_at) >= SAVE_EVERY_S:
+            self.save()
+
+    def save(self) -> None:
+        if self.current.offsets != self._saved.offsets:
+            _BOOKMARKS.put(self._store, {"": [*self._earlier[-_KEPT:], self.current]})
+            self._saved = self.current

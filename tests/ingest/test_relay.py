@@ -1,0 +1,202 @@
+"""The samples topic's two ends, without a broker."""
+
+import random
+
+import msgspec
+import pytest
+
+from driftline.app.sampler import SamplerApp
+from driftline.app.scorer import ScorerApp
+from driftline.config import parse_config
+from driftline.errors import ConfigError
+from driftline.ingest import Ingestor
+from driftline.ingest.budget import DRAWS, Budget
+from driftline.ingest.labels import MAX_SLICE_VALUES
+from driftline.ingest.relay.envelope import VERSION, ProgressEnvelope, SampleEnvelope, Terms, open_envelope
+from driftline.ingest.relay.order import BUSY_SILENCE_S, LONGEST_WAIT_S, SILENCE_S, Sequencer
+from driftline.ingest.relay.sink import TopicSink
+from driftline.ingest.relay.thinning import Thinner
+from driftline.privacy import Hasher
+from driftline.traces import decode
+from tests.support.data import START, json_lines, trace
+from tests.support.roles import KEY
+
+HASHER = Hasher(b"key")
+
+
+def nothing_stored(*_):
+    return {}
+
+
+@pytest.mark.parametrize(
+    ("shares", "per_stretch", "restart_every"),
+    [
+        ([1], 150, None),
+        ([1] * 3, 15, None),
+        ([1] * 12, 300, None),
+        ([90, 9, 1], 150, None),
+        ([1] * 3, 300, 700),
+    ],
+)
+def test_any_group_of_samplers_keeps_the_budget_with_true_weights(shares, per_stretch, restart_every):
+    rng, count = random.Random(5), per_stretch * 120
+    scorer, samplers, weights = Budget("b", 120, nothing_stored), {}, []
+    for n in range(count):
+        (which,) = rng.choices(range(len(shares)), shares)
+        if which not in samplers or (restart_every and rng.random() < 1 / restart_every):
+            samplers[which] = Budget("b", 120, nothing_stored, elastic=True)
+        draw, time = rng.randrange(DRAWS), n * 300 / per_stretch
+        if (sent := samplers[which].admit(draw, time, ())) and (kept := scorer.admit(draw, time, (), sent)):
+            assert draw < kept * DRAWS <= sent * DRAWS
+            weights.append(1 / kept)
+    assert len(weights) == pytest.approx(1200, rel=0.1)
+    assert sum(weights) == pytest.approx(count, rel=0.08)
+
+
+def test_a_sampler_that_starts_in_a_flood_sends_little_and_is_never_blind():
+    rng, budget = random.Random(6), Budget("b", 120, nothing_stored, elastic=True)
+    sent = [(n, p) for n in range(50_000) if (p := budget.admit(rng.randrange(DRAWS), 0, ()))]
+    assert len(sent) < 200
+    assert sent[-1][0] > 40_000
+
+
+class Order:
+    def __init__(self, **options):
+        self.now, self.offset = 0.0, 0
+        self.sequencer = Sequencer(lambda: self.now, **options)
+
+    def add(self, *moments):
+        for moment in moments:
+            self.offset += 1
+            parts = "b", Terms("", "", {}), moment, 0, msgspec.Raw(b"{}")
+            self.sequencer.add(self.offset, SampleEnvelope(*parts, version=VERSION, key=""))
+
+    def note(self, others=(), catching_up=False, **reached):
+        self.offset += 1
+        progress = ProgressEnvelope(reached, list(others), catching_up, version=VERSION, key="")
+        self.sequencer.note(self.offset, progress)
+
+    def released(self, after=0):
+        self.now += after
+        return [held.envelope.moment for held in self.sequencer.release()]
+
+
+def test_samples_wait_for_the_slowest_partition_and_leave_in_time_order():
+    order = Order()
+    order.add(10, 20, 30)
+    assert order.released() == []
+    order.note(["q"], catching_up=True, p=30)
+    assert order.released() == []
+    order.add(5, 15)
+    order.note(["p"], catching_up=True, q=16)
+    assert order.released() == [5, 10, 15]
+    order.note(["p"], q=None)
+    order.note(["q"], p=None)
+    assert order.sequencer.catching_up
+    assert order.released() == [20, 30]
+    assert not order.sequencer.catching_up
+    order.add(40)
+    order.note(["q"], p=None)
+    assert order.released() == [], "q was at its end before this sample, which says nothing of now"
+    assert order.released(SILENCE_S) == [40]
+
+
+def test_the_slowest_samplers_last_samples_leave_with_the_others():
+    order = Order()
+    order.add(10, 30)
+    order.note(["q"], p=None)
+    order.add(20)
+    order.note(["p"], q=None)
+    assert order.released() == [10, 20, 30]
+
+
+def test_no_sample_waits_for_ever_or_beyond_the_memory_limit():
+    order = Order(limit=2500)
+    order.add(30, 10, 20)
+    order.note(p=0)
+    assert order.released() == [10]
+    assert order.released(BUSY_SILENCE_S) == [20, 30]
+    order.add(1e12)
+    order.now += LONGEST_WAIT_S
+    order.note(p=50)
+    assert order.released() == [1e12]
+
+
+class Wire:
+    """Stands in for the topic between real samplers and a real thinner, and for the store behind it."""
+
+    def __init__(self):
+        self.envelopes, self.samples = [], []
+
+    def send(self, envelopes):
+        self.envelopes += [("here", open_envelope(msgspec.json.encode(e))) for _, e in envelopes]
+        return []
+
+    def write(self, batch):
+        self.samples += batch.samples
+        return 0
+
+    stretches = slices = nothing_stored
+
+    def sample(self, config, traces):
+        ingestor = Ingestor(config, TopicSink(config, self, HASHER), HASHER, lambda: START, relayed=True)
+        ingestor.ingest(decode(json_lines(traces), "", START))
+
+
+def test_the_scorer_alone_decides_which_slices_keep_their_names():
+    config, wire = (
+        parse_config("benchmarks: {b: {match: {}, slices: [plan], sample: {per_hour: all}}}"),
+        Wire(),
+    )
+    for plans in (range(40), range(39, -1, -1)):
+        wire.sample(config, [trace(n, plan=f"p{n}") for n in plans])
+    Thinner(config, wire, HASHER, pytest.fail).store(wire.envelopes)
+    slices = [sample.facts.slices for sample in wire.samples]
+    assert slices[:40] == slices[:39:-1]
+    assert len(set(slices)) == MAX_SLICE_VALUES + 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"identity": "x"}, {"facts": {"trace_id": "t", "probability": 0}}, {"scores": {"e": [7]}}, {"facts": 1}],
+)
+def test_a_damaged_sample_is_reported_and_holds_nothing_up(change):
+    config, wire, reports = parse_config("benchmarks: {b: {match: {}}}"), Wire(), []
+    wire.sample(config, [trace(1), trace(2)])
+    (where, envelope), whole = wire.envelopes
+    body = msgspec.Raw(msgspec.json.encode(msgspec.json.decode(envelope.sample) | change))
+    damaged = where, msgspec.structs.replace(envelope, sample=body)
+    outcomes = Thinner(config, wire, HASHER, lambda kind, _: reports.append(kind)).store([damaged, whole])
+    assert (outcomes["unreadable"], outcomes["stored"], reports) == (1, 1, ["unreadable"])
+
+
+def test_an_envelope_of_version_1_stays_readable():
+    envelope = open_envelope(
+        b'{"kind": "sample", "version": 1, "key": "k", "benchmark": "b", "moment": 1.5, "masked_draw": 7, '
+        b'"terms": {"selection": "s", "privacy": "p", "rules": {}}, "added_later": true, "sample": {'
+        b'"benchmark": "b", "identity": "00000000000000000000000000000001", "facts": {"trace_id": "t"}, '
+        b'"trace": null, "scores": {}}}'
+    )
+    config, wire = parse_config("benchmarks: {b: {match: {}, sample: {per_hour: all}}}"), Wire()
+    assert Thinner(config, wire, HASHER, lambda *_: None).store([("here", envelope)])["stored"] == 1
+
+
+@pytest.mark.parametrize(
+    ("config", "environ", "words"),
+    [
+        ("", KEY, "needs a kafka section"),
+        ("kafka: {}", {}, "set DRIFTLINE_HASH_KEY"),
+        ("kafka: {topics: [t], samples_topic: t}", KEY, "would read their own samples"),
+    ],
+)
+def test_a_role_refuses_to_start_without_what_it_needs(config, environ, words, tmp_path):
+    with pytest.raises(ConfigError, match=words):
+        SamplerApp(parse_config(config), environ=environ)
+    with pytest.raises(ConfigError, match=words):
+        ScorerApp(parse_config(config), tmp_path, environ=environ)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_scorer_refuses_a_benchmark_that_the_config_lacks(tmp_path):
+    with pytest.raises(ConfigError, match="'refund' is not in the config; the nearest is 'refunds'"):
+        ScorerApp(parse_config("kafka: {}\nbenchmarks: {refunds: {}}"), tmp_path, ["refund"], environ=KEY)
