@@ -93,6 +93,9 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
+# Where your team reaches the pages. Alerts and dashboards link there. The default suits `kubectl port-forward`.
+pagesUrl: http://localhost:8470
+
 prometheusRule:
   enabled: false
   labels: {}

@@ -219,13 +219,14 @@ def test_the_product_starts_on_the_rendered_config_arguments_and_keys(configured
 
 def test_rules_and_dashboards_are_the_shipped_ones_for_this_release(tmp_path):
     extra = "prometheusRule.runbookUrl=https://wiki.example/d,prometheusRule.disabled={DriftlinePersonalData}"
-    made = render(*MONITORING, "--set", extra)
+    made = render(*MONITORING, "--set", extra, "--set", "pagesUrl=https://driftline.example/")
+    pages = ("http://localhost:8470", "https://driftline.example")
     for file in (ROOT / "dashboards/grafana").iterdir():
-        assert made["ConfigMap", file.stem]["data"] == {file.name: file.read_text()}
+        assert made["ConfigMap", file.stem]["data"] == {file.name: file.read_text().replace(*pages)}
     (endpoint,) = made["ServiceMonitor", "driftline"]["spec"]["endpoints"]
     assert endpoint["port"] == made["Service", "driftline"]["spec"]["ports"][0]["name"]
     job = endpoint["relabelings"][0]["replacement"]
-    shipped = (ROOT / "dashboards/prometheus/rules.yaml").read_text()
+    shipped = (ROOT / "dashboards/prometheus/rules.yaml").read_text().replace(*pages)
     shipped = shipped.replace('job!=""', f'job="{job}", namespace="ml"')
     expected = YAML(typ="safe").load(shipped.replace("docs/runbooks.md", "https://wiki.example/d"))
     for group in expected["groups"]:

@@ -2,9 +2,10 @@
 
 import json
 import threading
+import time
 from contextlib import ExitStack, closing
 
-from kafka import KafkaProducer, TopicPartition
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from driftline.traces.limits import MAX_RECORD_BYTES
 from tests.stack.process import wait_for
@@ -112,6 +113,16 @@ def test_a_rebalance_in_the_middle_of_a_batch(broker, tmp_path, monkeypatch):
         assert second.status()["traces"]["read"] >= 50
     assert sampled(status) == 200
     assert ids(tmp_path) == list(range(200))
+
+
+def test_a_topic_that_appears_is_read_though_a_poll_ends_in_the_rebalance(broker, monkeypatch):
+    poll = KafkaConsumer.poll
+    monkeypatch.setattr(KafkaConsumer, "poll", lambda self, timeout_ms: time.sleep(0.02) or poll(self, 1))
+    topics = Topics(broker, create=False)
+    with running(topics.config + ALL) as service:
+        wait_for(lambda: service.metric("driftline_consumer_lag") == [0], "the topic that it created")
+        topics.produce(traces(0, 3))
+        service.until(lambda status: sampled(status) == 3)
 
 
 def test_partitions_that_are_added_are_read_from_their_beginning(broker, tmp_path):

@@ -8,6 +8,6 @@ kind: ConfigMap
 metadata:
   {{- include "driftline.metadata" (merge (dict "root" $ "name" $name) $settings) | nindent 2 }}
 data:
-  {{- dict (base $path) ($.Files.Get $path) | toYaml | nindent 2 }}
+  {{- dict (base $path) ($.Files.Get $path | replace "http://localhost:8470" (trimSuffix "/" $.Values.pagesUrl)) | toYaml | nindent 2 }}
 {{- end }}
 {{- end }}

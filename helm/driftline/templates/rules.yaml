@@ -2,7 +2,7 @@
 {{- $settings := .Values.prometheusRule }}
 {{- /* Each release's rules read its own job only, so that two releases don't raise each alert twice. */}}
 {{- $own := printf "job=%q, namespace=%q" (include "driftline.job" .) .Release.Namespace }}
-{{- $file := .Files.Get "files/rules.yaml" | replace `job!=""` $own | fromYaml }}
+{{- $file := .Files.Get "files/rules.yaml" | replace `job!=""` $own | replace "http://localhost:8470" (trimSuffix "/" .Values.pagesUrl) | fromYaml }}
 {{- $known := list }}
 {{- range $group := required "files/rules.yaml is missing: check out symbolic links" $file.groups }}
   {{- $rules := list }}

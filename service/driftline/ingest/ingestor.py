@@ -9,7 +9,7 @@ from hashlib import sha256
 
 import msgspec
 
-from driftline.clock import DAY, Clock
+from driftline.clock import DAY, HOUR, Clock
 from driftline.config import Config
 from driftline.ingest.budget import DRAW_BYTES, Budget
 from driftline.ingest.facts import facts_of
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 MAX_AUTOMATIC_BENCHMARKS = 50
 FURTHEST_FUTURE_S = 366 * DAY
 _LOGGED_EACH_MINUTE = 100
+_UNTIMED = "some traces have no time, so they are sampled by when they arrive"
+_EARLY = "some traces are dated over an hour ahead; check the senders' clocks and time zones"
 
 # With sorted keys, so that the same trace has the same hash however its sender spelled the JSON.
 _canonical = msgspec.json.Encoder(order="deterministic").encode
@@ -74,6 +76,7 @@ class Ingestor:
         self.traffic = Traffic(findings=dict(self.redactor.findings), dropped=dict(self.redactor.dropped))
         self.log_rejections = True
         self._lock = threading.Lock()
+        self._told: set[str] = set()
         self._logged, self._told_of_limit = (0, 0), False
         self._stored_slices = sink.slices()
         self._benchmarks: dict[str, _Benchmark] = {}
@@ -162,7 +165,10 @@ class Ingestor:
             else:
                 checks.failed += 1
         slices = benchmark.slicer.slices(trace)
-        time = trace.time if trace.time is not None and trace.time < now + FURTHEST_FUTURE_S else None
+        time = trace.time
+        if time is None or time > now + HOUR:
+            self._tell_once(_UNTIMED if time is None else _EARLY)
+            time = time if time and time < now + FURTHEST_FUTURE_S else None
         probability, moment = 1.0, time or arrived
         if benchmark.budget and moment is not None:
             probability = benchmark.budget.admit(int.from_bytes(digest[:DRAW_BYTES]), moment, slices)
@@ -243,6 +249,11 @@ class Ingestor:
             traffic.last_trace_at = now
         for name, tally in counts.benchmarks.items():
             traffic.benchmarks[name].absorb(tally)
+
+    def _tell_once(self, message: str) -> None:
+        if self.log_rejections and message not in self._told:
+            self._told.add(message)
+            log.warning(message)
 
     def _reject(self, position: str, rejection: Rejection, now: float) -> None:
         self.traffic.rejected[rejection.reason] += 1

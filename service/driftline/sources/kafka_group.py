@@ -170,6 +170,7 @@ class GroupMember(ABC):
         polled = {}
         if not self._owing:
             polled = self._consumer.poll(timeout_ms=POLL_MS)
+            self._finish_joining()
             if (assigned := self._consumer.assignment()) != self._assigned or self._rebalances.unhandled:
                 self._take_over(assigned)
                 polled = {}
@@ -187,6 +188,15 @@ class GroupMember(ABC):
         if now >= self._commit_at:
             self._commit()
             self._commit_at = now + COMMIT_EVERY_S
+
+    def _finish_joining(self) -> None:
+        """When a poll of kafka-python 3.0 times out in a rebalance that a new topic or partition began, the
+        client forgets that it was joining, and never reads again. It also throws away an assignment that
+        arrives between two polls, and starts another rebalance."""
+        coordinator = self._consumer._coordinator
+        if coordinator.rejoining:
+            coordinator.request_rejoin()
+            coordinator.ensure_active_group(timeout_ms=REQUEST_MS)
 
     def _take_over(self, assigned: set[TopicPartition]) -> None:
         """Begin each partition at a known offset, so that it shows when the broker jumps ahead of it."""
