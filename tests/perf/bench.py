@@ -4,13 +4,14 @@ import os
 import platform
 import sys
 import tempfile
+import traceback
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
 
 from tests.perf import files, growth, peers, receiving, redaction, replay, streaming
 from tests.stack.kafka import Kafka
-from tests.stack.process import MissingError
+from tests.stack.process import CACHE, MissingError
 
 PARTS = {
     "kafka": partial(streaming.kafka, form="native"),
@@ -36,9 +37,13 @@ class Bench:
 def main(names):
     if unknown := set(names) - PARTS.keys():
         return f"unknown: {', '.join(unknown)}; the parts are {', '.join(PARTS)}"
+    # Everything starts from cached bytecode, as it does once pip has installed it.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(CACHE / "bytecode")
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.", end=" ")
     print("A plain number is traces for each CPU-second.\n")
     print("| measure | Driftline | beside | ratio | target |\n|---|---|---|---|---|", flush=True)
+    failed = []
     with ExitStack() as stack:
         bench = Bench(stack)
         for name in names or PARTS:
@@ -47,7 +52,10 @@ def main(names):
                     print(row, flush=True)
             except MissingError as error:
                 print(f"| {name} | not run: {error} | | | |", flush=True)
-    return 0
+            except Exception:
+                traceback.print_exc()
+                failed.append(name)
+    return f"failed: {', '.join(failed)}" if failed else 0
 
 
 if __name__ == "__main__":

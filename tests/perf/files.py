@@ -31,6 +31,9 @@ def scan(bench):
         Path(__file__).with_name("evidently_scan.py"),
     )
 
+    finish(python, "-I", script, corpus.write(bench.folder / "1000x2000.jsonl", 1000), env=peers.NO_TELEMETRY)
+    scan_file(bench, 1000)  # a first start compiles
+
     def run():
         theirs = finish(python, "-I", script, file, env=peers.NO_TELEMETRY)
         assert theirs.output.split() == [str(COUNT), "6"]

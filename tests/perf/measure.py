@@ -3,6 +3,8 @@
 import os
 import subprocess
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -60,8 +62,13 @@ def finish(*command, env=None):
         process = subprocess.Popen(
             [str(part) for part in command], stdout=output, env=os.environ | (env or {})
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        peak = 0.0  # the kernel's own figure would start from this process's size
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            time.sleep(0.05)
+            with suppress(ValueError):
+                peak = memory(process.pid, "VmHWM")
+        _, status, usage = ended
         process.returncode = os.waitstatus_to_exitcode(status)
         assert process.returncode == 0, f"{command} failed"
         output.seek(0)
-        return Finished(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read().decode())
+        return Finished(usage.ru_utime + usage.ru_stime, peak, output.read().decode())

@@ -10,6 +10,7 @@ from driftline.store.documents import to_json
 from driftline.traces import Sample, SampleFacts, Trace
 from driftline_evaluators import Answer, Score
 
+_PAGE = 1000
 _facts = msgspec.json.Decoder(SampleFacts).decode
 
 
@@ -24,10 +25,10 @@ class Scored(NamedTuple):
 
 
 def known_identities(store: Store, identities: list[str]) -> set[str]:
-    if not identities:
-        return set()
-    rows = store.rows("SELECT identity FROM samples WHERE identity IN (SELECT unnest(?)::UUID)", identities)
-    return {identity.hex for (identity,) in rows}
+    # A short list goes through the index, where a subquery would scan the table.
+    sql = "SELECT identity FROM samples WHERE identity IN ?::UUID[]"
+    pages = (identities[start : start + _PAGE] for start in range(0, len(identities), _PAGE))
+    return {identity.hex for page in pages for (identity,) in store.rows(sql, page)}
 
 
 def add_samples(store: Store, samples: Sequence[tuple[int, Sample]], now: float) -> None:
@@ -75,17 +76,22 @@ def latest_scores(
     store: Store, series: str, last: int, limit: int, *, first: int = 0, in_slice: str | None = None
 ) -> list[Scored]:
     """A series' newest `limit` scores among the samples in [first, last], oldest first."""
-    rows = store.rows(
-        """SELECT seq, value, reason, facts, stored_at FROM scores JOIN samples USING (seq)
-           WHERE series = $1 AND seq BETWEEN $2 AND $3
-             AND ($4::VARCHAR IS NULL OR list_contains(json_extract_string(facts, '$.slices[*]'), $4))
-           ORDER BY seq DESC LIMIT $5""",
-        series,
-        first,
-        last,
-        in_slice,
-        limit,
-    )
+    rows: list[tuple[Any, ...]] = []
+    reach = max(_PAGE, 2 * limit)
+    # Backwards in growing steps, so that older history isn't read.
+    while last >= first and len(rows) < limit:
+        rows += store.rows(
+            """SELECT seq, value, reason, facts, stored_at FROM scores JOIN samples USING (seq)
+               WHERE series = $1 AND seq BETWEEN $2 AND $3
+                 AND ($4::VARCHAR IS NULL OR list_contains(json_extract_string(facts, '$.slices[*]'), $4))
+               ORDER BY seq DESC LIMIT $5""",
+            series,
+            max(first, last - reach + 1),
+            last,
+            in_slice,
+            limit - len(rows),
+        )
+        last, reach = last - reach, 8 * reach
     return [Scored(seq, value, reason, _facts(facts), at) for seq, value, reason, facts, at in reversed(rows)]
 
 
