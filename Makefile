@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Without cached bytecode, each process would spend seconds compiling its libraries.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-quick lint format kafka bench test-llama
 
 # The product alone, so that the demo starts sooner.

@@ -12,6 +12,7 @@ _UNMATCHED = _count("driftline_unmatched_total", "1h")
 _REJECTED = _count("driftline_rejected_total", "15m")
 _LAG = f"sum by ({SITE}, topic) (max by ({SITE}, topic, partition) (driftline_consumer_lag{{}}))"
 _FREE = f"min by ({SITE}) (driftline_disk_free_bytes / driftline_disk_size_bytes)"
+_NO_ROOM_TO_COMPACT = f"count by ({SITE}) (driftline_disk_free_bytes < driftline_store_bytes)"
 
 RULES = [
     alert(
@@ -134,7 +135,7 @@ RULES = [
     ),
     alert(
         "DiskFilling",
-        f"{_FREE} < 0.15",
+        f"{_FREE} < 0.15 or {_FREE} and {_NO_ROOM_TO_COMPACT}",
         after="30m",
         summary="{{ $value | humanizePercentage }} of Driftline's volume is free",
         action="Grow the volume, or shorten `retention`.",

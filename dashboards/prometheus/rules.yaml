@@ -258,7 +258,7 @@ groups:
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
       - alert: DriftlineDiskFilling
         expr: |-
-          min by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} / driftline_disk_size_bytes{job!=""}) < 0.15
+          min by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} / driftline_disk_size_bytes{job!=""}) < 0.15 or min by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} / driftline_disk_size_bytes{job!=""}) and count by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} < driftline_store_bytes{job!=""})
         for: 30m
         labels:
           severity: ticket

@@ -203,6 +203,7 @@ CASES = {
     "low coverage": Case({COVERAGE: switch(1, 0.5, 10)}, ("LowCoverage",)),
     "a dip in coverage": Case({COVERAGE: switch(1, 0.5, 10, 50)}),
     "the disk fills": Case({"disk_free_bytes": steady(10)}, ("DiskFilling",)),
+    "the store outgrows the free space": Case({"store_bytes": steady(51)}, ("DiskFilling",)),
     "the disk is full": Case({"disk_free_bytes": switch(50, 1, 80)}, ("DiskFull",)),
     "the store fails": Case({"store_failures_total": rising(0, 30)}, ("StoreFailing",)),
     "the store fails once": Case({"store_failures_total": "0+0x20 1+0x100"}),

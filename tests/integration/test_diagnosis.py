@@ -181,8 +181,8 @@ def test_a_new_prompt_renews_the_anchors_and_the_old_ones_go(history, tmp_path):
         assert [version.number for version in service.app.versions.all("shop", "anchors")] == [2]
 
 
-@pytest.mark.parametrize("size", [200, 300, 500])
-def test_scheduled_anchors_alone_find_a_return_to_the_older_mistral(size):
+@pytest.mark.parametrize(("size", "loss"), [(200, 0.105), (500, 0.098)])
+def test_scheduled_anchors_alone_find_a_return_to_the_older_mistral(size, loss):
     rows = {}
     for version in ("v0.1", "v0.2"):
         lines = shared(f"mmlu-pro/Mistral-7B-Instruct-{version}.jsonl").read_text().splitlines()
@@ -206,7 +206,7 @@ benchmarks:
     match: {{}}
     sample: {{per_hour: all}}
     served: prod
-    anchors: {{size: {size}}}
+    anchors: {{size: {size}, repeats: 1}}
     evaluators: {{correct: {{type: match, extract: 'answer is \(?([A-J])\)?'}}}}
 """
         with running(config, clock=lambda: now[0]) as service:
@@ -217,15 +217,17 @@ benchmarks:
                     "output": row["generated_text"],
                     "reference": row["answer"],
                 }
-                for key, row in rows["v0.2"].items()
+                for key, row in list(rows["v0.2"].items())[:size]
             )
             service.idle()
             assert incidents(next_day(), "mmlu") == []
             behind[0] = "v0.1"
-            for n in range(8):  # noqa: B007
-                found = incidents(next_day(), "mmlu")
-                if found:
-                    break
-            print(size, n + 1, [(i["summary"], i["details"], i["severity"]) for i in found])
+            (incident,) = incidents(next_day(), "mmlu")
+            assert (incident["found_by"], incident["causes"], incident["severity"]) == (
+                "anchors",
+                ["served"],
+                "page",
+            )
+            assert incident["evidence"][0]["effect"] == pytest.approx(-loss)
             behind[0] = "v0.2"
-            print([i["closed_by"] for i in incidents(next_day(), "mmlu")])
+            assert [i["closed_by"] for i in incidents(next_day(), "mmlu")] == ["recovered"]

@@ -13,12 +13,16 @@ from tests.study import causes, falls, page, peers, streams
 from tests.study.design import CAUSES, DROPS, LEVELS, RUNS, SIZE, STREAMS, YEARS
 from tests.support.data import ROOT
 
-_METHOD = ("stats/detector", "stats/recovery", "stats/paired", "drift/watch", "drift/gate", "drift/causes")
-_METHOD += ("drift/incident", "drift/release", "drift/witness", "drift/examiner", "drift/inquiry")
+_DETECTION = [
+    "stats/detector",
+    "stats/recovery",
+    *(f"drift/{n}" for n in ("watch", "gate", "incident", "release")),
+]
+_DIAGNOSIS = ["stats/paired", *(f"drift/{name}" for name in ("causes", "witness", "examiner", "inquiry"))]
 
 
-def _cache():
-    sources = [ROOT / "service" / "driftline" / f"{name}.py" for name in _METHOD]
+def _cache(modules):
+    sources = [ROOT / "service" / "driftline" / f"{name}.py" for name in modules]
     sources += [
         Path(__file__).with_name(f"{n}.py") for n in ("rig", "world", "causes", "falls", "peers", "streams")
     ]
@@ -28,12 +32,13 @@ def _cache():
 
 
 def main():
-    folder = _cache()
     with ProcessPoolExecutor() as pool:
 
         def repeat(count, function, *arguments):
             """`function`'s results for the seeds from 0 to `count`."""
             name = " ".join(map(str, (function.__name__, *arguments, count)))
+            diagnosed = function is causes.named or "anchors" in name
+            folder = _cache(_DETECTION + _DIAGNOSIS * diagnosed)
             file = folder / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
             if not file.exists():
                 results = pool.map(function, range(count), *([argument] * count for argument in arguments))

@@ -18,17 +18,21 @@ from driftline.store.picks import samples_with_text
 log = logging.getLogger(__name__)
 
 RETRY_AFTER_S = HOUR
-_SEARCHED = 10  # times the size, for prompts that can be replayed and are no repeats
+_SEARCHED = 5  # times the size, for prompts that can be replayed and are no repeats
 _FACETS = ("model", "system_prompt")
+_NOTHING_TO_ASK = ("no_reference", "no_context")
 _USUAL_SHARE = 0.05
 _CHANGED_SHARE = 0.8
 
 
 class Baseline(Struct):
-    """One model's stored answers. `answered` is their share, known once the run has finished."""
+    """One model's stored answers. Once the run has finished, `answered` is the share that it got, and
+    `whole` whether the judges scored most of those too."""
 
     run: int
     answered: float | None = None
+    whole: bool = False
+    retries: int = 0
 
 
 class Anchors(Struct):
@@ -64,7 +68,7 @@ def _shares(samples: Sequence[Mapping[str, str]]) -> dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Bench:
-    """Freezes and replays one benchmark's anchors."""
+    """Freezes and replays one benchmark's anchors. `started_at` is when the process did."""
 
     name: str
     config: BenchmarkConfig
@@ -72,6 +76,7 @@ class Bench:
     versions: Versions
     runs: Runs
     clock: Clock
+    started_at: float
 
     @property
     def endpoints(self) -> dict[str, str]:
@@ -93,7 +98,7 @@ class Bench:
             if len(items) == size:
                 break
         # An application with few distinct prompts gets anchors of them all.
-        if len(items) < size and not (items and newest and searched == _SEARCHED * size):
+        if len(items) < size and not (items and searched == _SEARCHED * size):
             return size - len(items)
         version = self.versions.create(self.name, "anchors", list(items.values()))
         log.info("froze %d anchors of %s as version %d", version.size, self.name, version.number)
@@ -106,8 +111,15 @@ class Bench:
         return self.runs.start(purpose, version, self.endpoints[model], cells).number
 
     def judge_again(self, purpose: Purpose, run: Run) -> int:
-        """Start a run that scores another's answers as the evaluators are today."""
-        cells = (Cell(c.position, repeat=c.repeat, answer=c.answer) for c in self.runs.cells(run) if c.answer)
+        """Start a run that scores another's answers as the evaluators are today.
+
+        A baseline also asks again where there was no answer.
+        """
+        cells = (
+            Cell(cell.position, repeat=cell.repeat, answer=cell.answer)
+            for cell in self.runs.cells(run)
+            if cell.answer or purpose == "anchors"
+        )
         return self.runs.start(purpose, run.version, run.model, cells).number
 
     def keep_baselines(self, anchors: Anchors) -> None:
@@ -125,15 +137,34 @@ class Bench:
             elif run.evaluators != evaluators or run.model != endpoint:
                 anchors.baselines[model] = Baseline(self.judge_again("anchors", replace(run, model=endpoint)))
             elif baseline.answered is None:
-                baseline.answered = self._answered(model, run)
-            elif baseline.answered < 0.5 and self.clock() >= run.finished_at + RETRY_AFTER_S:
+                baseline.answered, baseline.whole = self.answered(run), self.is_whole(run)
+                if not baseline.whole:
+                    log.warning(
+                        "most anchors of %s lack %s's answer or its score; trying again later",
+                        self.name,
+                        model,
+                    )
+            elif not baseline.whole and (
+                run.finished_at < self.started_at  # a restart may have brought the right key
+                or self.clock() >= run.finished_at + RETRY_AFTER_S * min(24, 2**baseline.retries)
+            ):
                 self.runs.retry(run)
-                baseline.answered = None
+                baseline.answered, baseline.retries = None, baseline.retries + 1
 
-    def _answered(self, model: str, run: Run) -> float:
+    def answered(self, run: Run) -> float:
         cells = self.runs.cells(run)
-        failures = Counter(cell.failure for cell in cells if cell.failure)
-        if failures:
-            reasons = ", ".join(f"{n} {reason}" for reason, n in failures.most_common())
-            log.warning("%s gave no answer to some anchors of %s: %s", model, self.name, reasons)
-        return 1 - failures.total() / len(cells) if cells else 0.0
+        return sum(cell.answer is not None for cell in cells) / max(1, len(cells))
+
+    def is_whole(self, run: Run) -> bool:
+        """Whether most of a finished run's calls worked. A missing reference or context is no failed call."""
+        cells, judges = self.runs.cells(run), self.config.judges
+        failed = sum(
+            cell.answer is None
+            or any(
+                s.value is None and s.reason not in _NOTHING_TO_ASK
+                for k, s in cell.scores.items()
+                if k in judges
+            )
+            for cell in cells
+        )
+        return 2 * failed <= len(cells)

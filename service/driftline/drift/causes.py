@@ -15,7 +15,7 @@ CAUSES = ("served", "release", "judge", "control", "traffic", "unexplained", "un
 UNKNOWN = frozenset({"unexplained", "unverified"})
 FEWEST_ANCHORS = 50
 
-_Z_10, _Z_05, _Z_01, _Z_001 = 1.645, 1.960, 2.576, 3.291
+_Z_10, _Z_02, _Z_01, _Z_001 = 1.645, 2.326, 2.576, 3.291
 
 
 class Stage(IntEnum):
@@ -58,11 +58,12 @@ class Tests(Struct):
 
 
 class Move(Struct, frozen=True):
-    """What is to be explained. `size` is new less old. It is `firm` once confirmed, with no release."""
+    """What is to be explained. `size` is new less old. `released` says that a release goes with it."""
 
     model: str
     size: float
-    firm: bool
+    confirmed: bool
+    released: bool = False
 
     def along(self, value: float) -> float:
         """`value`, counted in the direction of the move."""
@@ -83,8 +84,13 @@ class Conclusion(Struct, frozen=True):
     fallback: str | None = None
 
 
-def conclude(move: Move, tests: Tests, looks: list[Look], reached: Stage, pins: list[Finding]) -> Conclusion:
-    """`reached` is the last stage that was looked at, or given up. `pins` are the broken ones."""
+def conclude(
+    move: Move, tests: Tests, looks: list[Look], reached: Stage, pins: list[Finding], *, give_up: bool = False
+) -> Conclusion:
+    """`reached` is the last stage that was looked at, and `pins` are the broken ones.
+
+    With `give_up`, a look that is still needed is not waited for.
+    """
     findings = list(_anchor_findings(move, tests))
     findings += [pin for pin in pins if not _settles(findings, pin)]
     if tests.waiting:  # a harsher judge or a worse control would pass for harder traffic
@@ -97,10 +103,10 @@ def conclude(move: Move, tests: Tests, looks: list[Look], reached: Stage, pins: 
     # A look that leans towards the traffic is no ground for a page: the last one decides.
     unsure = bool(held) or bool(traffic and move.along(traffic.effect or 0) >= abs(move.size) / 4)
     if reached < (Stage.LAST if unsure else Stage.FIRST if tests.enough else Stage.EARLY):
-        return Conclusion(tuple(findings))
+        return Conclusion(tuple(findings), "unverified" if give_up else None)
     if not tests.enough:
         return Conclusion(tuple(findings), "unverified")
-    if move.firm and _suspect(move, tests):
+    if move.confirmed and not move.released and _suspect(move, tests):
         own = [replace(f, holds=True) if f.model == move.model and f is not traffic else f for f in findings]
         return Conclusion(tuple(own))
     return Conclusion(tuple(findings), "unexplained")
@@ -158,7 +164,7 @@ def _traffic(move: Move, tests: Tests, looks: list[Look], held: list[Finding]) -
         if not able:
             continue
         witness = min(able, key=lambda name: (name in changed, name == SERVED))
-        change, bar = look.witnesses[witness], _Z_01 if held else _Z_05
+        change, bar = look.witnesses[witness], _Z_01 if held or move.released else _Z_02
         if witness in changed or judge_changed:
             offset = (tests.offsets if witness in changed else tests.judged).get(witness)
             if offset is None:

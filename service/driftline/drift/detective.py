@@ -13,7 +13,8 @@ from driftline.drift.causes import Stage
 from driftline.drift.examiner import Examiner, Health
 from driftline.drift.incident import Incident
 from driftline.drift.journal import Journal
-from driftline.drift.keeper import AnchorState, Keeper, PassWatches
+from driftline.drift.keeper import AnchorState, Keeper
+from driftline.drift.passes import PassReader, PassWatches
 from driftline.drift.series import Follower
 from driftline.evalsets import Runs, Versions
 from driftline.scoring.ledger import Position
@@ -48,7 +49,7 @@ class Detective:
         self._saved = {name: _outline(state) for name, state in self.states.items()}
         self._saved_passes = {name: state.passes_read for name, state in self.states.items()}
         self._benchmarks: dict[str, tuple[Examiner, Keeper | None]] = {}
-        self._sweep_at = 0.0
+        self._sweep_at, self._started_at = 0.0, clock()
 
     def follow(self, plans: Mapping[str, Plan], followers: Iterable[Follower]) -> None:
         """Call when the plans, the followers or the mode have changed."""
@@ -59,12 +60,14 @@ class Detective:
         for name, group in by_benchmark.items():
             config, bench, keeper = means.config.benchmark(name), None, None
             if means.mode == "serving" and config.served:
-                bench = Bench(name, config, self._store, means.versions, means.runs, self._clock)
+                bench = Bench(
+                    name, config, self._store, means.versions, means.runs, self._clock, self._started_at
+                )
                 state, watches = (
                     self.states.setdefault(name, AnchorState()),
                     self._watches.setdefault(name, {}),
                 )
-                keeper = Keeper(bench, plans[name], state, watches, self._journal)
+                keeper = Keeper(bench, state, PassReader(bench, plans[name], watches, self._journal))
             state = self.states.get(name) or AnchorState()
             self._benchmarks[name] = Examiner(config, bench, state, group, means.health, self._clock), keeper
             anchored = name in self.states and means.mode != "scanning"

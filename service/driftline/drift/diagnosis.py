@@ -47,7 +47,8 @@ class Diagnosis(Struct):
 
     For an incident that a scheduled pass found, `after_run` is that pass. `tested` is true once the
     anchors have no more to say, and `no_anchors` is why they can't tell. `look_due` is the sample up to
-    which a look waits for its witnesses' scores, and since when.
+    which a look waits for its witnesses' scores, and since when. It is `unlooked` while no look can be
+    hoped for soon.
     """
 
     since: Mark
@@ -63,6 +64,7 @@ class Diagnosis(Struct):
     looks: list[Look] = []
     looked_at: int = 0
     look_due: tuple[int, float] | None = None
+    unlooked: bool = False
     reached: Stage = Stage.NONE
     broken_pins: list[Finding] = []
     conclusion: Conclusion = field(default_factory=Conclusion)

@@ -5,27 +5,26 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from driftline.config import SERVED, Plan
+from driftline.config import SERVED
 from driftline.drift.anchors import Anchors, Baseline, Bench
-from driftline.drift.diagnosis import Diagnosis, Inquiry
+from driftline.drift.diagnosis import Inquiry
 from driftline.drift.incident import Incident
-from driftline.drift.inquiry import scores_of
-from driftline.drift.journal import Journal
-from driftline.drift.passes import PassWatch, follow_up, levels
+from driftline.drift.passes import PassReader
 from driftline.drift.series import Follower
-from driftline.evalsets import Run, Runs
-from driftline.stats.detector import Mark
+from driftline.evalsets import Runs
 
 log = logging.getLogger(__name__)
 
+_OF_A_MODEL = ("served", "control")
 _FOR_GOOD = 400  # samples at least, with the new model or prompt
 
 
 class AnchorState(Struct):
     """`current` stays in force until `coming` has its answers, so that no stretch is blind.
 
-    `passes` are the runs under way, by model. `incidents` are the open ones that a pass found.
-    `check_at` is the number of samples at which to try to freeze, or to look for a new prompt, again.
+    `passes` are the runs under way and `passed_at` when the last one ended, by model. `incidents` are the
+    open ones that a pass found. `check_at` is the number of samples at which to try to freeze, or to look
+    for a new prompt, again.
     """
 
     off: bool = False
@@ -34,8 +33,8 @@ class AnchorState(Struct):
     accepted: bool = False
     check_at: int = 0
     passes: dict[str, int] = {}
+    passed_at: dict[str, float] = {}
     pass_due: bool = False
-    last_pass_at: float = 0.0
     due_at: float = 0.0
     pass_failed: bool = False
     pass_count: int = 0
@@ -45,91 +44,91 @@ class AnchorState(Struct):
     inquiry: Inquiry | None = None
 
     def runs(self) -> set[int]:
-        stored = {
-            b.run for anchors in (self.current, self.coming) if anchors for b in anchors.baselines.values()
-        }
+        sets = [anchors for anchors in (self.current, self.coming) if anchors]
+        stored = {baseline.run for anchors in sets for baseline in anchors.baselines.values()}
         return stored | set(self.passes.values()) | (self.inquiry.runs if self.inquiry else set())
 
     def accept(self, incident: Incident, runs: Runs) -> None:
-        """The answers of its diagnosis are the new normal at once, and new anchors follow."""
-        if self.current is None:
+        """What its diagnosis found is the new normal at once, and new anchors follow.
+
+        A model that it doesn't name, or that has an incident of its own, keeps its stored answers.
+        """
+        if (anchors := self.current) is None:
             return
-        inquiry = incident.diagnosis.inquiry
-        for model, number in inquiry.fresh.items() if inquiry else ():
-            run = runs.all.get(number)
-            if run and run.version == self.current.version and model in self.current.baselines:
-                self.current.baselines[model] = Baseline(number)
-        self.accepted, self.coming, self.inquiry, self.passes, self.check_at = True, None, None, {}, 0
-
-
-PassWatches = dict[str, PassWatch]
-"""By series key. They are large and change once a pass, so they are stored apart from the state."""
+        inquiry, own = incident.diagnosis.inquiry, incident.model
+        normal = dict(inquiry.rejudged) if inquiry and "judge" in incident.causes else {}
+        changed = {
+            f.model for f in incident.diagnosis.conclusion.findings if f.holds and f.cause in _OF_A_MODEL
+        }
+        normal |= {model: inquiry.fresh.get(model, 0) if inquiry else 0 for model in (own, *changed) if model}
+        for model in (normal.keys() & anchors.baselines.keys()) - {other.model for other in self.incidents}:
+            run = runs.all.get(normal[model])
+            if run and run.version == anchors.version:
+                anchors.baselines[model] = Baseline(run.number)
+            elif model == own:
+                del anchors.baselines[model]
+            self.passes.pop(model, None)
+        self.accepted, self.coming, self.inquiry, self.check_at = True, None, None, 0
 
 
 class Keeper:
-    def __init__(
-        self, bench: Bench, plan: Plan, state: AnchorState, watches: PassWatches, journal: Journal
-    ) -> None:
-        self._bench, self._plan, self._state = bench, plan, state
-        self._watches, self._journal = watches, journal
+    def __init__(self, bench: Bench, state: AnchorState, reader: PassReader) -> None:
+        self._bench, self._state, self._reader = bench, state, reader
 
     def step(self, sampled: int, last_seq: int, incidents: Sequence[Incident], served: Follower) -> None:
         """`incidents` are the open ones of production's scores, and `served` is any served series."""
         state = self._state
-        if sampled >= max(state.check_at, self._bench.config.anchors.size) and state.coming is None:
-            self._freeze(sampled, bool(incidents or state.incidents), served)
         for anchors in (state.current, state.coming):
             if anchors:
                 self._bench.keep_baselines(anchors)
         if state.current:
             self._read_passes(state.current, last_seq, incidents)
-            self._renew(bool(incidents or state.incidents))
+        # New answers taken while a model may be at fault would make the fault the baseline.
+        if state.current and any(i.causes != ["traffic"] for i in (*incidents, *state.incidents)):
+            state.coming = None
+        elif state.coming:
+            self._renew(state.coming)
+        elif sampled >= max(state.check_at, self._bench.config.anchors.size):
+            self._freeze(sampled, served)
+        if state.current:
             self._start_passes(state.current)
 
-    def _freeze(self, sampled: int, troubled: bool, served: Follower) -> None:
+    def _freeze(self, sampled: int, served: Follower) -> None:
         state, size = self._state, self._bench.config.anchors.size
         current = state.current
         if current and not state.accepted and current.wanted == size:
             state.check_at = sampled + max(size, _FOR_GOOD) // 2
-            samples = [s.facts.facets for s in served.scores(0, served.state.cursor, max(size, _FOR_GOOD))]
-            # New answers taken during an incident would make the fault the baseline.
-            if troubled or not current.outdated_by(samples):
+            recent = served.scores(0, served.state.cursor, max(size, _FOR_GOOD))
+            if not current.outdated_by([scored.facts.facets for scored in recent]):
                 return
         frozen = self._bench.freeze(newest=bool(current or state.check_at))
         if isinstance(frozen, int):
             state.check_at = sampled + frozen
-        elif current:
-            state.coming, state.pass_due = frozen, not state.accepted
+            return
+        self._bench.keep_baselines(frozen)
+        if current:
+            state.coming, state.pass_due = frozen, True
         else:
-            state.current = frozen
-            state.last_pass_at = state.due_at = self._bench.clock()
+            state.current, state.due_at = frozen, self._bench.clock()
 
-    def _renew(self, troubled: bool) -> None:
+    def _renew(self, coming: Anchors) -> None:
         """Change over once a last pass has shown that nothing broke before the new answers were taken."""
-        state, left = self._state, self._bench.runs.left
-        coming, stalled = state.coming, self._bench.runs.stalled
-        if coming and troubled and not state.accepted:
-            state.coming = None
-        elif coming and coming.usable() and not state.pass_due:
-            awaited = [*state.passes.values(), *(baseline.run for baseline in coming.baselines.values())]
-            if not any(run in left and run not in stalled for run in awaited):
-                state.current, state.coming, state.accepted, state.inquiry = coming, None, False, None
-                state.passes, state.last_pass_at = {}, self._bench.clock()
-                log.info(
-                    "version %d of the anchors of %s is in force", coming.version.number, self._bench.name
-                )
+        state, runs = self._state, self._bench.runs
+        awaited = [*state.passes.values(), *(baseline.run for baseline in coming.baselines.values())]
+        if coming.usable() and not any(run in runs.left and run not in runs.stalled for run in awaited):
+            state.current, state.coming, state.accepted, state.inquiry = coming, None, False, None
+            state.passes, state.passed_at = {}, {}
+            log.info("version %d of the anchors of %s is in force", coming.version.number, self._bench.name)
 
     def _start_passes(self, anchors: Anchors) -> None:
-        state, now = self._state, self._bench.clock()
-        if state.pass_due or now >= state.last_pass_at + self._bench.config.anchors.every:
-            idle = [model for model in anchors.usable() if model not in state.passes]
-            state.passes |= {model: self._bench.ask("anchors", anchors.version, model, 1) for model in idle}
-            if SERVED in idle:
-                state.last_pass_at = now
-            state.pass_due = False
-        # A pass that is under way, or that got no answers, leaves the time at which it was due.
-        if SERVED in anchors.usable() and SERVED not in state.passes and not state.pass_failed:
-            state.due_at = state.last_pass_at + self._bench.config.anchors.every
+        state, now, every = self._state, self._bench.clock(), self._bench.config.anchors.every
+        for model in anchors.usable():
+            due_at = state.passed_at.setdefault(model, now) + every
+            if model not in state.passes and (state.pass_due or now >= due_at):
+                state.passes[model] = self._bench.ask("anchors", anchors.version, model, 1)
+            if model == SERVED and not state.pass_failed:  # a pass without answers leaves it overdue
+                state.due_at = due_at
+        state.pass_due = False
 
     def _read_passes(self, anchors: Anchors, last_seq: int, incidents: Sequence[Incident]) -> None:
         state, runs = self._state, self._bench.runs
@@ -139,49 +138,11 @@ class Keeper:
                 continue
             del state.passes[model]
             state.passes_read += 1
-            if run and baseline and not run.abandoned and run.answers == baseline.answers:
-                self._read_pass(model, baseline, run, last_seq, incidents)
-
-    def _read_pass(
-        self, model: str, baseline: Run, run: Run, last_seq: int, incidents: Sequence[Incident]
-    ) -> None:
-        bench, state = self._bench, self._state
-        old, new = bench.runs.cells(baseline), bench.runs.cells(run)
-        if model == SERVED:
-            state.pass_count += 1
-            state.pass_failed = 2 * sum(cell.answer is None for cell in new) > len(new)
-        items = bench.versions.items(run.version)
-        marks = {at: Mark(last_seq, item.id, run.started_at) for at, item in items.items()}
-        for series in self._plan.series:
-            evaluator = series.evaluator
-            stored, fresh = scores_of(old, evaluator), scores_of(new, evaluator)
-            if (
-                series.model != model
-                or not fresh
-                or run.evaluators.get(evaluator) != baseline.evaluators.get(evaluator)
-            ):
+            if not (run and baseline) or run.abandoned or run.answers != baseline.answers:
                 continue
-            before, after = levels(stored, fresh)
-            state.pass_changes.setdefault(model, {})[evaluator] = after - before
-            if own := next(
-                (i for i in state.incidents if (i.evaluator, i.model) == (evaluator, model)), None
-            ):
-                if follow_up(own, stored, fresh):
-                    state.incidents.remove(own)
-                    self._journal.close(own, "recovered")
-                continue
-            known = {"served" if model == SERVED else "control", "judge"}
-            if any(
-                i.evaluator == evaluator and (not i.diagnosis.tested or known & set(i.causes))
-                for i in incidents
-            ):
-                continue  # it would be the same incident again, and would spoil the history
-            watch = self._watches.get(series.key)
-            if watch is None or watch.baseline != baseline.number:
-                watch = self._watches[series.key] = PassWatch.starting_from(baseline.number, stored)
-            if alarm := watch.feed(fresh, marks, model != SERVED):
-                del self._watches[series.key]
-                diagnosis = Diagnosis(alarm.began, size=after - before, after_run=run.number)
-                incident = self._journal.open(series, None, alarm.triggered, before, after, diagnosis)
-                incident.rose = alarm.rose
-                state.incidents.append(incident)
+            state.passed_at[model] = self._bench.clock()
+            if model == SERVED:
+                state.pass_count += 1
+                state.pass_failed = self._bench.answered(run) < 0.5
+            changes = self._reader.read(model, baseline, run, last_seq, incidents, state.incidents)
+            state.pass_changes[model] = changes

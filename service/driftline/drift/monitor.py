@@ -98,7 +98,8 @@ class Monitor:
 
     def accept(self, name: str) -> IncidentView:
         """Take an incident's level as normal. For a whole series, that goes for its slices too."""
-        with self._lock:
+        with self._changing():
+            self._follow(self._ledger.position.plans)
             if closed := self._journal.closed.get(name):
                 if closed.closed_by != "accepted":
                     raise ConflictError(f"incident {name} is closed already: {closed.closed_by}")

@@ -22,13 +22,13 @@ def take_looks(
     cursor: int,
     witnesses: Sequence[Follower],
     now: float,
-    is_down: Callable[[Follower], bool],
+    is_away: Callable[[Follower], bool],
     ending: bool,
-) -> None:
+) -> bool:
     """Take the looks that are due, `samples` after the change point. When `ending`, no more will come.
 
-    A look whose witnesses are down or an hour behind counts as reached, so that the diagnosis can end, and
-    is still taken when their scores arrive.
+    Return False when one is due whose witnesses are all away or an hour behind. The diagnosis must then
+    end without it; it is still taken when their scores arrive.
     """
     diagnosis = incident.diagnosis
     if not witnesses:
@@ -36,23 +36,19 @@ def take_looks(
     while witnesses and (look := next_look(diagnosis.looked_at, diagnosis.at_trigger)):
         stage, n = look
         if samples < n and not ending:
-            return
+            break
         last, due_at = diagnosis.look_due = diagnosis.look_due or (cursor, now)
         ready = [witness for witness in witnesses if witness.state.cursor >= last]
-        awaited = [
-            w for w in witnesses if w not in ready and not is_down(w) and now < due_at + LONGEST_WAIT_S
-        ]
-        if awaited:
-            return
+        if now < due_at + LONGEST_WAIT_S and not all(w in ready or is_away(w) for w in witnesses):
+            break
         if not ready:
-            diagnosis.reached = Stage.LAST
-            return
+            return False
         changes = {w.series.model: _change(w, incident, n) for w in ready}
         diagnosis.looks.append(Look(stage, {name: c for name, c in changes.items() if c.n >= _FEWEST}))
-        diagnosis.looked_at, diagnosis.look_due = n, None
-        diagnosis.reached = max(diagnosis.reached, stage)
+        diagnosis.looked_at, diagnosis.look_due, diagnosis.reached = n, None, stage
         if samples < n and stage >= Stage.FIRST:  # a later look would see the same samples
             diagnosis.looked_at, diagnosis.reached = 10**9, Stage.LAST
+    return True
 
 
 def _change(witness: Follower, incident: Incident, n: int) -> Difference:

@@ -1,0 +1,164 @@
+"""The anchors' life on an injected clock, with a few anchors and models that answer in this process."""
+
+import json
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from driftline.clock import DAY, HOUR
+from driftline.drift import examiner
+from driftline.evalsets import runner
+from tests.support.data import START
+from tests.support.running import running
+from tests.support.scripted import completion
+from tests.support.shop import JUDGE, RULE, Shop, incidents, outline
+
+PAGE = (["served"], "page")
+
+
+class Stage(Shop):
+    """`refused` maps a model to the status that it answers with."""
+
+    def __init__(self):
+        super().__init__()
+        self.now, self.refused, self.skill = START, {}, {"prod": 1.0, "pinned": 1.0}
+
+    def respond(self, request):
+        body = json.loads(request.content)
+        if status := self.refused.get(body["model"]):
+            return httpx.Response(status)
+        return httpx.Response(200, json=completion(self(body)))
+
+    @contextmanager
+    def serving(self, folder=None, evaluator=RULE, size=50, controls="[]"):
+        config = self.config("http://simulated", evaluator, f"{{size: {size}, repeats: 1}}", controls)
+        with running(
+            config, folder, clock=lambda: self.now, transport=httpx.MockTransport(self.respond)
+        ) as self.service:
+            yield self.service
+
+    def send(self, count):
+        self.service.post(self.traces(count))
+        return self.service.idle()
+
+    def wait(self, seconds=DAY):
+        self.now += seconds
+        self.service.app.monitor.step()
+        return self.service.idle()
+
+    def until_found(self):
+        return next(status for status in (self.wait() for _ in range(3)) if outline(status))
+
+
+def anchors(status):
+    return status["benchmarks"]["shop"]["anchors"], status["benchmarks"]["shop"]["anchor_set"]["version"]
+
+
+@pytest.fixture
+def stage():
+    return Stage()
+
+
+def test_a_model_that_breaks_after_the_judge_changed_still_pages(stage):
+    with stage.serving(evaluator=JUDGE):
+        stage.send(50)
+        stage.harshness = 0.5
+        assert outline(stage.until_found()) == {"served": (["judge"], "ticket")}
+        stage.skill["prod"] = 0
+        stage.wait()
+        assert outline(stage.wait()) == {"served": (["served", "judge"], "page")}
+
+
+def test_accepting_a_controls_change_leaves_the_served_models_page(stage):
+    with stage.serving(controls="[pinned]") as service:
+        stage.send(50)
+        stage.skill["pinned"] = 0
+        assert outline(stage.until_found()) == {"pinned": (["control"], "ticket")}
+        stage.skill["prod"] = 0
+        assert outline(stage.wait())["served"] == (["served", "control"], "page")
+        service.http.post("/api/v1/incidents/i1/accept")
+        status = stage.wait()
+        assert ({model: severity for model, (_, severity) in outline(status).items()}, anchors(status)) == (
+            {"served": "page"},
+            ("ready", 1),
+        )
+
+
+def test_each_model_gets_one_pass_a_day_while_another_is_down(stage, monkeypatch):
+    monkeypatch.setattr(runner, "STALLED_AFTER_S", 0)
+    with stage.serving(size=10, controls="[pinned]") as service:
+        stage.send(10)
+        stage.refused["prod"] = 503
+        for seconds in (DAY, DAY, HOUR, HOUR):
+            stage.wait(seconds)
+        assert stage.calls["pinned"] == 10 + 10 + 2 * 10  # replays, the baseline, and two passes
+        assert service.metric("driftline_anchors_overdue_seconds") == [DAY + 2 * HOUR]
+
+
+def test_a_new_size_waits_for_the_incident_to_end(stage, tmp_path):
+    with stage.serving(tmp_path):
+        stage.send(80)
+        stage.skill["prod"] = 0
+        assert outline(stage.until_found()) == {"served": PAGE}
+    with stage.serving(tmp_path, size=60):
+        assert anchors(stage.send(300)) == ("ready", 1)
+        stage.skill["prod"] = 1
+        stage.send(100)
+        assert anchors(stage.wait()) == ("ready", 2)
+
+
+def test_a_baseline_that_was_refused_is_asked_for_again_after_a_restart(stage, tmp_path):
+    stage.refused["prod"] = 401
+    with stage.serving(tmp_path, size=10):
+        assert "the anchors of shop get no answers from the served model" in stage.send(10)["problems"]
+    stage.refused, stage.now = {}, START + 60
+    with stage.serving(tmp_path, "{type: regex, pattern: ight}", size=10) as service:
+        assert anchors(service.idle()) == ("ready", 1)
+
+
+def test_a_baseline_that_the_judge_failed_on_is_judged_later(stage):
+    stage.refused["judge"] = 400
+    with stage.serving(evaluator=JUDGE):
+        stage.send(50)
+        stage.refused = {}
+        stage.wait(HOUR)
+        stage.skill["prod"] = 0
+        assert outline(stage.until_found()) == {"served": PAGE}
+
+
+def test_a_diagnosis_whose_calls_failed_is_finished_later_as_one_incident(stage, monkeypatch):
+    monkeypatch.setattr(examiner, "RETRY_AFTER_S", 0.1)
+    with stage.serving() as service:
+        stage.send(200)
+        stage.skill["prod"], stage.refused["prod"] = 0, 500
+        assert outline(stage.send(80)) == {"served": (["unverified"], "page")}
+        stage.refused = {}
+        service.until(lambda status: outline(status) == {"served": PAGE})
+        assert len(incidents(stage.wait())) == 1
+
+
+def test_a_short_outage_of_the_control_does_not_page_for_harder_traffic(stage, monkeypatch):
+    stage.skill = {"prod": 0.95, "pinned": 0.95}
+    with stage.serving(controls="[pinned]") as service:
+        stage.send(300)
+        stage.hard_share, stage.refused["pinned"] = 1.0, 503
+        monkeypatch.setattr(runner, "STALLED_AFTER_S", 0)
+        service.post(stage.traces(220))
+        service.until(lambda s: incidents(s) and incidents(s)[0]["evidence"] and service.app.runs.stalled)
+        service.app.monitor.catch_up()
+        assert outline(service.status()) == {"served": ([], "ticket")}
+        monkeypatch.setattr(examiner, "AWAY_AFTER_S", 0)
+        service.until(lambda status: outline(status) == {"served": (["unverified"], "page")})
+        stage.refused = {}
+        service.until(lambda status: outline(status)["served"] == (["traffic"], "ticket"))
+
+
+def test_a_diagnosis_ends_when_the_traffic_does(stage):
+    with stage.serving(controls="[pinned]"):
+        stage.send(200)
+        stage.skill["prod"] = 0
+        traces, stage.skill["prod"] = stage.traces(30), 1
+        stage.service.post(traces)
+        assert outline(stage.service.idle()) == {"served": ([], "none")}
+        assert outline(stage.wait(HOUR)) == {"served": (["unverified"], "none")}
