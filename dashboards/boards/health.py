@@ -81,6 +81,24 @@ BOARD = Board(
                 {"{{instance}}": "driftline_join_waiting_bytes"},
             ),
         ],
+        "Samplers and scorers": [
+            graph(
+                "The samples topic, an hour",
+                "What samplers sent, and what scorers made of it. Each scorer reads all of the topic.",
+                "short",
+                {
+                    "sent": hourly("driftline_samples_sent_total"),
+                    "sent without text": hourly("driftline_samples_too_large_total") + " > 0",
+                    "{{outcome}}": hourly("driftline_samples_received_total", "outcome") + " > 0",
+                },
+            ).no_value("Roles are not split"),
+            graph(
+                "Mismatches",
+                "What a scorer finds wrong between the roles. `driftline status` says more.",
+                "short",
+                {"{{kind}}": "max by (kind) (driftline_role_mismatch) > 0"},
+            ).no_value("None"),
+        ],
         "Redaction": [
             graph(
                 "Personal values an hour",

@@ -289,6 +289,44 @@ groups:
           description: No sample is stored until it works. The log has the error; look at the volume first.
           runbook_url: docs/runbooks.md#driftlinestorefailing
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
+  - name: driftline-roles
+    rules:
+      - alert: DriftlineRecordsLost
+        expr: |-
+          sum by (cluster, namespace, job, topic) (
+            increase(driftline_records_lost_total{job!=""}[1h]) > 0
+            or (driftline_records_lost_total{job!=""} > 0
+              and on (cluster, namespace, job, instance) time() - process_start_time_seconds{job!=""} < 3600)
+          )
+        labels:
+          severity: ticket
+        annotations:
+          summary: Kafka deleted records of {{ $labels.topic }} before Driftline read them
+          description: They can't be recovered. Find out why it was behind, or lengthen the topic's retention.
+          runbook_url: docs/runbooks.md#driftlinerecordslost
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
+      - alert: DriftlineRolesMismatch
+        expr: |-
+          max by (cluster, namespace, job, kind) (driftline_role_mismatch{job!="", kind!="no_sampler"}) == 1
+        for: 20m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "Driftline's samplers and scorers don't fit together: {{ $labels.kind }}"
+          description: Samples or scores are being left out. `driftline status` on a scorer says what differs.
+          runbook_url: docs/runbooks.md#driftlinerolesmismatch
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
+      - alert: DriftlineNoSampler
+        expr: |-
+          max by (cluster, namespace, job, kind) (driftline_role_mismatch{job!="", kind="no_sampler"}) == 1
+        for: 10m
+        labels:
+          severity: page
+        annotations:
+          summary: No sampler writes to Driftline's samples topic
+          description: Nothing new is scored. Look at the samplers' pods and logs.
+          runbook_url: docs/runbooks.md#driftlinenosampler
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}
   - name: driftline-models
     rules:
       - alert: DriftlineModelDown

@@ -171,6 +171,14 @@ CASES = {
     "a dead thread": Case({WORKER: switch(1, 0, 10)}, ("WorkerDied",)),
     "a dead thread that a restart mends": Case({WORKER: switch(1, 0, 10, 12)}),
     "no broker": Case({"kafka_up": switch(1, 0, 10)}, ("KafkaDown",)),
+    "records expire unread": Case({'records_lost_total{topic="t"}': switch(0, 9, 20)}, ("RecordsLost",)),
+    "records expired before the start": Case(
+        {'records_lost_total{topic="t"}': steady(9), "process_start_time_seconds": steady(0)},
+        ("RecordsLost",),
+    ),
+    "another hash key": Case({'role_mismatch{kind="hash_key"}': switch(0, 1, 10)}, ("RolesMismatch",)),
+    "a rolling change of config": Case({'role_mismatch{kind="config"}': switch(0, 1, 10, 25)}),
+    "no sampler": Case({'role_mismatch{kind="no_sampler"}': switch(0, 1, 10)}, ("NoSampler",)),
     "a broker's restart": Case({"kafka_up": switch(1, 0, 10, 15)}),
     "traffic stops": Case(
         {name: rising(1, 0, at=5) for name in (TRACES, REJECTED)} | {ERRORS: None}, ("NoTraffic",)

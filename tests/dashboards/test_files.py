@@ -11,7 +11,12 @@ from driftline.drift import CAUSES
 from tests.dashboards.shipped import boards, panels, queries, rules
 from tests.support.data import ROOT
 
-NOT_DECLARED = {"up", "process_cpu_seconds_total", "process_resident_memory_bytes"}
+NOT_DECLARED = {
+    "up",
+    "process_cpu_seconds_total",
+    "process_resident_memory_bytes",
+    "process_start_time_seconds",
+}
 
 
 def named():

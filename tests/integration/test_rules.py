@@ -15,7 +15,7 @@ from tests.stack.prometheus import promtool
 def series(job, name, values):
     name, _, labels = name.rstrip("}").partition("{")
     labels = [f'job="{job}"', labels, "" if "instance=" in labels else 'instance="a"']
-    prefix = "" if name == "up" else "driftline_"
+    prefix = "" if name.startswith(("up", "process_")) else "driftline_"
     return {"series": f"{prefix}{name}{{{','.join(filter(None, labels))}}}", "values": values}
 
 
