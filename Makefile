@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Without cached bytecode, each process would spend seconds compiling its libraries.
 unexport PYTHONDONTWRITEBYTECODE
@@ -22,10 +23,10 @@ demo: $(VENV)/.installed
 	$(BIN)/driftline demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
 
 test-quick: $(VENV)/.installed-dev
-	$(BIN)/pytest -m 'not servers and not slow'
+	$(PYTEST) -m 'not servers and not slow'
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
