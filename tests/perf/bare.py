@@ -30,6 +30,7 @@ def main(address, topic, form, count):
         auto_offset_reset="earliest",
         max_poll_records=2000,
         fetch_max_bytes=8 * 2**20,
+        max_partition_fetch_bytes=4 * 2**20,
         metrics_enabled=False,
     )
     decode, read, start = globals()[form], 0, None

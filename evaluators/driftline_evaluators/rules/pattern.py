@@ -45,7 +45,7 @@ class Pattern:
 
     def search(self, text: str) -> regex.Match[str] | None:
         if len(text) <= self._harmless:  # keeping the time costs five times as much as such a search
-            return self._compiled.search(text)
+            return self._compiled.search(text, None, None, False)  # False: keep the GIL meanwhile
         if self._timeouts and time.monotonic() > self._forgiven_at:
             self._timeouts = 0
         limit = _PATIENT_S if self._timeouts < _TIMEOUTS_A_MINUTE else _HASTY_S

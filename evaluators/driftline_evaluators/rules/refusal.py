@@ -59,9 +59,12 @@ def is_refusal(text: str) -> bool:
         text = without_reasoning(text)
     opening = text[:_OPENING_CHARS].lower().replace("’", "'")
     # This runs on all traffic, so a pattern is tried only when a cheap test says that it could match.
+    elides = "'" in opening
+    english = "i " in opening or (elides and "i'" in opening)
+    french = ("j" in opening and "je " in opening) or (elides and "m'est" in opening)
     found = (
-        (("i " in opening or "i'" in opening) and (_ENGLISH.search(opening) or _NOT_THAT.search(opening)))
-        or (("je " in opening or "m'est" in opening) and _FRENCH.search(opening))
+        (english and (_ENGLISH.search(opening) or _NOT_THAT.search(opening)))
+        or (french and _FRENCH.search(opening))
         or (not opening.isascii() and _RUSSIAN.search(opening))
     )
     if not found:

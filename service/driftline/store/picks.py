@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from driftline.store.database import Store
-from driftline.store.samples import traces_of
+from driftline.store.samples import facts_of, traces_of
 from driftline.traces import SampleFacts, Trace
 
 _PAGE = 200
@@ -16,17 +14,15 @@ def samples_with_text(
 ) -> Iterator[tuple[int, SampleFacts, Trace]]:
     """Text is read a page at a time, so a caller that stops early pays for little."""
     rows = store.rows(
-        f"""SELECT seq, facts FROM samples WHERE benchmark = ? AND seq IN (SELECT seq FROM texts)
+        f"""SELECT seq FROM samples WHERE benchmark = ? AND seq IN (SELECT seq FROM texts)
             ORDER BY seq {"DESC" if newest_first else "ASC"} LIMIT ?""",
         benchmark,
         limit,
     )
     for start in range(0, len(rows), _PAGE):
-        page = rows[start : start + _PAGE]
-        traces = traces_of(store, [seq for seq, _ in page])
-        for seq, facts in page:
-            if seq in traces:
-                yield seq, msgspec.json.decode(facts, type=SampleFacts), traces[seq]
+        page = [seq for (seq,) in rows[start : start + _PAGE]]
+        facts, traces = facts_of(store, page), traces_of(store, page)
+        yield from ((seq, facts[seq], traces[seq]) for seq in page if seq in facts and seq in traces)
 
 
 def with_text(store: Store, seqs: list[int]) -> set[int]:

@@ -1,6 +1,7 @@
 """Samples, their text and their scores."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -44,6 +45,10 @@ def add_answers(store: Store, answers: Iterable[tuple[int, str, Answer]]) -> Non
     store.insert("answers", [(seq, model, to_json(answer)) for seq, model, answer in answers])
 
 
+def facts_of(store: Store, seqs: list[int]) -> dict[int, SampleFacts]:
+    return {seq: _facts(facts) for seq, facts in _among(store, "SELECT seq, facts FROM samples", seqs)}
+
+
 def traces_of(store: Store, seqs: list[int]) -> dict[int, Trace]:
     """The redacted traces of those samples that still have their text."""
     rows = _among(store, "SELECT seq, trace FROM texts", seqs)
@@ -58,17 +63,15 @@ def answers_of(store: Store, seqs: list[int]) -> dict[tuple[int, str], Answer]:
 def scores_between(store: Store, series: list[str], after: int, last: int) -> dict[str, list[Scored]]:
     """For each series, its scores of the samples in (after, last], in order."""
     found: dict[str, list[Scored]] = {key: [] for key in series}
-    rows = store.rows(
-        """SELECT seq, stored_at, facts, list((series, value, reason)) FROM scores JOIN samples USING (seq)
-           WHERE seq > ? AND seq <= ? AND series IN (SELECT unnest(?)) GROUP BY ALL ORDER BY seq""",
-        after,
-        last,
-        series,
-    )
-    for seq, stored_at, encoded, scores in rows:
-        facts = _facts(encoded)
-        for key, value, reason in scores:
-            found[key].append(Scored(seq, value, reason, facts, stored_at))
+    # Joined here: a join takes DuckDB longer to plan than both of these take to run.
+    between = "WHERE seq > ? AND seq <= ?"
+    scores = store.rows(f"SELECT * FROM scores {between} AND series IN ?", after, last, series)
+    rows = store.rows(f"SELECT seq, facts, stored_at FROM samples {between}", after, last)
+    wanted = set(map(itemgetter(0), scores))
+    samples = {seq: (_facts(facts), stored_at) for seq, facts, stored_at in rows if seq in wanted}
+    for seq, key, value, reason in sorted(scores, key=itemgetter(0)):
+        if seq in samples:
+            found[key].append(Scored(seq, value, reason, *samples[seq]))
     return found
 
 
