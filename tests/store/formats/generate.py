@@ -11,6 +11,7 @@ import httpx
 
 from driftline.clock import DAY
 from driftline.evalsets.private.forgetting import SCRUB_DUE
+from driftline.store.bookmarks import Bookmark, Bookmarks
 from driftline.store.consumer import StoredBacklog, member_name
 from tests.stack.process import wait_for
 from tests.store.formats import frozen, shapes
@@ -92,6 +93,7 @@ def fill(service, models, clock):
     service.until(lambda status: status["pending"] == 4 and status["problems"])
     service.http.post("/v1/traces", json={"resourceSpans": [{"scopeSpans": [{"spans": [span(1)]}]}]})
     # What only a broker, or a crash in the middle of forgetting, leaves behind.
+    Bookmarks(app.store, app.clock, Bookmark(1, app.hasher.fingerprint, ["b"])).move({"samples/0": 7})
     member_name(app.store)
     StoredBacklog(app.store, "driftline").set({"traces/0": 7})
     SCRUB_DUE.put(app.store, {"": True})
