@@ -47,7 +47,7 @@ def test_text_that_waits_in_memory_is_not_committed_and_survives_a_kill(broker, 
 
 
 def test_a_backlog_is_read_in_step_although_one_topic_is_far_larger(broker, monkeypatch):
-    monkeypatch.setattr("driftline.sources.kafka.Joiner", partial(Joiner, limit=6 * 2**20))
+    monkeypatch.setattr("driftline.sources.kafka.Joiner", partial(Joiner, limit=14 * 2**20))
     group, calls = new_topic(), 300
     producer = KafkaProducer(bootstrap_servers=broker.address, linger_ms=20, batch_size=2**18)
     for n in range(1, calls + 1):

@@ -31,6 +31,8 @@ def test_three_samplers_in_a_backlog_keep_one_budget_and_the_right_mean(broker, 
         assert service.metric("driftline_samples_received_total", outcome="thinned")[0] > 0
         assert all(role.metric("driftline_worker_up") for role in (*samplers, service))
         assert status["problems"] == []
+        service.until(lambda status: not status["catching_up"], "alerts to be let through")
+    assert any(json.loads(record.value).get("catching_up") for record in topics.records())
     assert sampled(status) == pytest.approx(120 * 5, rel=0.2)
     facts = [row[1] for row in stored(tmp_path).values()]
     weights = dict.fromkeys(plans, 0.0)

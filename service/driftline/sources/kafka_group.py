@@ -150,6 +150,7 @@ class GroupMember(ABC):
             session_timeout_ms=10_000,
             metadata_max_age_ms=10_000,  # how soon a new topic or partition is noticed
             fetch_max_bytes=8 * 2**20,
+            max_partition_fetch_bytes=4 * 2**20,  # each batch may cost a transaction, so fill it
             fetch_max_wait_ms=POLL_MS,
             max_poll_records=BATCH_RECORDS,
             metrics_enabled=False,
