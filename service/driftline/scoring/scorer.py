@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_PAUSE_S = 30.0
 _SHED_AT_ONCE = 5000
+_GATHER_S = 0.25
 
 
 class _Lane:
@@ -27,7 +28,14 @@ class _Lane:
         self.threads = ThreadPoolExecutor(endpoint.config.concurrency, f"lane-{endpoint.name}")
         self.started: dict[Job, Future[Outcome | None]] = {}
         self.probes = 0
-        self.resume_at = 0.0
+        self.resume_at = self.collected_at = 0.0
+
+    @property
+    def gathering(self) -> bool:
+        """While plenty of jobs wait their turn, outcomes can gather for one larger write."""
+        unfinished = sum(not future.done() for future in self.started.values())
+        plenty = unfinished > 2 * self.endpoint.config.concurrency
+        return plenty and time.monotonic() < self.collected_at + _GATHER_S
 
     @property
     def paused(self) -> bool:
@@ -78,12 +86,14 @@ class Scorer:
         self._collect()
 
     def _collect(self) -> None:
-        done = [(lane, job) for lane in self._lanes.values() for job, f in lane.started.items() if f.done()]
+        lanes = [lane for lane in self._lanes.values() if not lane.gathering]
+        done = [(lane, job) for lane in lanes for job, future in lane.started.items() if future.done()]
         futures = [lane.started[job] for lane, job in done]
         if outcomes := [outcome for f in futures if not f.cancelled() and (outcome := f.result())]:
             self._ledger.finish(outcomes)
         for lane, job in done:
             del lane.started[job]
+            lane.collected_at = time.monotonic()
 
     def _waiting(self, lane: _Lane, limit: int) -> list[Job]:
         jobs = oldest_jobs(self._store, lane.endpoint.name, limit + len(lane.started))
