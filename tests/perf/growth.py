@@ -19,7 +19,7 @@ from tests.support.running import COMMAND, Service
 from tests.support.scripted import Scripted
 from tests.support.topics import new_topic, produce
 
-SEED_SAMPLES = 2000
+SEED_SAMPLES, COPIED_AT_ONCE = 2000, 20_000
 
 
 def _rows(what, measure, small, large):
@@ -51,9 +51,13 @@ def _grown(folder, count):
         service.idle()
     store = Store(service.data)
     for table, more in (("samples", ", uuid() AS identity"), ("texts", ""), ("scores", "")):
-        copy = f"SELECT * REPLACE (seq + ? AS seq{more}) FROM {table} WHERE seq <= {SEED_SAMPLES}"
-        for offset in range(SEED_SAMPLES, count, SEED_SAMPLES):
-            store.rows(f"INSERT INTO {table} {copy}", offset)
+        for first in range(SEED_SAMPLES, count, COPIED_AT_ONCE):
+            offsets = f"range({first}, {min(count, first + COPIED_AT_ONCE)}, {SEED_SAMPLES})"
+            store.rows(
+                f"""INSERT INTO {table} SELECT {table}.* REPLACE (seq + range AS seq{more})
+                    FROM {table}, {offsets} WHERE seq <= {SEED_SAMPLES} ORDER BY 1"""
+            )
+            store.rows("CHECKPOINT")
     for field in ("cursor", "last_seq"):
         store.rows(
             "UPDATE documents SET body = replace(body, ?, ?)",
@@ -79,7 +83,7 @@ def stored(bench):
             pid, start = service.process.pid, cpu(service.process.pid)
             send(service, 20)
             found = {("a new sample", "CPU-µs"): 1e6 * (cpu(pid) - start) / 2000}
-            for name, path in (("`/metrics`", "/metrics"), ("the samples page", "/benchmarks/tutor/samples")):
+            for name, path in (("`/metrics`", "/metrics"), ("the samples page", "/samples/tutor")):
                 waits = [service.http.get(path).raise_for_status().elapsed.total_seconds() for _ in range(5)]
                 found[name, "ms"] = 1000 * median(waits)
             return found | {("memory", "MiB"): memory(pid, "VmHWM")}

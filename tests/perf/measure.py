@@ -58,9 +58,9 @@ class Finished(NamedTuple):
 
 def finish(*command, env=None):
     """Run a command to its end."""
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(
-            [str(part) for part in command], stdout=output, env=os.environ | (env or {})
+            [str(part) for part in command], stdout=output, stderr=errors, env=os.environ | (env or {})
         )
         peak = 0.0  # the kernel's own figure would start from this process's size
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
@@ -69,6 +69,7 @@ def finish(*command, env=None):
                 peak = memory(process.pid, "VmHWM")
         _, status, usage = ended
         process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode == 0, f"{command} failed"
+        errors.seek(0)
+        assert process.returncode == 0, f"{command} failed: {errors.read().decode()[-2000:]}"
         output.seek(0)
         return Finished(usage.ru_utime + usage.ru_stime, peak, output.read().decode())

@@ -44,11 +44,6 @@ def draw(store: Store, benchmark: str, limit: int) -> dict[int, SampleFacts]:
     return {seq: _facts(facts) for seq, facts in rows}
 
 
-def facts_of(store: Store, seqs: list[int]) -> dict[int, SampleFacts]:
-    rows = store.rows("SELECT seq, facts FROM samples WHERE seq IN (SELECT unnest(?::BIGINT[]))", seqs)
-    return {seq: _facts(facts) for seq, facts in rows}
-
-
 def newest_facts(store: Store, benchmark: str, limit: int) -> list[SampleFacts]:
     sql = "SELECT facts FROM samples WHERE benchmark = ? ORDER BY seq DESC LIMIT ?"
     return [_facts(facts) for (facts,) in store.rows(sql, benchmark, limit)]

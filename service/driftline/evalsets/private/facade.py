@@ -60,9 +60,12 @@ class EvalSets:
 
     def queue(self, benchmark: str, limit: int | None = None) -> Queue:
         """The candidates that wait, in order. More are picked if it has run low."""
-        self._top_up(self._parts.known(benchmark))
-        items = reviewing.views(self._parts, benchmark, reviewing.waiting(self._parts, benchmark)[:limit])
-        summary = self._summarise(benchmark)
+        waiting = self._top_up(self._parts.known(benchmark))
+        with self._parts.store.transaction():  # one turn at the store, for which ingest competes
+            items, summary = (
+                reviewing.views(self._parts, benchmark, waiting[:limit]),
+                self._summarise(benchmark),
+            )
         return Queue(items, summary.waiting, summary.verified, summary.wanted)
 
     def candidate(self, benchmark: str, id: str) -> CandidateView:
@@ -184,17 +187,20 @@ class EvalSets:
             self._summarise(benchmark)
         self._tended_at[benchmark] = now
 
-    def _top_up(self, benchmark: str) -> None:
-        """When it is half empty, or ran short and samples have come since."""
+    def _top_up(self, benchmark: str) -> list[candidates.Candidate]:
+        """The queue, filled up when it is half empty, or ran short and samples have come since."""
         parts = self._parts
         target = max(SHORTEST_QUEUE, parts.config.benchmark(benchmark).eval_set.size * 3 // 2)
         with self._picking:
-            room = target - len(reviewing.waiting(parts, benchmark))
+            waiting = reviewing.waiting(parts, benchmark)
+            room = target - len(waiting)
             sampled, short_at = parts.ledger.position.totals.sampled.get(benchmark, 0), self._ran_short_at
             if room > 0 and (short_at[benchmark] != sampled if benchmark in short_at else 2 * room >= target):
                 short_at.pop(benchmark, None)
                 if picking.pick(parts, benchmark, room) < room:
                     short_at[benchmark] = sampled
+                return reviewing.waiting(parts, benchmark)
+        return waiting
 
     def _summarise(self, benchmark: str) -> Summary:
         parts, store = self._parts, self._parts.store

@@ -15,7 +15,7 @@ from driftline.evalsets.private.candidates import Candidate, Source
 from driftline.evalsets.private.likeness import Likeness, wording
 from driftline.evalsets.private.parts import Parts
 from driftline.store import review
-from driftline.store.samples import traces_of
+from driftline.store.samples import facts_of, traces_of
 from driftline.traces import SampleFacts, Trace
 
 POOL = 3000
@@ -76,7 +76,7 @@ class _Picker:
             self._likeness.add(wording(item.messages))
         for _, trace in _traces(parts, [c.seq for c in earlier if c.state in ("waiting", "rejected")]):
             self._likeness.add(wording(trace.messages))
-        waiting = review.facts_of(parts.store, [c.seq for c in earlier if c.state == "waiting"])
+        waiting = facts_of(parts.store, [c.seq for c in earlier if c.state == "waiting"])
         self._covered = Counter(
             name for item in [*parts.current(benchmark), *verified] for name in item.slices
         )

@@ -14,7 +14,7 @@ from driftline.evalsets.private.candidates import Candidate, Label, Source, Stat
 from driftline.evalsets.private.parts import Parts
 from driftline.store import review
 from driftline.store.picks import with_text
-from driftline.store.samples import answers_of, traces_of
+from driftline.store.samples import answers_of, facts_of, traces_of
 from driftline.traces import SampleFacts, Trace
 from driftline.traces.values import as_text
 from driftline_evaluators import Answer, Message, ToolCall
@@ -97,7 +97,7 @@ def views(parts: Parts, benchmark: str, chosen: Sequence[Candidate]) -> list[Can
     scores: dict[int, dict[str, float]] = {seq: {} for seq in seqs}
     controls: dict[int, dict[str, Answer]] = {seq: {} for seq in seqs}
     with store.transaction():
-        traces, facts = traces_of(store, seqs), review.facts_of(store, seqs)
+        traces, facts = traces_of(store, seqs), facts_of(store, seqs)
         for seq, key, value in review.values_of(store, seqs, list(names)):
             scores[seq][names[key]] = value
         for (seq, model), answer in answers_of(store, seqs).items():
@@ -136,7 +136,7 @@ def decide(parts: Parts, benchmark: str, id: str, decision: Decision) -> Decided
         if (candidate := candidates.named(store, benchmark, [id]).get(id)) is None:
             raise NotFoundError(f"{benchmark} has no candidate with this id")
         seq = candidate.seq
-        trace, facts = traces_of(store, [seq]).get(seq), review.facts_of(store, [seq]).get(seq)
+        trace, facts = traces_of(store, [seq]).get(seq), facts_of(store, [seq]).get(seq)
         after = applied(candidate, decision, trace, facts, parts.clock())
         candidates.save(store, benchmark, [after])
     by, at = (after.decided.by, after.decided.at) if after.decided else (None, None)

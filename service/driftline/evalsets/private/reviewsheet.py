@@ -15,8 +15,7 @@ from driftline.evalsets.private.reviewing import CandidateView, Decision, served
 from driftline.evalsets.private.sheets import refuse, to_csv, to_xlsx, unguard
 from driftline.sources.rows import listing
 from driftline.sources.tables import plain, read_rows
-from driftline.store import review
-from driftline.store.samples import traces_of
+from driftline.store.samples import facts_of, traces_of
 from driftline.traces import Rejection, Trace
 from driftline_evaluators import Message
 
@@ -77,7 +76,7 @@ def import_sheet(
     with store.transaction():
         known = candidates.named(store, benchmark, [cells["id"] for _, cells in rows])
         seqs = [candidate.seq for candidate in known.values()]
-        traces, facts = traces_of(store, seqs), review.facts_of(store, seqs)
+        traces, facts = traces_of(store, seqs), facts_of(store, seqs)
         outcomes: dict[str, Candidate] = {}
         for position, cells in rows:
             candidate = known.get(cells["id"])
