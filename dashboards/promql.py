@@ -1,12 +1,10 @@
 """Ties queries to the metrics that the service declares, so that a wrong name fails the generator."""
 
-import importlib
-import pkgutil
 import re
 from collections.abc import Callable
 from functools import cache
 
-from driftline import metrics
+from driftline.metrics import names
 from driftline.metrics.metric import Metric
 
 _SELECTOR = re.compile(r"\b((?:driftline[_:]|process_)[\w:]+|up\b)(?:\{([^}]*)\})?")
@@ -15,13 +13,12 @@ _SELECTOR = re.compile(r"\b((?:driftline[_:]|process_)[\w:]+|up\b)(?:\{([^}]*)\}
 @cache
 def declared() -> dict[str, Metric]:
     """Each series name that the service can export, with its metric."""
-    found: dict[str, Metric] = {}
-    for module in pkgutil.iter_modules(metrics.__path__, f"{metrics.__name__}."):
-        for metric in vars(importlib.import_module(module.name)).values():
-            if isinstance(metric, Metric):
-                suffixes = ("_bucket", "_sum", "_count") if metric.kind == "histogram" else ("",)
-                found |= {metric.name + suffix: metric for suffix in suffixes}
-    return found
+    return {
+        metric.name + suffix: metric
+        for metric in vars(names).values()
+        if isinstance(metric, Metric)
+        for suffix in (("_bucket", "_sum", "_count") if metric.kind == "histogram" else ("",))
+    }
 
 
 def series_in(query: str) -> set[str]:

@@ -1,15 +1,11 @@
 """Metrics of a Kafka consumer."""
 
 from driftline.metrics import names
-from driftline.metrics.metric import Families, counter
+from driftline.metrics.metric import Families
 from driftline.sources.kafka_group import GroupMember
-
-RECORDS_LOST = counter(
-    "driftline_records_lost_total", "Records that the broker deleted before they were read.", "topic"
-)
 
 
 def kafka_metrics(source: GroupMember, writable: bool = True) -> Families:
     yield names.KAFKA_UP.at(source.up and writable)
     yield names.CONSUMER_LAG.of((*partition, lag) for partition, lag in dict(source.lag).items())
-    yield RECORDS_LOST.of(source.lost.items())
+    yield names.RECORDS_LOST.of(source.lost.items())

@@ -42,6 +42,21 @@ CONSUMER_LAG = gauge("driftline_consumer_lag", "Records not yet read.", "topic",
 CATCHING_UP = gauge(
     "driftline_catching_up", "1 while a new consumer group reads its backlog, and nothing alerts."
 )
+RECORDS_LOST = counter(
+    "driftline_records_lost_total", "Records that the broker deleted before they were read.", "topic"
+)
+
+# The samples topic
+SENT = counter("driftline_samples_sent_total", "Samples written to the samples topic.", "benchmark")
+TOO_LARGE = counter(
+    "driftline_samples_too_large_total", "Samples whose text did not fit in the samples topic."
+)
+RECEIVED = counter(
+    "driftline_samples_received_total", "Records that a scorer read from the samples topic.", "outcome"
+)
+ROLE_MISMATCH = gauge(
+    "driftline_role_mismatch", "1 while a scorer finds that the roles don't fit together.", "kind"
+)
 
 # Scores
 SAMPLES = counter("driftline_samples_total", "Samples stored, across restarts.", "benchmark")
