@@ -120,8 +120,9 @@ def test_a_topic_that_appears_is_read_though_a_poll_ends_in_the_rebalance(broker
     monkeypatch.setattr(KafkaConsumer, "poll", lambda self, timeout_ms: time.sleep(0.02) or poll(self, 1))
     topics = Topics(broker, create=False)
     with running(topics.config + ALL) as service:
-        wait_for(lambda: service.metric("driftline_consumer_lag") == [0], "the topic that it created")
-        topics.produce(traces(0, 3))
+        with topics.admin() as admin:
+            wait_for(lambda: any(g["group_id"] == topics.traces for g in admin.list_groups()), "its group")
+        topics.produce(traces(0, 3))  # the broker creates the topic, if the consumer has not made it
         service.until(lambda status: sampled(status) == 3)
 
 
@@ -138,3 +139,13 @@ def test_partitions_that_are_added_are_read_from_their_beginning(broker, tmp_pat
         assert len(front.metric("driftline_consumer_lag")) == 3
         wait_for(lambda: len(back.metric("driftline_consumer_lag")) == 4, "the scorer's partitions")
     assert ids(tmp_path) == list(range(40))
+
+
+def test_partitions_that_were_added_during_a_quick_restart_are_read(broker, tmp_path):
+    topics = Topics(broker)
+    with running(topics.config + ALL, tmp_path) as service:
+        wait_for(lambda: service.metric("driftline_consumer_lag") == [0], "its partition")
+    with topics.admin() as admin:
+        admin.create_partitions({topics.traces: 2})
+    with running(topics.config + ALL, tmp_path) as service:
+        wait_for(lambda: service.metric("driftline_consumer_lag") == [0, 0], "both partitions", 30)

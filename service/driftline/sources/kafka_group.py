@@ -83,6 +83,7 @@ class GroupMember(ABC):
         self._read: dict[TopicPartition, int] = {}
         self._gaps: dict[TopicPartition, range] = {}
         self._committed: dict[TopicPartition, OffsetAndMetadata] = {}
+        self._claimed: list[TopicPartition] = []
         self._commit_at = self._measure_at = 0.0
         self.up = False
         self.problem: str | None = "not connected yet"
@@ -164,7 +165,7 @@ class GroupMember(ABC):
         if self._consumer is not None:
             with suppress(KafkaError, OSError):
                 self._consumer.close(autocommit=False, timeout_ms=2000)
-        self._consumer, self._assigned = None, set()
+        self._consumer, self._assigned, self._claimed = None, set(), []
         self._read, self._gaps, self._committed, self._measure_at = {}, {}, {}, 0.0
 
     def _consume(self) -> None:
@@ -253,7 +254,19 @@ class GroupMember(ABC):
         missing = ", ".join(topic for topic in topics if not numbers[topic])
         self.up = bool(self.partitions)
         self._report(f"the broker lists no topic {missing}" if missing else None)
+        self._claim_partitions()
         self._measured()
+
+    def _claim_partitions(self) -> None:
+        """A named member that comes back is handed its old partitions with no rebalance, so a topic or
+        partition that appeared meanwhile would never be read. It asks for one rebalance."""
+        if (
+            self._member
+            and not self._assigned.issuperset(self.partitions)
+            and self._claimed != self.partitions
+        ):
+            self._claimed = self.partitions
+            self._consumer._coordinator.request_rejoin()
 
     def _count_losses(self) -> None:
         """Transactions and compaction leave gaps too, but after the partition's beginning."""
