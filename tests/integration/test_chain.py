@@ -18,6 +18,7 @@ from tests.stack.alertmanager import Alertmanager
 from tests.stack.process import wait_for
 from tests.stack.prometheus import Prometheus
 from tests.support.data import json_lines, trace
+from tests.support.roles import KEY, Topics
 from tests.support.running import Service
 from tests.support.scripted import Scripted
 from tests.support.topics import kafka_config, new_topic, produce
@@ -51,7 +52,7 @@ VARIABLES = {"job": "driftline", "benchmark": "refunds", "evaluator": "(correct)
 class Chain:
     def __init__(self, broker, topic, service, prometheus):
         self._broker, self._topic, self._service, self._prometheus = broker, topic, service, prometheus
-        self._numbers, self._started, self._sent = count(), time.time(), 0
+        self._numbers, self.started, self._sent = count(), time.time(), 0
 
     def traces(self, size, right_in_20=19, **fields):
         usage = {"model": "v1", "latency_s": 0.8, "input_tokens": 20, "output_tokens": 5, "task": "refunds"}
@@ -87,17 +88,24 @@ class Chain:
     def alerts(self):
         return {labels["alertname"] for labels, _ in self._prometheus.query("ALERTS")}
 
-    def without_data(self):
-        """The queries that gave no number at any time."""
-        span = {"start": self._started, "end": time.time(), "step": 1}
-        with httpx.Client(base_url=self._prometheus.url) as http:
-            for place, query in queries():
-                filled = re.sub(r"\$(\w+)", lambda match: VARIABLES[match[1]], query)
-                response = http.get("/api/v1/query_range", params={"query": filled} | span)
-                assert response.is_success, (place, response.text)
-                rows = response.json()["data"]["result"]
-                if not any(math.isfinite(float(value)) for row in rows for _, value in row["values"]):
-                    yield place, query
+
+def is_of_split_roles(query):
+    return bool(re.search(r"driftline_(samples_(sent|received|too_large)|role_)", query))
+
+
+def without_data(prometheus, since, split):
+    """The queries, of split roles or of the rest, that gave no number at any time."""
+    span = {"start": since, "end": time.time(), "step": 1}
+    chosen = [(place, query) for place, query in queries() if is_of_split_roles(query) == split]
+    assert chosen
+    with httpx.Client(base_url=prometheus.url) as http:
+        for place, query in chosen:
+            filled = re.sub(r"\$(\w+)", lambda match: VARIABLES[match[1]], query)
+            response = http.get("/api/v1/query_range", params={"query": filled} | span)
+            assert response.is_success, (place, response.text)
+            rows = response.json()["data"]["result"]
+            if not any(math.isfinite(float(value)) for row in rows for _, value in row["values"]):
+                yield place, query
 
 
 def use_eval_set(http, chain, seen_running):
@@ -183,7 +191,9 @@ def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path
             chain.send([b"{not json", *odd, *chain.traces(1, input="Write to ann@example.com")])
         chain.wait("driftline_anchor_change")
         chain.wait("driftline_eval_set_core_change")
-        assert list(chain.without_data()) == []
+        chain.wait("driftline_pin_checked_timestamp_seconds")
+        chain.settle()
+        assert list(without_data(prometheus, chain.started, split=False)) == []
         exported = {labels["__name__"] for labels, _ in prometheus.query('{__name__=~"driftline_.+"}')}
         assert exported <= set(declared())
         ticket = wait_for(lambda: manager.received[2:], "the ticket")[0]
@@ -192,3 +202,19 @@ def test_a_regression_pages_once_resolves_and_fills_every_panel(broker, tmp_path
             "DriftlinePersonalData",
         )
         assert prometheus.query("ALERTS{alertname='DriftlineDrift'}") == []
+
+
+def test_split_roles_fill_their_panels(broker, tmp_path):
+    topics, started, numbers = Topics(broker), time.time(), count()
+    config = topics.config + "benchmarks: {refunds: {match: {}, sample: {per_hour: all}%s}}"
+    with (
+        Service(tmp_path / "front", config % "", "--role", "sampler", env=KEY) as front,
+        Service(tmp_path / "back", config % ", slices: [plan]", "--role", "scorer", env=KEY) as back,
+        Prometheus(tmp_path, [front.port, back.port]) as prometheus,
+    ):
+
+        def filled():
+            front.post([trace(next(numbers)), trace(next(numbers), input="word " * 210_000)])
+            return not list(without_data(prometheus, started, split=True))
+
+        assert wait_for(filled, "data in every panel", every=2)

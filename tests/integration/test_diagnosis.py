@@ -181,8 +181,8 @@ def test_a_new_prompt_renews_the_anchors_and_the_old_ones_go(history, tmp_path):
         assert [version.number for version in service.app.versions.all("shop", "anchors")] == [2]
 
 
-@pytest.mark.parametrize(("size", "loss"), [(200, 0.105), (500, 0.098)])
-def test_scheduled_anchors_alone_find_a_return_to_the_older_mistral(size, loss):
+@pytest.mark.parametrize(("size", "repeats", "loss"), [(200, 3, 0.105), (500, 1, 0.098)])
+def test_scheduled_anchors_alone_find_a_return_to_the_older_mistral(size, repeats, loss):
     rows = {}
     for version in ("v0.1", "v0.2"):
         lines = shared(f"mmlu-pro/Mistral-7B-Instruct-{version}.jsonl").read_text().splitlines()
@@ -206,7 +206,7 @@ benchmarks:
     match: {{}}
     sample: {{per_hour: all}}
     served: prod
-    anchors: {{size: {size}, repeats: 1}}
+    anchors: {{size: {size}, repeats: {repeats}}}
     evaluators: {{correct: {{type: match, extract: 'answer is \(?([A-J])\)?'}}}}
 """
         with running(config, clock=lambda: now[0]) as service:
