@@ -39,11 +39,11 @@ class Results:
         ]
         return [run for key in keys for run in self.causes[key]]
 
-    def right(self, truth, models=None, anchors=200):
-        return [named == truth for named, _ in self.named(truth, models, anchors)]
+    def right(self, truth):
+        return [named == truth for named, _ in self.named(truth)]
 
-    def blamed(self, truth):
-        return ["served" in named.split("+") for named, _ in self.named(truth)]
+    def blamed(self, truth, models=None, anchors=200):
+        return ["served" in named.split("+") for named, _ in self.named(truth, models, anchors)]
 
     def mistakes(self, truth):
         runs = [named for named, _ in self.named(truth)]
