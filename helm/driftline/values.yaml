@@ -55,7 +55,7 @@ persistence:
   existingClaim: ""
 
 resources:
-  requests: {cpu: 250m, memory: 512Mi}
+  requests: {cpu: 100m, memory: 384Mi}
   limits: {memory: 2Gi}
 
 service:
