@@ -63,12 +63,12 @@ def answers_of(store: Store, seqs: list[int]) -> dict[tuple[int, str], Answer]:
 def scores_between(store: Store, series: list[str], after: int, last: int) -> dict[str, list[Scored]]:
     """For each series, its scores of the samples in (after, last], in order."""
     found: dict[str, list[Scored]] = {key: [] for key in series}
-    # Joined here: a join takes DuckDB longer to plan than both of these take to run.
-    between = "WHERE seq > ? AND seq <= ?"
-    scores = store.rows(f"SELECT * FROM scores {between} AND series IN ?", after, last, series)
-    rows = store.rows(f"SELECT seq, facts, stored_at FROM samples {between}", after, last)
-    wanted = set(map(itemgetter(0), scores))
-    samples = {seq: (_facts(facts), stored_at) for seq, facts, stored_at in rows if seq in wanted}
+    # Two queries, so that series with no new score cost no reading of other benchmarks' samples.
+    scores = store.rows(
+        "SELECT * FROM scores WHERE seq > ? AND seq <= ? AND series IN ?", after, last, series
+    )
+    rows = _among(store, "SELECT seq, facts, stored_at FROM samples", list({row[0] for row in scores}))
+    samples = {seq: (_facts(facts), stored_at) for seq, facts, stored_at in rows}
     for seq, key, value, reason in sorted(scores, key=itemgetter(0)):
         if seq in samples:
             found[key].append(Scored(seq, value, reason, *samples[seq]))
