@@ -1,13 +1,16 @@
 """The disk fills, and is freed again."""
 
 import random
+import re
 import subprocess
 import sys
 import time
+from unittest import mock
 
+import httpx
 import pytest
 
-from tests.stack.process import wait_for
+from tests.stack.process import port_is_open, wait_for
 from tests.stack.volume import small_volume
 from tests.support.data import json_lines, trace
 from tests.support.running import COMMAND, Service, driftline, sampled, score
@@ -66,6 +69,18 @@ def assert_says_it_is_full(service):
     assert "No space left on device" in service.log.read_text()
 
 
+def assert_a_start_says_it_is_full(service):
+    """It exits if the start itself has to write, and otherwise stays up, unready. It is left stopped."""
+    try:
+        with mock.patch.object(service, "ready", lambda: port_is_open(service.port)):
+            service.start()
+        assert_says_it_is_full(service)
+    except (RuntimeError, httpx.TransportError):
+        assert service.process.wait(30) == 2
+        assert re.search(r"error: .*No space left on device\n$", service.log.read_text())
+    service.kill()
+
+
 def assert_traffic_counted_once(service, count):
     assert service.metric("driftline_traces_total") == [count]
     assert service.metric("driftline_rule_checks_total", result="fail") == [count / 4]
@@ -99,8 +114,7 @@ def test_over_kafka_the_traces_wait_in_the_topic(volume, tmp_path, config, broke
         assert_says_it_is_full(service)
         if killed:
             service.kill()
-            with pytest.raises(RuntimeError, match=r"error: .*No space left on device\n$"):
-                service.start()
+            assert_a_start_says_it_is_full(service)
         volume.free()
         if killed:
             service.start()
