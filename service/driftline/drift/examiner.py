@@ -130,6 +130,7 @@ class Examiner:
             if time.monotonic() >= retry_at:
                 self._failed[n] = time.monotonic() + min(HOUR, 2 * pause), 2 * pause
                 runs.retry(known[n])
+                self._read.clear()  # it may end again before the next look, at the same time on the clock
         diagnosis.tests.waiting = in_time and bool(unfinished - runs.stalled.keys() - failed)
         if diagnosis.tests.enough:
             diagnosis.no_anchors = None
