@@ -13,7 +13,6 @@ QUIET_S = 600.0
 LONGEST_CONVERSATION_S = HOUR
 REPEAT_S = HOUR
 UNTIMED_GAP_S = REPEAT_S / 120  # without times, 120 samples count as an hour
-SKIP_REASONS = ("late", "repeat", "conversation")
 
 _RECENT = 100
 _MOST_HELD = 1000

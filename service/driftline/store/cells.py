@@ -10,15 +10,13 @@ def add_cells(store: Store, run: int, cells: Sequence[tuple[int, int, bool, str]
     store.insert("cells", [(run, *cell) for cell in cells])
 
 
-def update_cells(store: Store, run: int, cells: Sequence[tuple[int, bool, str]]) -> int:
-    """Each is its number, whether it is done, and its JSON. Return how many of them still exist."""
+def update_cells(store: Store, run: int, cells: Sequence[tuple[int, bool, str]]) -> None:
+    """Each is its number, whether it is done, and its JSON. One that was deleted meanwhile stays deleted."""
     numbers, done, bodies = map(list, zip(*cells, strict=True))
-    return int(
-        store.rows(
-            """UPDATE cells SET done = d, cell = c FROM (SELECT unnest(?) m, unnest(?) d, unnest(?) c)
-               WHERE run = ? AND n BETWEEN ? AND ? AND n = m""",
-            *(numbers, done, bodies, run, min(numbers), max(numbers)),
-        )[0][0]
+    store.rows(
+        """UPDATE cells SET done = d, cell = c FROM (SELECT unnest(?) m, unnest(?) d, unnest(?) c)
+           WHERE run = ? AND n BETWEEN ? AND ? AND n = m""",
+        *(numbers, done, bodies, run, min(numbers), max(numbers)),
     )
 
 
