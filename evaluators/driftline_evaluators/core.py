@@ -1,7 +1,7 @@
 """What every evaluator takes and gives."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
@@ -161,20 +161,36 @@ def evaluate(evaluator: Evaluator, case: Case, answer: Answer) -> Score:
     return guarded(evaluator.score, case, answer)
 
 
+def evaluate_each(evaluator: Evaluator, cases: Iterable[Case], answers: Iterable[Answer]) -> list[Score]:
+    """As `evaluate` for each answer, but quicker."""
+    scores, method = [], evaluator.score
+    for case, answer in zip(cases, answers, strict=True):
+        try:
+            score = INCOMPLETE if answer.incomplete else method(case, answer)
+            scores.append(score if score is PASS else _in_range(score))
+        except Exception as error:
+            scores.append(_failure(error))
+    return scores
+
+
 def guarded(method: Callable[[Case, _T], Score], case: Case, given: _T) -> Score:
     if isinstance(given, Answer) and given.incomplete:
         return INCOMPLETE
     try:
-        score = method(case, given)
-        if score.value is None or 0.0 <= score.value <= 1.0:
-            return score
-    except ModelError as error:
+        return _in_range(method(case, given))
+    except Exception as error:
+        return _failure(error)
+
+
+def _in_range(score: Score) -> Score:
+    return score if score.value is None or 0.0 <= score.value <= 1.0 else Score.unscored("out_of_range")
+
+
+def _failure(error: Exception) -> Score:
+    """The error's message may quote the answer, so none of it is kept."""
+    if isinstance(error, ModelError):
         return Score.unscored(error.reason)
-    except TimeoutError:
-        return Score.unscored("evaluator_timeout")
-    except Exception:  # its message may quote the answer, so none of it is kept
-        return Score.unscored("evaluator_error")
-    return Score.unscored("out_of_range")
+    return Score.unscored("evaluator_timeout" if isinstance(error, TimeoutError) else "evaluator_error")
 
 
 def without_content(answer: Answer) -> Score | None:

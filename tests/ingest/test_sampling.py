@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from driftline.ingest.ingestor import MAX_AUTOMATIC_BENCHMARKS
 from driftline.ingest.labels import MAX_SLICE_VALUES
+from driftline.ingest.sampling import MAX_AUTOMATIC_BENCHMARKS
 from tests.support.data import trace
 from tests.support.running import running, sampled, score
 

@@ -30,8 +30,8 @@ class Consumer:
         for partition in sorted(p for p in wanted if p.partition not in stalled):
             fetched, self.unread[partition] = self.unread[partition][:20], self.unread[partition][20:]
             got.append(partition)
-            for true, given in fetched:
-                self.merge.add(Read(Record(Trace((), time=given), "", true), partition), SIZE)
+            records = [Record(Trace((), time=given), "", true) for true, given in fetched]
+            self.merge.add(partition, [Read(record, SIZE, partition) for record in records])
         self.merge.polled(after, wanted, got)
         self.most = max(self.most, sum(held.size for held in self.merge.held))
         return [held.item.record.arrived for held in self.merge.release(self.unread, self.behind())]

@@ -1,6 +1,6 @@
 """The limit on metric series that docs/reference/operations.md states."""
 
-from driftline.ingest.ingestor import MAX_AUTOMATIC_BENCHMARKS
+from driftline.ingest.sampling import MAX_AUTOMATIC_BENCHMARKS
 
 
 def series_limit(config):

@@ -65,6 +65,16 @@ class Stretch(msgspec.Struct, omit_defaults=True):
     def arms(self) -> list[str]:
         return [name for name in self.smallest if name.startswith(ARM)]
 
+    def bar(self, slices: Sequence[str], arm: str) -> float:
+        """A higher draw, as nearly all are, is neither kept nor among the smallest. It can only fall."""
+        bar: float = max(self.kept, default=0)
+        for name in (_ALL, *slices, arm or _ALL):
+            draws = self.smallest.get(name, [])
+            if len(draws) < (_SKETCH if name == _ALL else _SLICE_SKETCH):
+                return float(DRAWS)
+            bar = max(bar, draws[-1], self.rates.get(name, 0.0) * DRAWS)
+        return bar
+
     def volume(self, name: str) -> float:
         draws = self.smallest.get(name, [])
         size = _SKETCH if name == _ALL else _SLICE_SKETCH
@@ -98,14 +108,26 @@ class Budget:
         self._stretches: dict[int, Stretch] = {}
         self._changed: set[int] = set()
         self._used: set[int] = set()
+        self._bars: dict[tuple[float, tuple[str, ...], str], float] = {}
 
     def admit(
-        self, draw: int, time: float, slices: Sequence[str], ceiling: float = 1.0, arm: str = ""
+        self, draw: int, time: float, slices: tuple[str, ...], ceiling: float = 1.0, arm: str = ""
     ) -> float:
         """The probability with which this trace was kept, or 0 when it wasn't. `ceiling` is a sampler's."""
-        index = int(time // self._length)
+        kind = time // self._length, slices, arm
+        if draw > self._bars.get(kind, DRAWS):
+            return 0.0
+        index = int(kind[0])
         stretch = self._stretches.get(index) or self._open(index)
         self._used.add(index)
+        probability = self._judge(index, stretch, draw, slices, ceiling, arm)
+        if not probability:
+            self._bars[kind] = stretch.bar(slices, arm)
+        return probability
+
+    def _judge(
+        self, index: int, stretch: Stretch, draw: int, slices: Sequence[str], ceiling: float, arm: str
+    ) -> float:
         if draw in stretch.kept:
             return stretch.kept[draw]
         rate = stretch.rates[_ALL]
@@ -146,6 +168,7 @@ class Budget:
             del self._stretches[index]
         self._changed.clear()
         self._used.clear()
+        self._bars.clear()
 
     def _observe(self, index: int, stretch: Stretch, name: str, size: int, draw: int, ceiling: float) -> None:
         draws = stretch.smallest.get(name) or stretch.smallest.setdefault(name, [])

@@ -23,6 +23,11 @@ def mask(prompt: str) -> str:
     return _VARIABLE.sub("#", prompt.lower())
 
 
+def release_of(trace: Trace) -> str:
+    release = trace.attributes.get(RELEASE_KEYS[0]) or trace.attributes.get(RELEASE_KEYS[1])
+    return "" if release is None else as_text(release) or ""
+
+
 def facets_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> dict[str, str]:
     """What a release changes."""
     facets = {}
@@ -35,17 +40,20 @@ def facets_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> dict[str, str
     return facets
 
 
-def arm_labeller(redactor: Redactor) -> Callable[[str | None, str | None], tuple[str, str]]:
-    """From a trace's release and model to its model's label and its arm. It is asked for every trace."""
+def arm_labeller(redactor: Redactor) -> Callable[[Trace], tuple[str, str]]:
+    """From a trace to its model's label and its arm. It is asked for every trace."""
 
-    def label(release: str | None, model: str | None) -> tuple[str, str]:
-        name = redactor.label(model or "unknown")
-        return name, arm_of(redactor.label(release or "", key="release"), name)
+    def label(release: str, model: str) -> tuple[str, str]:
+        name = redactor.label(model)
+        return name, arm_of(redactor.label(release, key="release"), name)
 
-    short = lru_cache(maxsize=64)(label)
-    return lambda release, model: (label if len(release or "") + len(model or "") > 400 else short)(
-        release, model
-    )
+    remembered = lru_cache(maxsize=64)(label)
+
+    def of_trace(trace: Trace) -> tuple[str, str]:
+        release, model = release_of(trace), trace.model or "unknown"
+        return remembered(release, model) if len(release) + len(model) <= 400 else label(release, model)
+
+    return of_trace
 
 
 def shows_template(trace: Trace, identity: str) -> bool:

@@ -14,7 +14,7 @@ from driftline.config.feedback import FeedbackSpec
 from driftline.feedback.budget import Thinning
 from driftline.feedback.notes import Keys, Notes, Reference, Remark, Stub
 from driftline.ingest.budget import DRAWS
-from driftline.ingest.facts import RELEASE_KEYS, facets_of
+from driftline.ingest.facts import facets_of, release_of
 from driftline.privacy import Hasher, Redactor
 from driftline.privacy.hashing import id_kind
 from driftline.traces import Feedback, Rejection, Trace
@@ -151,8 +151,7 @@ class Noting:
 
     def _facets_of(self, trace: Trace) -> str:
         """A system prompt is read only once it repeats: one of its own for each call would cost too much."""
-        first, get = trace.prompt[0], trace.attributes.get
-        release = as_text(get(RELEASE_KEYS[0]) or get(RELEASE_KEYS[1]))
+        first, release = trace.prompt[0], release_of(trace)
         prompt = hash(first.content) if first.role == "system" and type(first.content) is str else None
         if (facets := self._facets.get(key := (trace.model, release, prompt))) is not None:
             return facets

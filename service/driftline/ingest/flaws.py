@@ -1,7 +1,7 @@
 """Traces that could be read, but not as a benchmark needs them, and what to do about it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -58,13 +58,12 @@ class Flaws:
     found: Counter[str] = field(default_factory=Counter)
     unsliced: Counter[str] = field(default_factory=Counter)
 
-    def add(self, flaw: str | None, trace: Trace, slices: Sequence[str]) -> None:
-        self.traces += 1
-        if flaw:
-            self.found[flaw] += 1
+    def add(self, flaws: Iterable[str | None], traces: Sequence[Trace], slices: Sequence[str]) -> None:
+        self.traces += len(traces)
+        self.found.update(filter(None, flaws))
         for name in slices:
-            if trace.get(name) in (None, ""):
-                self.unsliced[name] += 1
+            if lacking := [trace for trace in traces if trace.get(name) in (None, "")]:
+                self.unsliced[name] += len(lacking)
 
     def absorb(self, other: "Flaws") -> None:
         self.traces += other.traces

@@ -6,22 +6,18 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from driftline.clock import DAY, HOUR, Clock
+from driftline.clock import HOUR, Clock
 from driftline.config import Config
 from driftline.feedback.notes import Notes
-from driftline.ingest.budget import DRAW_BYTES
-from driftline.ingest.facts import RELEASE_KEYS, arm_labeller, facts_of, for_sample, shows_template
+from driftline.ingest.facts import facts_of, for_sample, shows_template
 from driftline.ingest.feedback import Noting
-from driftline.ingest.flaws import RecentFlaws, flaw_of
-from driftline.ingest.labels import slices_of
+from driftline.ingest.flaws import RecentFlaws
+from driftline.ingest.picking import TOO_MANY_TASKS, Pick, Picked, Picker
 from driftline.ingest.recent import Marks
-from driftline.ingest.sampling import MAX_AUTOMATIC_BENCHMARKS, Sampling
-from driftline.ingest.selectors import Matcher
+from driftline.ingest.sampling import Sampling
 from driftline.ingest.sink import RemembersSamples, Sink
-from driftline.ingest.traffic import BenchmarkTraffic, Checks, Traffic
-from driftline.ingest.unsampled import Gap, Unsampled
+from driftline.ingest.traffic import Traffic
 from driftline.pause import Pause
 from driftline.privacy import Hasher, Redaction, Redactor
 from driftline.rules import Rules
@@ -29,14 +25,12 @@ from driftline.stats.failures import RecentTraffic
 from driftline.topics.question import question_alone
 from driftline.traces import (
     NO_TEXT_HINT,
-    Counts,
     Feedback,
     Joiner,
     Record,
     Rejection,
     Sample,
     Trace,
-    digest_of,
 )
 from driftline.traces.native import without_copied_steps
 from driftline.traces.values import as_text
@@ -44,15 +38,9 @@ from driftline_evaluators import Score
 
 log = logging.getLogger(__name__)
 
-FURTHEST_FUTURE_S = 366 * DAY
 _LOGGED_EACH_MINUTE = 100
 # Long texts are written a few at a time, since every other source waits for a write.
 _LONG_CHARS, _WRITE_CHARS = 32_000, 800_000
-_UNTIMED = "some traces have no time, so they are sampled by when they arrive"
-_EARLY = "some traces are dated over an hour ahead; check the senders' clocks and time zones"
-_TOO_MANY_TASKS = (
-    f"over {MAX_AUTOMATIC_BENCHMARKS} tasks: later ones count as unmatched; name the benchmarks in a config"
-)
 
 
 @dataclass(slots=True)
@@ -67,34 +55,6 @@ class Receipt:
     @property
     def size(self) -> int:
         return self.accepted + len(self.rejected)
-
-
-class _Pick(NamedTuple):
-    """A trace that a benchmark keeps. The trace and the scores' reasons are still raw."""
-
-    benchmark: str
-    trace: Trace
-    scores: dict[str, Score]
-    time: float | None
-    probability: float
-    slices: tuple[str, ...]
-    draw: int
-    moment: float
-    lacks_reference: bool
-    unsampled: Counts
-    extra: bool
-
-
-@dataclass(slots=True)
-class _Work:
-    """One call of `ingest`. `picks` is by identity, so it holds a repeated trace once."""
-
-    now: float
-    receipt: Receipt = field(default_factory=Receipt)
-    counts: Traffic = field(default_factory=Traffic)
-    picks: dict[str, _Pick] = field(default_factory=dict)
-    notes: Notes = field(default_factory=Notes)
-    gaps: dict[str, Gap] = field(default_factory=lambda: defaultdict(dict))
 
 
 class Ingestor:
@@ -117,7 +77,6 @@ class Ingestor:
         self._config, self._sink, self._hasher, self._clock = config, sink, hasher, clock
         self._relayed = relayed
         self.redactor = Redactor(config.privacy, hasher)
-        self._arm = arm_labeller(self.redactor)
         self.traffic = Traffic(findings=self.redactor.findings, dropped=self.redactor.dropped)
         self._marks: dict[str, Marks] = {}
         self.log_rejections = True
@@ -129,27 +88,33 @@ class Ingestor:
         self._redaction_failed_at = -math.inf
         self._sampling = Sampling(config, sink, sampled=sampled, elastic=relayed)
         self.noting = Noting(hasher, self.redactor, budgeted=sampled)
+        self._picker = Picker(
+            self._sampling,
+            self.noting,
+            self.traffic,
+            hasher,
+            self.redactor,
+            self._lock,
+            self._warn,
+            relayed=relayed,
+        )
         self.pause = Pause()
         self._joiners: list[Joiner] = []
         self.configure(config, Rules(config))
 
     def configure(self, config: Config, rules: Rules) -> None:
         """Hold `pause` for it. The counts of the benchmarks and rules that stay go on."""
-        self._config, self._rules = config, rules
+        self._config = config
         self._sampling.configure(config)
         self.noting.configure(config)
-        self._unsampled: dict[str, Unsampled] = defaultdict(Unsampled)
-        matches = {name: b.match for name, b in config.benchmarks.items() if b.match is not None}
+        self._picker.configure(config, rules)
         named = (name for b in config.benchmarks.values() for name in (*(b.match or ()), *b.slices))
         self._named_attributes = {name.removeprefix("attributes.") for name in named} | {
             "release",
             "service.version",
         }
-        self._matcher = Matcher(config) if config.benchmarks else None
         for joiner in self._joiners:
             joiner.units, joiner.requests.wait = config.units, config.request_wait
-        names = matches if config.benchmarks else self._sampling.benchmarks
-        self.traffic.benchmarks = {name: self._counts_of(name) for name in names}
 
     def read_from(self, joiner: Joiner) -> None:
         """Have a source's joiner make what the benchmarks take, now and after each reload."""
@@ -162,33 +127,37 @@ class Ingestor:
             return self._ingest(records)
 
     def _ingest(self, records: Iterable[Record]) -> Receipt:
-        work = _Work(self._clock())
+        receipt, notes, now = Receipt(), Notes(), self._clock()
+        traces: list[tuple[Record, Trace]] = []
         for record in records:
-            if isinstance(record.item, Rejection):
-                work.receipt.rejected.append((record.position, record.item))
-            elif isinstance(record.item, Trace):
-                self._take(record, record.item, work)
+            if isinstance(record.item, Trace):
+                traces.append((record, record.item))
+            elif isinstance(record.item, Rejection):
+                receipt.rejected.append((record.position, record.item))
             else:
-                self._take_feedback(record, record.item, work)
+                self._take_feedback(record, record.item, now, notes, receipt)
             for score in record.scores and filter(self.noting.takes, record.scores):
-                self._take_feedback(record, score, work)
+                self._take_feedback(record, score, now, notes, receipt)
+        work = self._picker.pick(traces, now, notes)
+        receipt.accepted += len(traces)
+        receipt.duplicates += work.repeats
         for identity in self._known(list(work.picks)) if work.picks else ():
             work.gaps.pop(work.picks.pop(identity).benchmark, None)  # those around it were counted before too
-            work.receipt.duplicates += 1
+            receipt.duplicates += 1
         ready: list[tuple[Sample, Redaction | None]] = []
         size = 0
         for sample, redaction in self._redact(work.picks):
             if size >= _WRITE_CHARS:
-                self._write(ready, work)
+                receipt.duplicates += self._write(ready, work)
                 ready, size = [], 0
             ready.append((sample, redaction))
             given = sample.facts.input_chars + sample.facts.context_chars
             if sample.trace and (chars := given + len(sample.trace.output or "")) > _LONG_CHARS:
                 size += chars
-        self._write(ready, work, last=True)
+        receipt.duplicates += self._write(ready, work, last=True)
         with self._lock:
-            self._count(work)
-        return work.receipt
+            self._count(work, receipt)
+        return receipt
 
     def recent(self) -> dict[str, RecentTraffic]:
         """By benchmark."""
@@ -233,77 +202,19 @@ class Ingestor:
             attributes={name: label(value, 200) for name, value in values.items() if value},
         )
 
-    def _take(self, record: Record, trace: Trace, work: _Work) -> None:
-        """Count the trace and run the rules on it; pick it for each benchmark whose budget keeps it."""
-        work.receipt.accepted += 1
-        if (flaw := flaw_of(trace)) == "no_text":
-            work.counts.textless += 1
-        matched = self._matcher.matching(record, trace) if self._matcher else self._of_task(trace)
-        if not matched:
-            work.counts.unmatched += 1
-            return
-        digest = digest_of(record, trace)
-        draw, time = int.from_bytes(digest[:DRAW_BYTES]), self._time_of(trace, work.now)
-        case, answer, moment = trace.case(), trace.answer(), time or record.arrived
-        get = trace.attributes.get
-        model, arm = self._arm(as_text(get(RELEASE_KEYS[0]) or get(RELEASE_KEYS[1])), trace.model)
-        for name, taken in matched:
-            if taken is not trace:
-                trace, case, answer = taken, taken.case(), taken.answer()
-            wanted = self._config.benchmark(name).slices
-            named = slices_of(trace, wanted, self.redactor) if wanted else []
-            if (tally := work.counts.benchmarks.get(name)) is None:
-                tally = work.counts.benchmarks[name] = self.traffic.benchmarks[name].blank()
-            scores = tally.check(self._rules[name], case, answer)
-            tally.flaws.add(flaw, trace, wanted if len(named) < len(wanted) else ())
-            with self._lock:
-                tally.add(trace, model)
-                probability, bounded = self._sampling.admit(name, draw, moment, named, 1.0, arm)
-                extra = probability > 0 and self._sampling.is_extra(name, draw, moment)
-                counts = self._unsampled[name].take(work.gaps.pop(name, {})) if probability else None
-            # Which values keep their names is the scorer's to say: samplers would each say otherwise.
-            slices, identity, lacks = tuple(named) if self._relayed else bounded, None, False
-            if counts is None:
-                work.gaps[name][draw] = scores
-            else:
-                identity = self._hasher("sample", name, digest.hex())
-                work.receipt.duplicates += identity in work.picks
-                lacks = self.noting.lacks_reference(name, trace, scores)
-                pick = _Pick(
-                    name,
-                    trace,
-                    scores,
-                    time,
-                    probability,
-                    slices,
-                    draw,
-                    moment or work.now,
-                    lacks,
-                    counts,
-                    extra,
-                )
-                work.picks.setdefault(identity, pick)
-            if lacks or name in self.noting.watched:
-                self.noting.stub(name, trace, draw, moment or work.now, slices, identity, work.notes)
-
-    def _take_feedback(self, record: Record, feedback: Feedback, work: _Work) -> None:
-        if rejection := self.noting.note(feedback, record.arrived or work.now, work.notes):
-            work.receipt.rejected.append((record.position, rejection))
+    def _take_feedback(
+        self, record: Record, feedback: Feedback, now: float, notes: Notes, receipt: Receipt
+    ) -> None:
+        if rejection := self.noting.note(feedback, record.arrived or now, notes):
+            receipt.rejected.append((record.position, rejection))
             if not self.log_rejections and rejection.detail not in self._told:  # a file's reader can't know
                 self._told.add(rejection.detail)
                 log.warning("skipped %s and any like it: %s", record.position, rejection.detail)
         else:
-            work.receipt.accepted += 1
-            work.receipt.feedback += 1
+            receipt.accepted += 1
+            receipt.feedback += 1
 
-    def _time_of(self, trace: Trace, now: float) -> float | None:
-        time = trace.time
-        if time is None or time > now + HOUR:
-            self._tell_once(_UNTIMED if time is None else _EARLY)
-            return time if time and time < now + FURTHEST_FUTURE_S else None
-        return time
-
-    def _redact(self, picks: dict[str, _Pick]) -> Iterator[tuple[Sample, Redaction | None]]:
+    def _redact(self, picks: dict[str, Pick]) -> Iterator[tuple[Sample, Redaction | None]]:
         """A trace's text is read once, however many benchmarks picked it. Its redaction comes once, too."""
         trace = facts = redaction = None
         for identity, pick in picks.items():
@@ -329,43 +240,29 @@ class Ingestor:
             yield Sample(pick.benchmark, identity, own, scores, text), fresh
 
     def _write(
-        self, ready: list[tuple[Sample, Redaction | None]], work: _Work, *, last: bool = False
-    ) -> None:
+        self, ready: list[tuple[Sample, Redaction | None]], work: Picked, *, last: bool = False
+    ) -> int:
+        """Return how many were duplicates."""
         samples = [sample for sample, _ in ready]
         picks = ((sample.identity, work.picks[sample.identity]) for sample in samples if self._relayed)
         draws = {identity: (pick.draw, pick.moment) for identity, pick in picks}
         with self._lock:
             notes = self.noting.completed(work.notes) if last else None
-            work.receipt.duplicates += self._sampling.write(samples, work.counts.benchmarks, draws, notes)
+            duplicates = self._sampling.write(samples, work.counts.benchmarks, draws, notes)
         for _, redaction in ready:
             if redaction:
                 self.redactor.count(redaction)
                 if redaction.dropped == "failed":
                     self._redaction_failed_at = work.now
+        return duplicates
 
-    def _of_task(self, trace: Trace) -> list[tuple[str, Trace]]:
-        name = self.redactor.label(trace.task).strip() or "default"
-        with self._lock:
-            if not self._sampling.has_room(name):
-                self._tell_once(_TOO_MANY_TASKS, always=True)
-                return []
-            if name not in self.traffic.benchmarks:
-                self.traffic.benchmarks[name] = self._counts_of(name)
-        return [(name, trace)]
-
-    def _counts_of(self, name: str) -> BenchmarkTraffic:
-        counts = self.traffic.benchmarks.get(name) or BenchmarkTraffic({})
-        counts.checks = {key: counts.checks.get(key) or Checks() for key in self._rules[name]}
-        return counts
-
-    def _count(self, work: _Work) -> None:
-        traffic, receipt, counts, now = self.traffic, work.receipt, work.counts, work.now
+    def _count(self, work: Picked, receipt: Receipt) -> None:
+        traffic, counts, now = self.traffic, work.counts, work.now
         for position, rejection in receipt.rejected:
             self._reject(position, rejection, now)
         if self.log_rejections and counts.textless and not traffic.textless:
             log.warning(NO_TEXT_HINT)
-        for name, gap in work.gaps.items():
-            self._unsampled[name].add(gap)
+        self._picker.keep_gaps(work)
         traffic.read += receipt.accepted - receipt.feedback
         traffic.duplicates += receipt.duplicates
         traffic.unmatched += counts.unmatched
@@ -379,8 +276,9 @@ class Ingestor:
             traffic.benchmarks[name].absorb(tally)
             self._recent[name].absorb(tally.flaws, now)
 
-    def _tell_once(self, message: str, *, always: bool = False) -> None:
-        if (always or self.log_rejections) and message not in self._told:
+    def _warn(self, message: str) -> None:
+        """Once. Of traces' times, a file's reader tells by itself."""
+        if (self.log_rejections or message == TOO_MANY_TASKS) and message not in self._told:
             self._told.add(message)
             log.warning(message)
 

@@ -25,9 +25,9 @@ class Labels:
         return label
 
 
-def slices_of(trace: Trace, names: Sequence[str], redactor: Redactor) -> list[str]:
+def slices_of(trace: Trace, names: Sequence[str], redactor: Redactor) -> tuple[str, ...]:
     """A trace's slices, like `plan=pro`. A trace without the attribute is in no slice of it."""
-    return [f"{n}={redactor.label(value, key=n)}" for n in names if (value := as_text(trace.get(n)))]
+    return tuple([f"{n}={redactor.label(value, key=n)}" for n in names if (value := as_text(trace.get(n)))])
 
 
 class Slicer:

@@ -58,10 +58,10 @@ class Sampling:
     ) -> tuple[float, tuple[str, ...]]:
         """The probability with which a trace is kept, which is 0 when it isn't, and its bounded slices."""
         benchmark = self.benchmarks[name]
-        slices = benchmark.slicer.bounded(slices) if slices else ()
+        bounded = benchmark.slicer.bounded(slices) if slices else ()
         if benchmark.budget is None or moment is None:
-            return ceiling, slices
-        return benchmark.budget.admit(draw, moment, slices, ceiling, arm), slices
+            return ceiling, bounded
+        return benchmark.budget.admit(draw, moment, bounded, ceiling, arm), bounded
 
     def is_extra(self, name: str, draw: int, moment: float | None) -> bool:
         """Whether a trace that was just admitted is kept only so that its arm has samples enough."""

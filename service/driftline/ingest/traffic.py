@@ -1,15 +1,13 @@
 """Counts over all traffic since the process started. Plain numbers, read at scrape time."""
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from driftline.ingest.flaws import Flaws
 from driftline.ingest.labels import Labels
 from driftline.traces import Trace
-from driftline_evaluators import Answer, Case, Evaluator, Score
-from driftline_evaluators.core import guarded
 
 LATENCY_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0)
 MAX_MODEL_NAMES = 10
@@ -24,12 +22,13 @@ class Usage:
     seconds: float = 0.0
     buckets: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BUCKETS) + 1))
 
-    def add(self, trace: Trace) -> None:
-        self.input_tokens += trace.input_tokens or 0
-        self.output_tokens += trace.output_tokens or 0
-        if trace.latency_s is not None and not trace.incomplete:
-            self.seconds += trace.latency_s
-            self.buckets[bisect_left(LATENCY_BUCKETS, trace.latency_s)] += 1
+    def add(self, traces: Sequence[Trace]) -> None:
+        self.input_tokens += sum([trace.input_tokens or 0 for trace in traces])
+        self.output_tokens += sum([trace.output_tokens or 0 for trace in traces])
+        for trace in traces:
+            if trace.latency_s is not None and not trace.incomplete:
+                self.seconds += trace.latency_s
+                self.buckets[bisect_left(LATENCY_BUCKETS, trace.latency_s)] += 1
 
     def absorb(self, other: "Usage") -> None:
         self.input_tokens += other.input_tokens
@@ -46,6 +45,15 @@ class Checks:
     failed: int = 0
     unscored: int = 0
 
+    def add(self, values: Iterable[float | None]) -> None:
+        for value, count in Counter(values).items():
+            if value is None:
+                self.unscored += count
+            elif value >= 0.5:
+                self.passed += count
+            else:
+                self.failed += count
+
 
 @dataclass(slots=True)
 class BenchmarkTraffic:
@@ -56,23 +64,19 @@ class BenchmarkTraffic:
     models: Labels = field(default_factory=lambda: Labels(MAX_MODEL_NAMES))
     flaws: Flaws = field(default_factory=Flaws)
 
-    def add(self, trace: Trace, model: str) -> None:
-        self.traces += 1
-        self.errors += trace.error is not None and not trace.incomplete
-        (self.usage.get(model) or self.usage.setdefault(self.models.admit(model), Usage())).add(trace)
-
-    def check(self, rules: Mapping[str, Evaluator], case: Case, answer: Answer) -> dict[str, Score]:
-        """Run the rules, and count their results."""
-        scores = {}
+    def add(
+        self, traces: Sequence[Trace], models: Sequence[str], values: Mapping[str, Iterable[float | None]]
+    ) -> None:
+        """`models` has each trace's label, and `values` each rule's results."""
+        self.traces += len(traces)
+        self.errors += len([trace for trace in traces if trace.error is not None and not trace.incomplete])
         for name, checks in self.checks.items():
-            score = scores[name] = guarded(rules[name].score, case, answer)
-            if score.value is None:
-                checks.unscored += 1
-            elif score.value >= 0.5:
-                checks.passed += 1
-            else:
-                checks.failed += 1
-        return scores
+            checks.add(values[name])
+        by_model: dict[str, list[Trace]] = defaultdict(list)
+        for trace, model in zip(traces, models, strict=True):
+            by_model[model].append(trace)
+        for model, own in by_model.items():
+            self.usage.setdefault(self.models.admit(model), Usage()).add(own)
 
     def blank(self) -> "BenchmarkTraffic":
         """For one batch's counts."""

@@ -4,25 +4,33 @@ So they are stored, relayed and ordered with it. When traces are read a second t
 duplicate, and is dropped together with its counts. A crash loses only those since the last sample.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from driftline.traces import Counts
-from driftline_evaluators import Score
 
-Gap = dict[int, dict[str, Score]]
-"""The scores of the traces between two samples, by draw."""
+Values = Sequence[float | None]
+"""One trace's results, a value for each rule."""
 
 _REMEMBERED = 100
 
 
-def counted(counts: Counts, traces: Iterable[Mapping[str, Score]]) -> Counts:
-    """`counts`, with the scores of some more traces."""
-    values: dict[str, list[float]] = {}
-    for scores in traces:
-        for name, score in scores.items():
-            if score.value is not None:
-                values.setdefault(name, []).append(score.value)
-    return summed(counts, {name: (len(own), sum(own)) for name, own in values.items()})
+class Gap(NamedTuple):
+    """The traces between two samples."""
+
+    rules: list[str]
+    draws: list[int]
+    values: Sequence[Values]
+
+
+def counted(counts: Counts, rules: Iterable[str], traces: Iterable[Values]) -> Counts:
+    """`counts`, with the results of some more traces."""
+    more = {
+        rule: (scored, sum(filter(None, values), 0.0))
+        for rule, values in zip(rules, zip(*traces, strict=True), strict=False)
+        if (scored := len(values) - values.count(None))
+    }
+    return summed(counts, more)
 
 
 def summed(one: Counts, other: Counts) -> Counts:
@@ -41,13 +49,16 @@ class Unsampled:
 
     def add(self, gap: Gap) -> None:
         """A trace that is sent again and again counts once, even with no sample among the repeats."""
-        repeats = gap.keys() & self._latest
-        self._counts = counted(self._counts, (scores for draw, scores in gap.items() if draw not in repeats))
-        self._latest = [*(draw for draw in self._latest if draw not in repeats), *gap][-_REMEMBERED:]
+        by_draw = dict(zip(gap.draws, gap.values, strict=True))
+        repeats = by_draw.keys() & self._latest
+        self._latest = [*(draw for draw in self._latest if draw not in repeats), *by_draw][-_REMEMBERED:]
+        for draw in repeats:
+            del by_draw[draw]
+        self._counts = counted(self._counts, gap.rules, by_draw.values())
 
     def take(self, gap: Gap) -> Counts:
         """For the sample that ends this gap."""
-        if gap:
+        if gap.draws:
             self.add(gap)
         counts, self._counts = self._counts, {}
         return counts

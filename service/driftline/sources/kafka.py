@@ -82,20 +82,23 @@ class KafkaSource(GroupMember):
         return polled
 
     def _take(self, partition: TopicPartition, messages: list[Any]) -> None:
-        joiner, merge, where = self.joiner, self._merge, position_of(partition)
-        fed = joiner.fed
+        joiner, where = self.joiner, position_of(partition)
+        fed, waited = joiner.fed, joiner.held_bytes
+        reads: list[Read | float] = []
         for message in messages:
+            offset, value, stamp = message.offset, message.value or b"", message.timestamp
             # The record's own timestamp, unlike the clock, is the same when it is read again.
-            arrived = message.timestamp / 1000 if message.timestamp > 0 else time.time()
-            joiner.origin = partition, message.offset
-            value, waited = message.value or b"", joiner.held_bytes
-            records = decode_record(value, f"{where}{message.offset}", arrived, joiner)
-            size = len(value) + max(0, waited - joiner.held_bytes)
+            arrived = stamp / 1000 if stamp > 0 else time.time()
+            joiner.origin, size, before = (partition, offset), len(value), joiner.fed
+            records = decode_record(value, f"{where}{offset}", arrived, joiner)
+            if joiner.fed != before:
+                size, waited = size + max(0, waited - joiner.held_bytes), joiner.held_bytes
             for record in records:
                 offsets = self._unjoined_from if record.joined or record.waited else None
-                merge.add(Read(record, partition, message.offset, offsets), size // len(records))
+                reads.append(Read(record, size // len(records), partition, offset, offsets))
             if not records and joiner.time:
-                merge.passed(partition, joiner.time)
+                reads.append(joiner.time)
+        self._merge.add(partition, reads)
         self._pace.note(partition, arrived, joiner.fed > fed)
         self._count()
 
@@ -116,10 +119,8 @@ class KafkaSource(GroupMember):
         if self.joiner.held_bytes and (now := time.monotonic()) >= self._expire_at:
             offsets, waited = self.joiner.earliest(), self.joiner.held_bytes
             records = self.joiner.expire(self._pace.read_up_to(self._lags()))
-            for record in records:
-                self._merge.add(
-                    Read(record, None, 0, offsets), (waited - self.joiner.held_bytes) // len(records)
-                )
+            size = (waited - self.joiner.held_bytes) // max(1, len(records))
+            self._merge.add(None, [Read(record, size, None, 0, offsets) for record in records])
             self._expire_at = now + COMMIT_EVERY_S
 
     def _put_aside(self, held: Held[Read]) -> bool:

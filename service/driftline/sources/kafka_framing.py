@@ -16,7 +16,7 @@ _UNKNOWN = ("invalid_encoding", "invalid_json", "invalid_otlp", "not_an_object")
 def decode_record(value: bytes | None, position: str, arrived: float, joiner: Joiner) -> list[Record]:
     """As `decode`, it never raises."""
     value = value or b""
-    if value[:1] != b"\0" or len(value) <= _HEADER or _is_length_prefixed(value):
+    if len(value) <= _HEADER or value[0] or _is_length_prefixed(value):
         return decode(value, position, arrived, joiner)
     body = value[_HEADER:]
     if body.lstrip()[:1] in (b"{", b"["):

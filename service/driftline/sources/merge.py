@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from operator import attrgetter
 from statistics import median_low
 
@@ -24,6 +24,7 @@ class Read(Struct, gc=False):
     from several records, `offsets` by partition. One that waited in vain has no `partition`."""
 
     record: Record
+    size: int
     partition: TopicPartition | None
     offset: int = 0
     offsets: Mapping[TopicPartition, int] | None = None
@@ -58,20 +59,22 @@ class Merge:
         """The middle one of its latest times, which a wrong timestamp or two can't move."""
         return median_low(self._tails[partition] or [0.0])
 
-    def passed(self, partition: TopicPartition, time: float) -> None:
-        self._tails[partition].append(time)
-
-    def add(self, read: Read, size: int) -> None:
-        item, moment = read.record.item, 0.0
-        if not isinstance(item, Rejection):
-            moment = item.time or read.record.arrived or 0.0
-            if read.partition:
-                self._tails[read.partition].append(moment)
-        elif read.partition:
-            moment = self.reached(read.partition)
-        self._number += 1
-        self._sequencer.add(self._number, moment, size, read)
-        self._sizes[read.partition] += size + OVERHEAD_BYTES
+    def add(self, partition: TopicPartition | None, reads: Iterable[Read | float]) -> None:
+        """In the order of their reading. A number is the time of a message that gave no record yet."""
+        tail = self._tails[partition] if partition else deque()
+        held, now, number = [], self._timer(), self._number
+        for read in reads:
+            if not isinstance(read, Read):
+                tail.append(read)
+                continue
+            if isinstance(item := read.record.item, Rejection):
+                moment = self.reached(partition) if partition else 0.0
+            else:
+                tail.append(moment := item.time or read.record.arrived or 0.0)
+            number += 1
+            held.append(Held(number, now, moment, read.size + OVERHEAD_BYTES, read))
+        self._number = number
+        self._sizes[partition] += self._sequencer.extend(held)
 
     def polled(
         self, seconds: float, wanted: Collection[TopicPartition], got: Collection[TopicPartition]
@@ -124,6 +127,9 @@ class Merge:
         return self._removed(self._sequencer.take(lambda held: held.item.partition in partitions))
 
     def _removed(self, items: list[Held[Read]]) -> list[Held[Read]]:
+        if not self.held:
+            self._sizes.clear()
+            return items
         for held in items:
             self._sizes[held.item.partition] -= held.size
         return items

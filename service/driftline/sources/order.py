@@ -82,8 +82,13 @@ class Sequencer(Generic[T]):
         return self.size > self._limit
 
     def add(self, number: int, moment: float, size: int, item: T) -> None:
-        self.held.append(Held(number, self._timer(), moment, size + OVERHEAD_BYTES, item))
-        self.size += size + OVERHEAD_BYTES
+        self.extend([Held(number, self._timer(), moment, size + OVERHEAD_BYTES, item)])
+
+    def extend(self, items: list[Held[T]]) -> int:
+        """Return their size."""
+        self.held += items
+        self.size += (size := sum(map(_size, items)))
+        return size
 
     def note(self, number: int, progress: Progress) -> None:
         now, self._reported_at = self._timer(), max(number, self._reported_at)

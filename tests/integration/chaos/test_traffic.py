@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from driftline.clock import DAY, HOUR
 from driftline.config import parse_config
-from driftline.ingest.ingestor import MAX_AUTOMATIC_BENCHMARKS
+from driftline.ingest.sampling import MAX_AUTOMATIC_BENCHMARKS
 from tests.support.data import START, trace
 from tests.support.running import Service, running, sampled, score
 from tests.support.scripted import Scripted

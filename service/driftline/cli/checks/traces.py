@@ -38,8 +38,7 @@ def check_format(records: Sequence[Record]) -> Iterator[Finding]:
 
 def _check_flaws(subject: str, traces: Sequence[Trace], slices: Sequence[str]) -> Iterator[Finding]:
     flaws = Flaws()
-    for trace in traces:
-        flaws.add(flaw_of(trace), trace, slices)
+    flaws.add(map(flaw_of, traces), traces, slices)
     for what, fix in [*(told[1:] for told in flaws.common()), *flaws.missing()]:
         yield Finding("warning", subject, what, fix)
 

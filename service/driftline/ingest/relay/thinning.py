@@ -72,7 +72,8 @@ class Thinner:
             if kept := self._thin(sample, envelope, counts):
                 samples.append(kept)
             else:
-                thinned[sample.benchmark] = counted(counts, [sample.scores])
+                values = [score.value for score in sample.scores.values()]
+                thinned[sample.benchmark] = counted(counts, sample.scores, [values])
                 outcomes["thinned"] += 1
         outcomes["duplicate"] = self.sampling.write(samples, touched, notes=notes or None)
         self._thinned = thinned
