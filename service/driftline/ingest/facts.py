@@ -18,6 +18,7 @@ RELEASE_KEYS = ("release", "service.version")
 _VARIABLE = re.compile(rf"\d+(?:st|nd|rd|th)?|\b(?:{DATE_WORDS})\b")
 
 
+@lru_cache(maxsize=8)
 def mask(prompt: str) -> str:
     """A prompt without its numbers and dates, so that "Today is Monday 3 May" is no new release."""
     return _VARIABLE.sub("#", prompt.lower())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from driftline.topics.clusters import FEWEST_QUESTIONS
-from driftline.topics.words import characters_of, feature_of, is_unspaced, plain, words_of
+from driftline.topics.words import characters_of, feature_of, is_unspaced, plain, vocabulary
 
 MOST_WORDS = 6
 
@@ -17,7 +17,7 @@ _MOSTLY = 0.7
 
 def nameable(question: str) -> set[str]:
     """Its words, without punctuation, numbers, lone letters and what redaction put in."""
-    return {word for word in words_of(_STAND_IN.sub(" ", question)) if 1 < len(word) <= _LONGEST}
+    return {word for word in vocabulary(_STAND_IN.sub(" ", question)) if 1 < len(word) <= _LONGEST}
 
 
 def telling(own: Sequence[set[str]], others: Sequence[set[str]]) -> list[str]:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from functools import lru_cache
+from itertools import accumulate, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from driftline.topics.words import READ_AT_EACH_END, ends_of
@@ -85,8 +87,8 @@ def split(trace: Trace) -> Parts:
 
 
 def _user_turns(messages: Sequence[Message]) -> list[str]:
-    runs = groupby(messages, key=lambda message: message.role)
-    return ["\n\n".join(message.text for message in run) for role, run in runs if role == "user"]
+    runs = groupby(messages, key=attrgetter("role"))
+    return ["\n\n".join([message.text for message in run]) for role, run in runs if role == "user"]
 
 
 def _split(turn: str, documents: Sequence[Document]) -> Parts:
@@ -101,17 +103,21 @@ def _split(turn: str, documents: Sequence[Document]) -> Parts:
     return Parts(question, turn.replace(question, "", 1))
 
 
+@lru_cache(maxsize=4)  # a sample's turns are asked for three times in a row
 def _find(text: str) -> str | None:
     """The question, or None when all of the text is."""
-    for inline in (label for label in _INLINE_LABELS if label in text):
+    for inline in filter(text.__contains__, _INLINE_LABELS):
         text = re.sub(f"(?<=[ .。])(?={inline})", "\n", text)
     if "\n" not in text and "<" not in text:
         return None
-    text = _ANSWER_LABEL.sub("", text).rstrip()
-    if tagged := _QUESTION_TAG.findall(text):
+    if last := _ANSWER_LABEL.search(text, max(0, len(text) - 32)):
+        text = text[: last.start()]
+    text = text.rstrip()
+    has_tags = "<" in text
+    if has_tags and (tagged := _QUESTION_TAG.findall(text)):
         return str(tagged[-1][1])
-    tag = _CONTEXT_TAG.search(text)
-    marks = list(_LABEL.finditer(text))
+    tag = _CONTEXT_TAG.search(text) if has_tags else None
+    marks = _labels(text)
     context = tag or next((mark for mark in marks if _CONTEXT_LABEL.fullmatch(mark[0])), None)
     if labels := [label for mark in marks if (label := _QUESTION_LABEL.match(text, mark.start()))]:
         # Documents that follow the question may have such labels of their own, as an FAQ does.
@@ -126,6 +132,12 @@ def _find(text: str) -> str | None:
     if context:
         return _either(text[: context.start()], _last_block(text[context.end() :]))
     return _unmarked(text)
+
+
+def _labels(text: str) -> list[re.Match[str]]:
+    """Tried where each line starts: a search would try every character."""
+    starts = accumulate((len(line) + 1 for line in text.split("\n")[:-1]), initial=0)
+    return [label for start in starts if (label := _LABEL.match(text, start))]
 
 
 def _unmarked(text: str) -> str | None:

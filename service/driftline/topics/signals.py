@@ -7,7 +7,7 @@ from zlib import crc32
 import msgspec
 
 from driftline.topics.question import split
-from driftline.topics.words import ends_of, is_unspaced, plain, words_of
+from driftline.topics.words import ends_of, is_unspaced, plain, vocabulary
 from driftline.traces import Trace
 from driftline.traces.requests.payloads import NOTHING
 from driftline.traces.sample import Inputs, ToolUse
@@ -71,7 +71,7 @@ def _calls_by_tool(steps: Sequence[Step]) -> dict[str, list[Step]]:
 
 def _stems(question: str) -> set[str]:
     """Short words are in any text. Of a long one, the start matches its other forms too."""
-    words = set(words_of(ends_of(question))) - _ASKING
+    words = vocabulary(ends_of(question)) - _ASKING
     return {w[:_STEM] for w in words if len(w) >= _SHORTEST_WORD or (not w.isascii() and _is_telling(w))}
 
 
@@ -80,7 +80,7 @@ def _is_telling(word: str) -> bool:
 
 
 def _overlap(stems: set[str], text: str) -> float | None:
-    return round(sum(stem in text for stem in stems) / len(stems), 2) if stems and text else None
+    return round(sum(map(text.__contains__, stems)) / len(stems), 2) if stems and text else None
 
 
 def _top_score(documents: Sequence[Document]) -> float | None:

@@ -1,7 +1,9 @@
 """A text's words in any script, and the hashed features that stand for them."""
 
 import re
+import string
 import unicodedata
+from itertools import filterfalse
 from zlib import crc32
 
 import regex
@@ -14,7 +16,11 @@ Features = tuple[int, ...]
 _SHARED = tuple(range(FEATURES))  # so that thousands of questions don't each hold their own integers
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
 _TOKEN = regex.compile(rf"({_UNSPACED}+)|([[\p{{L}}\p{{M}}]--{_UNSPACED}]+|\S)", regex.V1)
-_ASCII_TOKEN = re.compile(r"[a-z]+|\S")
+_ASCII = bytes(range(128))
+_LOWER = string.ascii_lowercase.encode()
+_ONLY_LETTERS = bytes(32 if code in _ASCII and code not in _LOWER else code for code in range(256))
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_NO_SIGNS = bytes(code for code in range(256) if code in _LOWER or code >= 128 or chr(code).isspace())
 _NUMBER = re.compile(r"\d+")
 _CHARACTER = regex.compile(r"\X")
 _STARTS_UNSPACED = regex.compile(_UNSPACED, regex.V1)
@@ -29,11 +35,22 @@ def ends_of(text: str, size: int = READ_AT_EACH_END) -> str:
     return text if len(text) <= 2 * size + 1 else f"{text[:size]}\n{text[-size:]}"
 
 
-def words_of(text: str) -> list[str]:
-    """Words and punctuation, in order. A script without spaces gives each pair of neighbouring characters."""
-    text = plain(text)
-    if text.isascii():
-        return _ASCII_TOKEN.findall(text)
+def vocabulary(text: str) -> set[str]:
+    """The words and signs of the `plain` text. A script without spaces gives each pair of neighbours.
+
+    Only the runs that aren't ASCII meet a pattern, since that is four times as slow.
+    """
+    text = unicodedata.normalize("NFKC", text).lower()
+    code = text.encode(errors="surrogatepass")
+    runs = set(code.translate(_ONLY_LETTERS).decode(errors="surrogatepass").split())
+    signs = code.translate(_ZEROS, _NO_SIGNS)
+    others = [] if text.isascii() else list(filterfalse(str.isascii, runs))
+    runs.difference_update(others)
+    runs.update(signs.decode(), _words_in_any_script(_NUMBER.sub("0", " ".join(others))) if others else ())
+    return runs
+
+
+def _words_in_any_script(text: str) -> list[str]:
     words: list[str] = []
     for unspaced, word in _TOKEN.findall(text):
         characters = characters_of(unspaced) if unspaced else ()
@@ -56,4 +73,5 @@ def feature_of(word: str) -> int:
 
 
 def features_of(question: str) -> Features:
-    return tuple(sorted(set(map(feature_of, set(words_of(ends_of(question)))))))
+    words = vocabulary(ends_of(question))
+    return tuple(sorted({_SHARED[crc32(word.encode("utf-8", "replace")) % FEATURES] for word in words}))

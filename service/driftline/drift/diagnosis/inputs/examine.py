@@ -10,7 +10,7 @@ from driftline.drift.diagnosis.inputs.growth import grown_topics
 from driftline.drift.diagnosis.inputs.likeness import MOST_FAMILIAR, Likeness, change_within
 from driftline.drift.diagnosis.inputs.signs import Row, signals_of, texts_vary
 from driftline.stats.paired import Difference, unpaired
-from driftline.topics.words import words_of
+from driftline.topics.words import vocabulary
 from driftline.traces.sample import Inputs
 
 FEWEST = 40
@@ -31,7 +31,7 @@ def examine(before: Sequence[Asked], since: Sequence[Asked], n: int) -> Evidence
     if min(len(before), len(since)) < FEWEST:
         return Evidence(n, varying)
     before, since = _without_templates(before, since)
-    words = {one.seq: set(words_of(one.question)) for one in (*before, *since)}
+    words = {one.seq: vocabulary(one.question) for one in (*before, *since)}
     likeness = Likeness(*([words[one.seq] for one in side] for side in (before, since)))
     sides = [list(zip(likeness.before, before, strict=True)), list(zip(likeness.since, since, strict=True))]
     old, new = (
