@@ -33,7 +33,7 @@ class Part(Struct, frozen=True, omit_defaults=True):
     text: str | None = None
 
 
-class Message(Struct, frozen=True, omit_defaults=True):
+class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     """One turn. `content` is a string unless the turn held media."""
 
     role: str
@@ -77,7 +77,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     output_tokens: int | None = None
 
 
-class Case(Struct, frozen=True):
+class Case(Struct, frozen=True, gc=False):
     """What the model was asked, the `documents` that it was given, and the right answer if one is known.
 
     For a whole `request`, `messages` are the user's own conversation, and `prompt` is what the final model
@@ -93,7 +93,7 @@ class Case(Struct, frozen=True):
     prompt: tuple[Message, ...] = ()
 
 
-class Answer(Struct, frozen=True, omit_defaults=True):
+class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
     """What the model gave back. `text` is None when it wasn't recorded, and "" when it was empty.
 
     A request's answer has the `steps` that led to it. No evaluator scores an `incomplete` one: a part
@@ -109,7 +109,7 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     incomplete: bool = False
 
 
-class Score(Struct, frozen=True, array_like=True):
+class Score(Struct, frozen=True, array_like=True, gc=False):
     """A value in [0, 1], higher is better; or None, which is *unscored* and never counts as 0 or 1.
 
     An unscored reason is a short code from a fixed set, fit for a metric label.

@@ -25,7 +25,7 @@ class Worker:
         self.name = name
         self.failed = False
         self.pause = Pause()
-        self._step, self.every, self._rest = step, every, rest
+        self._step, self.every, self.rest = step, every, rest
         self._woken = threading.Event()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
@@ -54,7 +54,7 @@ class Worker:
                 with self.pause.working():
                     more, last_error = self._step(), None
                 if not more:
-                    self._stopping.wait(self._rest)
+                    self._stopping.wait(self.rest)
                     self._woken.wait(self.every)
             except StoreError as error:
                 if str(error) != last_error:  # the log may be on the disk that is full

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import pytest
 
+from driftline.ingest.arms import arm_of
 from driftline.ingest.budget import DRAWS, Budget
 
 HOUR, STRETCH = 3600, 300
@@ -121,3 +122,19 @@ def test_crashes_and_resends_keep_the_samples_of_an_unbroken_run(seed):
             sampler.restart()
             position = max(0, position - rng.randrange(300))
     assert kept == Sampler().offer(traces) == sampler.offer(traces)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_passing_over_high_draws_changes_neither_the_sample_nor_the_state(seed):
+    """A write forgets which draws may be passed over, so one after each trace passes over none."""
+    rng = random.Random(seed)
+    plans = lambda rng: rng.choices([(), ("plan=free",), ("plan=pro",)], [5, 90, 2])[0]  # noqa: E731
+    arms = [arm_of("1", "m"), arm_of("2", "m")]
+    traces = [
+        (*t, 1.0, arms[rng.random() < 0.05]) for t in stream([600, 600, 3000, 600, 50, 600], seed, plans)
+    ]
+    traces += rng.sample(traces, 500)
+    at_once, singly = Sampler(), Sampler()
+    kept = at_once.offer(traces)
+    assert kept == {trace: p for one in traces for trace, p in singly.offer([one]).items()}
+    assert at_once.stored == singly.stored and 40 < len(kept) < 200

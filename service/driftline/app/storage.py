@@ -69,6 +69,7 @@ class Storage:
             store, self.ledger, self.book, config.retention, clock, self.monitor.save
         )
         self.housekeeper.after_texts_expire = self.monitor.expired
+        self._watcher = Worker("monitor", self._watch, every=1.0)
         self._retention = Worker("retention", self.housekeeper.step, every=self.housekeeper.every)
         self.notifier = Notifier(store, clock, lambda: self.catching_up, self.monitor.save)
         self._means.on_saving = self.notifier.record
@@ -106,7 +107,7 @@ class Storage:
     def start(self, reads_backlog: Callable[[], bool]) -> None:
         """Watch for drift, and do the upkeep. `reads_backlog` says whether old traces are still coming in."""
         self._reads_backlog, run = reads_backlog, self._process.run
-        watcher = run(Worker("monitor", self._watch, every=1.0, rest=0.1))
+        watcher = run(self._watcher)
         self.ledger.listeners.append(watcher.wake)
         self.runs.listeners.append(watcher.wake)
         self.book.listeners.append(watcher.wake)
@@ -190,6 +191,7 @@ class Storage:
     def _watch(self) -> bool:
         # Alerts wait until the monitor has read all that a new group's backlog brought.
         unread = self._reads_backlog()
+        self._watcher.rest = 1.0 if unread else 0.1  # a step costs much the same, however little it reads
         more = self.join_feedback() | self.monitor.step()
         self._backlog_unread = unread or (self._backlog_unread and more)
         return more

@@ -23,7 +23,7 @@ BUSY_SILENCE_S = 120.0  # in a backlog, one batch can take long, and holds up a 
 LONGEST_WAIT_S = 300.0
 OVERHEAD_BYTES = 1000
 BATCH_RECORDS, BATCH_BYTES = 3000, 6 * 2**20
-_SLACK = 1.25
+_SLACK = 1.5
 _moment, _number, _size = attrgetter("moment"), attrgetter("number"), attrgetter("size")
 
 

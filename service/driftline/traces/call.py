@@ -82,7 +82,7 @@ class Call(Struct):
 
     def trace(self) -> Trace:
         attributes = self.attributes
-        for key in sorted(_RANKS.keys() & attributes.keys(), key=_RANKS.__getitem__):
+        for key in sorted(filter(_RANKS.__contains__, attributes), key=_RANKS.__getitem__):
             if (value := as_text(attributes.pop(key))) and not getattr(self, _FIELD_OF[key]):
                 setattr(self, _FIELD_OF[key], value)
         finish = as_ending(self.finish)

@@ -14,7 +14,7 @@ FIELDS = frozenset({"id", "task", "model", "conversation", "user", "finish_reaso
 """The fields that selectors and slices can name. Any other name is an attribute's."""
 
 
-class Trace(Struct, frozen=True, omit_defaults=True):
+class Trace(Struct, frozen=True, omit_defaults=True, gc=False):
     """`time` is in seconds since the epoch. `output` is None when it wasn't recorded, "" when empty."""
 
     messages: tuple[Message, ...]
@@ -127,7 +127,7 @@ class Rejection(Struct, frozen=True):
     detail: str
 
 
-class Record(Struct, frozen=True):
+class Record(Struct, frozen=True, gc=False):
     """What a source hands over.
 
     `position` says where it stood, in a way that a second reading of the source repeats: it is the

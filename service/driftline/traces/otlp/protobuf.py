@@ -1,6 +1,7 @@
 """OTLP's binary encoding."""
 
 import math
+import threading
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -26,6 +27,7 @@ from driftline.traces.otlp.signals import (
 )
 
 _ERROR = trace_pb2.Status.STATUS_CODE_ERROR
+_SCRATCH_BYTES = 2**18
 _MARKS = tuple(mark.encode() for mark in MARKS)
 
 
@@ -51,6 +53,23 @@ def _lenient_classes() -> list[Any]:
 
 
 _Envelope, _Span, _LogRecord, _KeyValue = _lenient_classes()
+
+
+class _Scratch(threading.local):
+    """Messages to parse into, again and again. A new one for each value is slower, and has protobuf hand
+    the process's free memory back to the system. They grow with each use, so they are replaced in time."""
+
+    span: Any
+    pair: Any
+    _room = 0
+
+    def make_room(self, size: int) -> None:
+        self._room -= size
+        if self._room <= 0:
+            self.span, self.pair, self._room = _Span(), _KeyValue(), _SCRATCH_BYTES - size
+
+
+_scratch = _Scratch()
 
 
 def read_protobuf(payload: bytes) -> list[Signal]:
@@ -98,9 +117,10 @@ def _is_marked(item: bytes) -> bool:
 
 
 def _signal(item: bytes, resource: dict[str, Any], scope: str) -> Signal:
+    _scratch.make_room(len(item))
     # A log record gives these two field numbers other wire types, so it can't be taken for a span.
     try:
-        span = _Span.FromString(item)
+        (span := _scratch.span).ParseFromString(item)
         if span.trace_id or span.start_time_unix_nano:
             return _span(span, resource, scope, len(item))
     except DecodeError:
@@ -158,7 +178,8 @@ def _pair(pair: Any) -> tuple[str, Any]:
 
 @memo
 def _decoded_pair(encoded: bytes) -> tuple[str, Any]:
-    return _pair(_KeyValue.FromString(encoded))
+    (pair := _scratch.pair).ParseFromString(encoded)
+    return _pair(pair)
 
 
 def _value(value: Any) -> Any:
