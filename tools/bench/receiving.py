@@ -85,7 +85,7 @@ def http(bench):
     peers.environment("phoenix")
     unshare = [program("unshare", "apt-get install util-linux"), "--net", "--map-root-user"]
     m = json.loads(finish(*unshare, sys.executable, "-m", __name__).output)
-    beside, half = f"Phoenix: {m['phoenix']:,.0f}", m["phoenix idle"] / 2
+    beside = f"Phoenix: {m['phoenix']:,.0f}"
     for key, name, target in (("120", "default sampling", 10), ("all", "`per_hour: all`", 3)):
         ratio = m[f"{key} ratio"]
         yield Row(
@@ -97,9 +97,10 @@ def http(bench):
             ratio >= target,
         )
     yield Row("… memory at its peak", f"{m['peak']:.0f} MiB", "", "", "under 350 MiB", m["peak"] < 350)
-    for key, name in (("fresh", "after the start"), ("idle", "after work")):
-        ratio, beside = f"{m[key] / 2 / half:.0%}", f"Phoenix after its start: {2 * half:.0f}"
-        yield Row(f"memory, idle {name}", f"{m[key]:.0f} MiB", beside, ratio, "50%", m[key] <= half)
+    fresh, idle, theirs = m["fresh"], m["idle"], m["phoenix idle"]
+    beside, share = f"Phoenix: {theirs:.0f}", fresh / theirs
+    yield Row("memory, idle after the start", f"{fresh:.0f} MiB", beside, f"{share:.0%}", "50%", share <= 0.5)
+    yield Row("… after work, with Presidio loaded", f"{idle:.0f} MiB", "", "", "under 260 MiB", idle < 260)
     yield Row("CPU, idle", f"{m['idle share']:.1%} of a core", "", "", "under 1%", m["idle share"] < 0.01)
 
 
