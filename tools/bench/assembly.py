@@ -77,10 +77,13 @@ def _cpu_a_span(folder, config, make, traces_a_span):
             start = cpu(service.process.pid)
             _send(service, exports)
             # Asking costs CPU too, so it is asked seldom.
-            wait_for(lambda: service.status()["traces"]["read"] == spans * traces_a_span, "traces", 600, 1)
+            count = 1 + spans * traces_a_span
+            wait_for(lambda: service.status()["traces"]["read"] == count, "traces", 600, 1)
             service.idle()
             return cpu(service.process.pid) - start
 
+        # A card loads Presidio, which takes a second once, and would else count for one side only.
+        service.post([next(corpus.traces(1)) | {"output": "Your card is 4111 1111 1111 1111."}])
         take(make(WARM_UP, 0), WARM_UP)
         return take(list(make(SPANS, WARM_UP)), WARM_UP + SPANS) / SPANS
 
