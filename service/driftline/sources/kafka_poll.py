@@ -25,9 +25,6 @@ class Poller(Deserializer):  # type: ignore[misc]
 
     def __init__(self) -> None:
         self._records, self._size = 16, 0
-        # The client copies each fetch several times, into pages that glibc would map anew for each copy.
-        # Once it has freed a block this large, it keeps twice as much for reuse: see mallopt(3).
-        bytes(4 * POLL_BYTES)
 
     def deserialize(self, topic: str, headers: object, data: bytes | None) -> object:
         if self._size >= POLL_BYTES:
