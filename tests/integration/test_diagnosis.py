@@ -5,6 +5,7 @@ import math
 import random
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -110,6 +111,22 @@ def test_each_change_gets_exactly_its_own_cause(case, history, tmp_path):
             worst = report["worse"][0]
             assert (worst["old"]["score"], worst["new"]["score"]) == (1, 0)
             assert (worst["old"]["answer"] == worst["new"]["answer"]) == (case == "judge")
+
+
+def test_an_open_incident_is_shown_whole_while_the_monitor_is_busy(history, tmp_path):
+    shop = history(tmp_path)
+    with shop.serving(tmp_path) as service, ThreadPoolExecutor(1) as visitor:
+        shop.skill["prod"] = 0.5
+        (brief,) = told(send(service, shop, 250))
+        with service.app.monitor.alone():
+            route, page = (
+                visitor.submit(service.http.get, f"{root}/incidents/{brief['id']}").result(30)
+                for root in ("/api/v1", "")
+            )
+        whole = route.json()
+        assert len(whole["worse"]) > len(brief["worse"]) == 3
+        assert whole | {"worse": whole["worse"][:3]} == brief
+        assert whole["worse"][-1]["anchor"] in page.text
 
 
 def test_a_worse_model_and_harder_traffic_at_once_are_both_named(history, tmp_path):

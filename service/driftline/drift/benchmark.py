@@ -22,7 +22,6 @@ from driftline.drift.detection.watch import End, Report
 from driftline.drift.diagnosis.diagnoser import Diagnoser, Health
 from driftline.drift.diagnosis.edits import Diffs
 from driftline.drift.documents import ANCHORS, INCIDENTS, PASS_WATCHES, SERIES, TALLIES, Kind, Numbers
-from driftline.drift.examples import Example, examples_of
 from driftline.drift.feedback import FeedbackSeries
 from driftline.drift.incidents.canaries import take_canaries
 from driftline.drift.incidents.falls import is_later_fall, regroup
@@ -30,6 +29,7 @@ from driftline.drift.incidents.incident import Incident
 from driftline.drift.incidents.journal import Journal, is_harmless, new_normal
 from driftline.drift.incidents.rebuilding import resume
 from driftline.drift.incidents.verdicts import step_anchors
+from driftline.drift.open_examples import OpenExamples
 from driftline.drift.sharpness import sharpness_of
 from driftline.drift.topics import TopicViews
 from driftline.drift.views import BenchmarkView, SilentView, anchors_view, incident_views, score_view
@@ -99,7 +99,7 @@ class Benchmark:
         self._mode: Mode | None = None
         self._seen: object = None
         self._shown: object = None
-        self._examples: dict[str, tuple[object, list[Example]]] = {}
+        self.examples = OpenExamples(self._means.versions, self._means.runs)
         self._changed, self._unsaved_samples, self._saved_outline = False, 0, self._outline()
         self._save_at = self._sweep_at = 0.0
 
@@ -176,7 +176,8 @@ class Benchmark:
             self._seen = None
 
     def forgotten(self) -> None:
-        self._examples, self._seen = {}, None
+        self._seen = None
+        self.examples.clear()
         self._questions.clear()
         self._topics.clear()
         self._diffs.clear()
@@ -408,7 +409,9 @@ class Benchmark:
                     for one in scores
                 ]
                 + (self.feedback.views() if self.feedback else []),
-                incident_views(self.journal.all.values(), self._worse, self._diffs.of, self._topics.of),
+                incident_views(
+                    self.journal.all.values(), self.examples.brief, self._diffs.of, self._topics.of
+                ),
                 [
                     SilentView(
                         group[0].model, tally.assessed, tally.failures, weighted_estimate(tally.window)
@@ -418,16 +421,6 @@ class Benchmark:
                 newest_at=None if self._mode == "scanning" else max(times, default=None),
             )
         self.view = msgspec.structs.replace(view, anchors=status, anchor_set=anchors)
-
-    def _worse(self, incident: Incident) -> list[Example]:
-        if incident.closed_by:
-            self._examples.pop(incident.id, None)
-            return []
-        diagnosis, means = incident.diagnosis, self._means
-        if self._examples.get(incident.id, (None,))[0] != (basis := (diagnosis.worse, incident.causes)):
-            found = examples_of(diagnosis, incident.evaluator, means.versions, means.runs, 3, 300)
-            self._examples[incident.id] = basis, found
-        return self._examples[incident.id][1]
 
     def _anchored(self) -> list[Incident]:
         return [incident for incident in self.journal.open.values() if incident.anchored]

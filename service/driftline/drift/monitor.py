@@ -106,6 +106,11 @@ class Monitor:
 
     def incident(self, name: str) -> IncidentView:
         """With more of the anchors that got worse than the status has, and their whole text."""
+        # An open one is what a page links to. It must not wait for the steps, which under load take seconds.
+        for benchmark in list(self._benchmarks.values()):
+            shown = next((view for view in benchmark.view.incidents if view.id == name), None)
+            if shown and (whole := benchmark.examples.whole(name)) is not None:
+                return msgspec.structs.replace(shown, worse=whole)
         with self._lock:
             incident, means = self._find(name), self._means
             worse = examples_of(
