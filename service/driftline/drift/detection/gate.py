@@ -19,7 +19,7 @@ UNTIMED_GAP_S = REPEAT_S / 120  # without times, 120 samples count as an hour
 _RECENT = 100
 _FORGET_EVERY = 16
 _MOST_HELD = 1000
-_MOST_REMEMBERED = 5000  # or a few more, until it is time to forget
+_MOST_REMEMBERED = 5000
 
 
 class Item(Struct, frozen=True, array_like=True):
@@ -134,7 +134,7 @@ class Gate(Struct):
     def _remember(self, memory: dict[str, float], key: str, moment: float, span: float) -> None:
         memory.pop(key, None)
         memory[key] = moment
-        if len(memory) % _FORGET_EVERY:
+        if len(memory) <= _MOST_REMEMBERED and len(memory) % _FORGET_EVERY:
             return
         # A few traces that are dated ahead must not make all else look old.
         now = min(moment, median(self.times)) if self.times else moment
