@@ -25,8 +25,7 @@ def mask(prompt: str) -> str:
 
 
 def release_of(trace: Trace) -> str:
-    release = trace.attributes.get(RELEASE_KEYS[0]) or trace.attributes.get(RELEASE_KEYS[1])
-    return "" if release is None else as_text(release) or ""
+    return as_text(trace.attributes.get(RELEASE_KEYS[0]) or trace.attributes.get(RELEASE_KEYS[1])) or ""
 
 
 def facets_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> dict[str, str]:

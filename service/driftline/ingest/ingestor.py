@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from driftline.clock import HOUR, Clock
 from driftline.config import Config
 from driftline.feedback.notes import Notes
-from driftline.ingest.facts import facts_of, for_sample, shows_template
+from driftline.ingest.facts import RELEASE_KEYS, facts_of, for_sample, shows_template
 from driftline.ingest.feedback import Noting
 from driftline.ingest.flaws import RecentFlaws
-from driftline.ingest.picking import TOO_MANY_TASKS, Pick, Picked, Picker
+from driftline.ingest.picking import Pick, Picked, Picker
 from driftline.ingest.recent import Marks
 from driftline.ingest.sampling import Sampling
 from driftline.ingest.sink import RemembersSamples, Sink
@@ -95,7 +95,7 @@ class Ingestor:
             hasher,
             self.redactor,
             self._lock,
-            self._warn,
+            self._tell_once,
             relayed=relayed,
         )
         self.pause = Pause()
@@ -109,10 +109,7 @@ class Ingestor:
         self.noting.configure(config)
         self._picker.configure(config, rules)
         named = (name for b in config.benchmarks.values() for name in (*(b.match or ()), *b.slices))
-        self._named_attributes = {name.removeprefix("attributes.") for name in named} | {
-            "release",
-            "service.version",
-        }
+        self._named_attributes = {name.removeprefix("attributes.") for name in named}.union(RELEASE_KEYS)
         for joiner in self._joiners:
             joiner.units, joiner.requests.wait = config.units, config.request_wait
 
@@ -276,9 +273,8 @@ class Ingestor:
             traffic.benchmarks[name].absorb(tally)
             self._recent[name].absorb(tally.flaws, now)
 
-    def _warn(self, message: str) -> None:
-        """Once. Of traces' times, a file's reader tells by itself."""
-        if (self.log_rejections or message == TOO_MANY_TASKS) and message not in self._told:
+    def _tell_once(self, message: str, always: bool) -> None:
+        if (always or self.log_rejections) and message not in self._told:
             self._told.add(message)
             log.warning(message)
 

@@ -32,7 +32,7 @@ from driftline_evaluators.core import evaluate_each
 FURTHEST_FUTURE_S = 366 * DAY
 _UNTIMED = "some traces have no time, so they are sampled by when they arrive"
 _EARLY = "some traces are dated over an hour ahead; check the senders' clocks and time zones"
-TOO_MANY_TASKS = (
+_TOO_MANY_TASKS = (
     f"over {MAX_AUTOMATIC_BENCHMARKS} tasks: later ones count as unmatched; name the benchmarks in a config"
 )
 
@@ -87,7 +87,7 @@ class Picker:
     """Thread safe. It holds `lock` only to count and to consult the budget, and never while a rule runs.
 
     When `relayed`, which values of a slice keep their names is the scorer's to say: samplers would each say
-    otherwise. `warn` may be told the same thing many times.
+    otherwise. `warn` is given a message, perhaps many times, and whether to log it in a scan too.
     """
 
     def __init__(
@@ -98,7 +98,7 @@ class Picker:
         hasher: Hasher,
         redactor: Redactor,
         lock: threading.Lock,
-        warn: Callable[[str], None],
+        warn: Callable[[str, bool], None],
         *,
         relayed: bool,
     ) -> None:
@@ -144,7 +144,7 @@ class Picker:
                 continue
             digest, time = digest_of(record, trace), trace.time
             if time is None or time > latest:
-                self._warn(_UNTIMED if time is None else _EARLY)
+                self._warn(_UNTIMED if time is None else _EARLY, False)
                 time = time if time and time < picked.now + FURTHEST_FUTURE_S else None
             draw, moment = int.from_bytes(digest[:DRAW_BYTES]), time or record.arrived
             model, arm = self._arm(trace)
@@ -158,7 +158,8 @@ class Picker:
         traces, wanted = [one.trace for one in matched], self._config.benchmark(name).slices
         named = [slices_of(t, wanted, self._redactor) for t in traces] if wanted else [()] * len(traces)
         tally = picked.counts.benchmarks[name] = self._traffic.benchmarks[name].blank()
-        tally.flaws.add([one.flaw for one in matched], traces, wanted)
+        all_sliced = sum(map(len, named)) == len(wanted) * len(traces)
+        tally.flaws.add([one.flaw for one in matched], traces, () if all_sliced else wanted)
         scores = self._score(name, traces)
         values = {rule: [score.value for score in own] for rule, own in scores.items()}
         rows = list(zip(*values.values(), strict=True) if values else repeat((), len(traces)))
@@ -212,7 +213,7 @@ class Picker:
         name = self._redactor.label(trace.task).strip() or "default"
         with self._lock:
             if not self._sampling.has_room(name):
-                self._warn(TOO_MANY_TASKS)
+                self._warn(_TOO_MANY_TASKS, True)
                 return []
             if name not in self._traffic.benchmarks:
                 self._traffic.benchmarks[name] = self._counts_of(name)

@@ -16,9 +16,8 @@ Features = tuple[int, ...]
 _SHARED = tuple(range(FEATURES))  # so that thousands of questions don't each hold their own integers
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
 _TOKEN = regex.compile(rf"({_UNSPACED}+)|([[\p{{L}}\p{{M}}]--{_UNSPACED}]+|\S)", regex.V1)
-_ASCII = bytes(range(128))
 _LOWER = string.ascii_lowercase.encode()
-_ONLY_LETTERS = bytes(32 if code in _ASCII and code not in _LOWER else code for code in range(256))
+_ONLY_LETTERS = bytes(code if code in _LOWER or code >= 128 else ord(" ") for code in range(256))
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NO_SIGNS = bytes(code for code in range(256) if code in _LOWER or code >= 128 or chr(code).isspace())
 _NUMBER = re.compile(r"\d+")
@@ -73,5 +72,4 @@ def feature_of(word: str) -> int:
 
 
 def features_of(question: str) -> Features:
-    words = vocabulary(ends_of(question))
-    return tuple(sorted({_SHARED[crc32(word.encode("utf-8", "replace")) % FEATURES] for word in words}))
+    return tuple(sorted(set(map(feature_of, vocabulary(ends_of(question))))))
