@@ -56,18 +56,11 @@ def _cookies(text: Text, match: re.Match[str]) -> Iterator[Span]:
 
 
 DETECTORS = (
-    at_words(
-        "PASSWORD",
-        _PROGRAMS,
-        "|".join(_PROGRAMS.values()),
-        _password,
-        (" -", "\t-", "\n-", "|", "identified "),
-    ),
+    at_words("PASSWORD", _PROGRAMS, "|".join(_PROGRAMS.values()), _password),
     at_words("API_KEY", ["cookie", "-b "], _COOKIES, _cookies),
     at_words(
         "API_KEY",
         ["sessionid=", "sessid=", ".sid=", "_session="],
         r"(?ai)[\w.]+=(?=[\w.%-]{0,64}\d)([\w.%+/=-]{16,})",
-        signs=("=",),
     ),
 )

@@ -107,9 +107,7 @@ def _key(text: Text, match: re.Match[str]) -> Iterator[Span]:
 
 
 DETECTORS = (
-    at_words("API_KEY", [prefix for prefix in _PREFIXES if "_" in prefix], _PREFIXED, signs=("_",)),
-    at_words("API_KEY", [prefix for prefix in _PREFIXES if "-" in prefix], _PREFIXED, signs=("-",)),
-    at_words("API_KEY", [prefix for prefix in _PREFIXES if not {*"_-"} & {*prefix}], _PREFIXED),
+    at_words("API_KEY", _PREFIXES, _PREFIXED),
     at_words(
         "API_KEY",
         ["-----begin "],

@@ -5,8 +5,11 @@ patterns that go through a whole text take their first character, and only then 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+
+import ahocorasick
 
 Span = tuple[int, int]
 Asked = dict[tuple[str, ...], list[bool]]
@@ -21,13 +24,45 @@ def fold(text: str) -> str:
     return text.encode("ascii", "replace").lower().translate(_ZEROS).decode()
 
 
+class Words:
+    """Finds the words of `spellings_of` in one pass, however many they are.
+
+    The library keeps the GIL. One that lets go of it waits 5 ms for each short text beside a busy thread.
+    """
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for word in words:
+            self._automaton.add_word(word, word)
+        self._automaton.make_automaton()
+
+    def places(self, plain: str) -> dict[str, list[int]]:
+        """Where each word that the text has starts."""
+        found: dict[str, list[int]] = defaultdict(list)
+        for last, word in self._automaton.iter(_folded_in_ascii(plain)):
+            found[word].append(last + 1 - len(word))
+        return found
+
+
+def spellings_of(words: Iterable[str]) -> frozenset[str]:
+    """What to look for, to find the words in any letter case."""
+    cased = (case(word) for word in words for case in (str, str.capitalize, str.upper))
+    return frozenset(map(_folded_in_ascii, cased))
+
+
+def _folded_in_ascii(text: str) -> str:
+    """As `fold`, but what isn't ASCII stays."""
+    return text.encode(errors="surrogatepass").lower().translate(_ZEROS).decode(errors="surrogatepass")
+
+
 class Text:
     """A text while it is searched. It shares `asked` with the other texts of its trace."""
 
-    __slots__ = ("_answers", "asked", "folded", "plain")
+    __slots__ = ("_answers", "asked", "folded", "plain", "words")
 
-    def __init__(self, plain: str, asked: Asked) -> None:
+    def __init__(self, plain: str, asked: Asked, words: Words) -> None:
         self.plain, self.folded, self.asked = plain, fold(plain), asked
+        self.words = words.places(plain)
         self._answers: dict[tuple[int, str], bool] = {}
 
     def lead(self, place: int) -> str:
@@ -43,14 +78,9 @@ class Text:
             answer = self._answers[id(words), lead] = bool(words.search(lead.lower()))
         return answer
 
-    def places(self, hints: Iterable[str]) -> list[int]:
-        """Where each of the hints starts, in order."""
-        found = []
-        for hint in hints:
-            within, place = self.folded if hint.isascii() else self.plain, -1
-            while (place := within.find(hint, place + 1)) >= 0:
-                found.append(place)
-        return sorted(found)
+    def places(self, words: frozenset[str]) -> list[int]:
+        """Where each of these words starts, in order."""
+        return sorted([place for word, places in self.words.items() if word in words for place in places])
 
 
 Confirm = Callable[[Text, re.Match[str]], Iterable[Span]]
@@ -59,16 +89,17 @@ Confirm = Callable[[Text, re.Match[str]], Iterable[Span]]
 
 @dataclass(frozen=True, slots=True)
 class Detector:
-    """`hints` and `digits` are only for speed.
+    """`words`, `hints` and `digits` are only for speed.
 
-    Every text with a finding must hold one of the hints once it is folded (or as it is, for a hint that
-    isn't ASCII), and that many digits with nothing but punctuation between.
+    Every text with a finding must hold one of the `words`, or else: one of the `hints` once it is folded,
+    and that many `digits` with nothing but punctuation between.
     """
 
     entity: str
     hints: tuple[str, ...]
     search: Callable[[Text], Iterable[Span]]
     digits: int = 0
+    words: frozenset[str] = frozenset()
 
 
 def whole(_: Text, match: re.Match[str]) -> Iterable[Span]:
@@ -88,31 +119,18 @@ def everywhere(
     return Detector(entity, hints, search, digits)
 
 
-def hints_for(words: Iterable[str]) -> tuple[str, ...]:
-    spellings = (
-        [fold(word)] if word.isascii() else [word, word.capitalize(), word.upper()] for word in words
-    )
-    return tuple(dict.fromkeys(hint for group in spellings for hint in group))
-
-
-def at_words(
-    entity: str, words: Iterable[str], candidates: str, confirm: Confirm = whole, signs: tuple[str, ...] = ()
-) -> Detector:
-    """Tries the pattern only where one of the words starts, in any letter case.
-
-    `signs` are fewer hints than the words, if there are such.
-    """
-    pattern = re.compile(candidates)
-    hints = hints_for(words)
+def at_words(entity: str, words: Iterable[str], candidates: str, confirm: Confirm = whole) -> Detector:
+    """Tries the pattern only where one of the words starts, in any letter case."""
+    pattern, spellings = re.compile(candidates), spellings_of(words)
 
     def search(text: Text) -> Iterator[Span]:
         free = 0
-        for place in text.places(hints):
+        for place in text.places(spellings):
             if place >= free and (match := pattern.match(text.plain, place)):
                 free = match.end()
                 yield from confirm(text, match)
 
-    return Detector(entity, signs or hints, search)
+    return Detector(entity, (), search, words=spellings)
 
 
 def before(match: re.Match[str], words: re.Pattern[str], reach: int = 48) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Generator, Iterator
 from functools import cache
 
 from driftline.privacy import keys
-from driftline.privacy.detector import Text, hints_for
+from driftline.privacy.detector import Text, spellings_of
 
 Field = tuple[int, int, str]
 """The start and the end of a value, and its key."""
 
-_HINTS = hints_for(
+WORDS = spellings_of(
     (
         *("pass", "pw", "contrase", "пароль", "pin", "cv", "key", "token", "secret", "cookie"),
         *("ssn", "social", "phone", "mobil", "tel", "cell", "fax", "card"),
@@ -46,10 +46,10 @@ _LONGEST_HEADER = 2000
 
 
 def fields(text: Text) -> Iterator[Field]:
-    if not _STRUCTURE.search(text.plain):
+    if WORDS.isdisjoint(text.words) or not _STRUCTURE.search(text.plain):
         return
     read = 0  # lines up to here have been tried as a header, or were a table's rows
-    for place in text.places(_HINTS):
+    for place in text.places(WORDS):
         if match := _NAMED.match(text.plain, place):
             yield from _named(match)
         if place >= read and (read := text.plain.find("\n", place) + 1 or len(text.plain)) < len(text.plain):

@@ -16,9 +16,8 @@ from cachetools import LRUCache
 from msgspec import Struct
 
 from driftline.config import PrivacyConfig
-from driftline.privacy import addresses, cards, credentials, keys, phones, presidio, spelling
-from driftline.privacy.detector import Asked, Detector, Text
-from driftline.privacy.fields import fields
+from driftline.privacy import addresses, cards, credentials, fields, keys, phones, presidio, spelling
+from driftline.privacy.detector import Asked, Detector, Text, Words
 from driftline.privacy.names import Names
 from driftline.privacy.standins import is_stand_in
 
@@ -77,6 +76,7 @@ class Finder:
         self._detectors = [
             (detector, "0" * detector.digits) for detector in detectors if detector.entity in self.entities
         ]
+        self._words = Words(fields.WORDS.union(*(detector.words for detector in detectors)))
         self._patterns = [(name, regex.compile(p)) for name, own in config.patterns.items() for p in own]
         wildcards = (translate(re.sub(r"[\[?]", r"[\g<0>]", entry)) for entry in config.allow)
         self._allowed = re.compile("|".join(wildcards), re.IGNORECASE) if config.allow else None
@@ -147,7 +147,7 @@ class Finder:
         if key and (entity := keys.secret_under(key, plain)):
             yield 0, len(plain), entity
         lead = key and keys.as_lead(key)
-        text, shift = Text(lead + plain, deadline.asked), len(lead)
+        text, shift = Text(lead + plain, deadline.asked, self._words), len(lead)
         for start, end, entity in self._built_in(text):
             yield start - shift if start > shift else 0, end - shift, entity
         deadline.check()
@@ -158,7 +158,7 @@ class Finder:
 
     def _built_in(self, text: Text) -> Iterator[Place]:
         named = {
-            (start, end): keys.entity_under(key, text.plain[start:end]) for start, end, key in fields(text)
+            (start, end): keys.entity_under(key, text.plain[start:end]) for start, end, key in fields.fields(text)
         }
         for detector in self._likely(text):
             for span in detector.search(text):
@@ -167,7 +167,7 @@ class Finder:
         yield from ((start, end, entity) for (start, end), entity in named.items() if entity)
 
     def _secrets(self, plain: str, deadline: Deadline) -> Iterator[Place]:
-        text = Text(plain, deadline.asked)
+        text = Text(plain, deadline.asked, self._words)
         for detector in credentials.DETECTORS:
             if detector.entity in self.entities:
                 yield from ((start, end, detector.entity) for start, end in detector.search(text))
@@ -176,11 +176,15 @@ class Finder:
     def _likely(self, text: Text) -> list[Detector]:
         """Looking for a few plain strings is many times cheaper than running each pattern."""
         packed = text.folded.encode().translate(None, _BETWEEN_DIGITS).decode()
-        holds = (text.folded if text.plain.isascii() else text.folded + text.plain).__contains__
+        holds, words = text.folded.__contains__, text.words
         return [
             detector
             for detector, digits in self._detectors
-            if digits in packed and any(map(holds, detector.hints))
+            if (
+                words and not detector.words.isdisjoint(words)
+                if detector.words
+                else digits in packed and any(map(holds, detector.hints))
+            )
         ]
 
 
