@@ -11,7 +11,7 @@ from driftline.store import Store
 from driftline.store.series import latest_samples
 from driftline.topics import learning
 from driftline.topics.naming import nameable, spelled, telling
-from driftline.topics.words import feature_of, features_of
+from driftline.topics.words import feature_of, features_of, vocabulary
 from driftline.traces import Sample, SampleFacts, Trace
 from driftline_evaluators import Message
 from tools.study.topics import topics_of
@@ -150,3 +150,8 @@ def test_unreadable_topics_are_learned_anew_under_fresh_ids(quick):
     add(Ledger(store, parse_config(""), float), texts[150:], 150)
     found = [topic for topic, _ in stored(store)]
     assert min(found[250:]) > max(found[100:150])
+
+
+@pytest.mark.parametrize("text", ["", "Où est l'été 2024?", "退款何时到账 a\x1cb \ud800", "a\x00b \x85 c"])
+def test_a_question_s_features_are_those_of_its_words(text):
+    assert features_of(text) == tuple(sorted(set(map(feature_of, vocabulary(text)))))

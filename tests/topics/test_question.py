@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from driftline.topics.question import question_of, split
+from driftline.topics.question import question_alone, question_of, split
 from driftline.topics.signals import inputs_of
 from driftline.traces.native import read_native
 from driftline.traces.sample import Inputs, ToolUse
@@ -64,6 +64,12 @@ def test_a_later_turn_is_about_what_came_first():
 def test_a_long_question_is_never_cut_inside_a_word():
     text = "so " * 97 + "kim.lee@example.org " + "and " * 9000 + "kim.lee@example.org" + " so" * 97
     assert set(question_of(read_native({"input": text})).split()) == {"so"}
+
+
+def test_a_question_that_is_kept_alone_is_the_same_question():
+    asked = "Which is right?\n\n" + "The kettle boils. " * 20
+    trace = read_native({"input": f"Context: Refunds take a week.\nQuestion: {asked}"})
+    assert question_of(question_alone(trace)) == question_of(trace) == asked.strip()
 
 
 def inputs(**fields):

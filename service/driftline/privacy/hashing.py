@@ -26,11 +26,13 @@ def id_kind(key: str) -> str | None:
 
 class Hasher:
     def __init__(self, key: bytes) -> None:
-        self._key = key
+        self._keyed = hmac.new(key, digestmod="sha256")
 
     def __call__(self, *parts: str) -> str:
         """128 bits, in hexadecimal."""
-        return hmac.digest(self._key, "\x1f".join(parts).encode(), "sha256")[:16].hex()
+        mac = self._keyed.copy()  # `hmac.digest` would let go of the GIL, and wait to get it back
+        mac.update("\x1f".join(parts).encode())
+        return mac.hexdigest()[:32]
 
     @property
     def fingerprint(self) -> str:

@@ -61,7 +61,10 @@ class Parts(NamedTuple):
 def question_of(trace: Trace) -> str:
     """What a conversation began with, and its last turn, which may only say thanks. If long, its ends."""
     turns = _user_turns(trace.messages)
-    question = "\n".join(_split(turn, trace.documents).question for turn in turns[:1] + turns[1:][-1:])
+    asked = turns[:1] + turns[1:][-1:]
+    if not is_question_alone(trace):  # or a part of that question might be taken for all of it
+        asked = [_split(turn, trace.documents).question for turn in asked]
+    question = "\n".join(asked)
     if ends_of(question) == question:
         return question
     # Half of an address or a key would get past redaction.
@@ -73,6 +76,11 @@ def question_alone(trace: Trace) -> Trace:
     """All that topics need of a trace. Its user's ids stay, for redaction to find in the text."""
     asked = (Message("user", question_of(trace)),)
     return Trace(asked, user=trace.user, conversation=trace.conversation, incomplete=True)
+
+
+def is_question_alone(trace: Trace) -> bool:
+    """Whether it is what `question_alone` gives, or a request that has lost as much."""
+    return trace.incomplete and not trace.steps and len(trace.messages) == 1 and trace.output is None
 
 
 def split(trace: Trace) -> Parts:

@@ -72,4 +72,6 @@ def feature_of(word: str) -> int:
 
 
 def features_of(question: str) -> Features:
-    return tuple(sorted(set(map(feature_of, vocabulary(ends_of(question))))))
+    """`feature_of` each of its words, in order."""
+    words = "\n".join(vocabulary(ends_of(question))).encode(errors="replace").split()
+    return tuple(sorted({_SHARED[code % FEATURES] for code in map(crc32, words)}))

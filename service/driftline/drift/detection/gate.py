@@ -136,7 +136,11 @@ class Gate(Struct):
         memory[key] = moment
         if len(memory) <= _MOST_REMEMBERED and len(memory) % _FORGET_EVERY:
             return
+        if len(memory) > _MOST_REMEMBERED:
+            del memory[next(iter(memory))]
+        if moment - next(iter(memory.values())) <= span:
+            return
         # A few traces that are dated ahead must not make all else look old.
         now = min(moment, median(self.times)) if self.times else moment
-        while len(memory) > _MOST_REMEMBERED or now - memory[next(iter(memory))] > span:
+        while now - memory[next(iter(memory))] > span:
             del memory[next(iter(memory))]
