@@ -1,14 +1,17 @@
 from driftline.app import App
 from driftline.config import parse_config
-from driftline.store import topics
+from driftline.store import samples, topics
+from driftline.store.samples import each_trace
 from driftline.traces import decode
 from tests.support.data import json_lines
 from tests.support.reviewing import config, questions
 
 
 def test_a_question_is_read_once_and_goes_with_its_text(monkeypatch):
-    traces, read, traces_of = questions(4), [], topics.traces_of
-    monkeypatch.setattr(topics, "traces_of", lambda store, seqs: read.extend(seqs) or traces_of(store, seqs))
+    traces, read = questions(4), []
+    monkeypatch.setattr(
+        topics, "each_trace", lambda store, seqs: read.extend(seqs) or each_trace(store, seqs)
+    )
     with App(parse_config(config()), None, environ={}) as app:
         app.ingestor.ingest(decode(json_lines(traces), "file"))
         known = topics.KnownQuestions(app.store)
@@ -16,3 +19,21 @@ def test_a_question_is_read_once_and_goes_with_its_text(monkeypatch):
         app.store.rows("DELETE FROM texts WHERE seq = 3")
         assert known.of([1, 2, 3]) == {1: traces[0]["input"], 2: traces[1]["input"]}
     assert read == [1, 3, 2]
+
+
+def test_short_texts_come_together_and_long_ones_a_few_at_a_time(monkeypatch):
+    traces, pages, traces_of = questions(600), [], samples.traces_of
+    for trace in traces[::25]:
+        trace["input"] += " and so on" * 900
+
+    def counted(store, seqs, **options):
+        pages.append(len(found := traces_of(store, seqs, **options)))
+        return found
+
+    with App(parse_config(config()), None, environ={}) as app:
+        app.ingestor.ingest(decode(json_lines(traces), "file"))
+        app.store.rows("DELETE FROM texts WHERE seq = 576")
+        monkeypatch.setattr(samples, "traces_of", counted)
+        read = [(seq, trace.messages[0].text) for seq, trace in each_trace(app.store, range(600, 0, -1))]
+    assert read == [(seq, traces[seq - 1]["input"]) for seq in range(600, 0, -1) if seq != 576]
+    assert pages == [480, 7, 8, 4, 96, 4]

@@ -1,7 +1,6 @@
 """Steps every benchmark, keeps one's failure from the others, and publishes their views."""
 
 import logging
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,6 +22,7 @@ from driftline.drift.topics import TopicViews
 from driftline.drift.upgrade import upgrade
 from driftline.drift.views import BenchmarkView, IncidentView, incident_view
 from driftline.errors import ConflictError, NotFoundError, StoreError
+from driftline.fairlock import FairLock
 from driftline.scoring import Ledger
 from driftline.scoring.ledger import Position
 from driftline.store import Store
@@ -45,7 +45,7 @@ class Monitor:
     def __init__(self, store: Store, ledger: Ledger, means: Means, clock: Clock) -> None:
         upgrade(store, ledger.position)
         self._store, self._ledger, self._means = store, ledger, means
-        self._shared, self._lock = Shared(store, means, Numbers(store), clock), threading.RLock()
+        self._shared, self._lock = Shared(store, means, Numbers(store), clock), FairLock()
         self.views: dict[str, BenchmarkView] = {}
         self.seen = (-1, -1)
         self.feedback_seen = -1
@@ -106,7 +106,7 @@ class Monitor:
 
     def incident(self, name: str) -> IncidentView:
         """With more of the anchors that got worse than the status has, and their whole text."""
-        # An open one is what a page links to. It must not wait for the steps, which under load take seconds.
+        # An open one is what a page links to. It must not wait for a step, which may hold a diagnosis.
         for benchmark in list(self._benchmarks.values()):
             shown = next((view for view in benchmark.view.incidents if view.id == name), None)
             if shown and (whole := benchmark.examples.whole(name)) is not None:

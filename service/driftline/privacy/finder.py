@@ -158,7 +158,8 @@ class Finder:
 
     def _built_in(self, text: Text) -> Iterator[Place]:
         named = {
-            (start, end): keys.entity_under(key, text.plain[start:end]) for start, end, key in fields.fields(text)
+            (start, end): keys.entity_under(key, text.plain[start:end])
+            for start, end, key in fields.fields(text)
         }
         for detector in self._likely(text):
             for span in detector.search(text):

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from driftline.store.database import Store
-from driftline.store.samples import facts_of, traces_of
+from driftline.store.samples import SHORT_AT_ONCE, each_trace, facts_of
 from driftline.traces import SampleFacts, Trace
-
-_PAGE = 20  # a text may be a megabyte
 
 
 def samples_with_text(
@@ -21,10 +19,9 @@ def samples_with_text(
         limit,
         after,
     )
-    for start in range(0, len(rows), _PAGE):
-        page = [seq for (seq,) in rows[start : start + _PAGE]]
-        facts, traces = facts_of(store, page), traces_of(store, page)
-        yield from ((seq, facts[seq], traces[seq]) for seq in page if seq in facts and seq in traces)
+    for start in range(0, len(rows), SHORT_AT_ONCE):
+        facts = facts_of(store, page := [seq for (seq,) in rows[start : start + SHORT_AT_ONCE]])
+        yield from ((seq, facts[seq], trace) for seq, trace in each_trace(store, page) if seq in facts)
 
 
 def before_newest(store: Store, benchmark: str, count: int) -> int:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from driftline.store.database import Store
 from driftline.store.picks import with_text
-from driftline.store.samples import traces_of
+from driftline.store.samples import each_trace, traces_of
 from driftline.topics.question import question_of
 from driftline.traces import Trace
 
-_PAGE = 20  # a text may be a megabyte
 _REMEMBERED = 4000
 
 
@@ -20,11 +19,7 @@ def highest_topic(store: Store, benchmark: str) -> int:
 
 def questions_of(store: Store, seqs: Sequence[int]) -> dict[int, str]:
     """What the users asked in those of these samples that still have their text, in the order given."""
-    found = {}
-    for start in range(0, len(seqs), _PAGE):
-        traces = traces_of(store, list(seqs[start : start + _PAGE]))
-        found.update({seq: question_of(trace) for seq, trace in traces.items()})
-    return {seq: found[seq] for seq in seqs if seq in found}
+    return {seq: question_of(trace) for seq, trace in each_trace(store, seqs)}
 
 
 class KnownQuestions:

@@ -1,5 +1,6 @@
 """A benchmark's samples, and one with each evaluator's score and reason."""
 
+from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -10,7 +11,7 @@ from driftline.reports.conversations import question_of, readable
 from driftline.reports.words import brief
 from driftline.store import Store, browsing
 from driftline.store.browsing import Search
-from driftline.store.samples import answers_of, traces_of
+from driftline.store.samples import answers_of, each_trace, traces_of
 from driftline.traces import Trace
 from driftline.web.pages.rendering import render
 from driftline.web.pages.site import Benchmark, Here, PageRoute, Site
@@ -51,17 +52,18 @@ def samples(
     whose, real_name = (model, None) if model in models else (SERVED, model)
     series = [s for s in every if s.model == whose and evaluator in ("", s.evaluator)]
 
-    search = _for_trace(store, name, trace.strip(), last)
+    newest = _newest_with(store, trace.strip(), last)
+    search = _for_trace(store, name, trace.strip(), newest)
     # Most traces get no feedback, and none of them is unscored for that.
     keys = [s.key for s in series if result != "unscored" or (plan and s in plan.series)]
     search = search._replace(series=keys, result=result or None, slice=slice)
     search = search._replace(model=real_name, first=_began(site, since) if since else 0)
-    matching = browsing.find(store, search, last, _MOST_COUNTED + 1)
-    seqs = browsing.find(store, search, min(last, before - 1), PAGE + 1) if before else matching
+    matching = browsing.find(store, search, newest, _MOST_COUNTED + 1)
+    seqs = browsing.find(store, search, min(newest, before - 1), PAGE + 1) if before else matching
     shown = seqs[:PAGE]
     # A trace that isn't listed may be hidden by a filter, or be another benchmark's.
-    hidden = trace.strip() and not matching
-    elsewhere = browsing.find(store, _for_trace(store, None, trace.strip(), last), last, 5) if hidden else []
+    hidden = _for_trace(store, None, trace.strip(), newest) if trace.strip() and not matching else None
+    elsewhere = browsing.find(store, hidden, newest, 5) if hidden else []
 
     slices = {each for score in (view.scores if view else ()) for each in score.slices}
     falls = [i for i in (view.incidents if view else ()) if i.found_by == "traffic"]
@@ -114,7 +116,16 @@ def _for_trace(store: Store, benchmark: str | None, id: str, last: int) -> Searc
     whole = Search(benchmark, trace_id=id)
     if not id or browsing.find(store, whole, last, 1):
         return whole
+    return _by_start(benchmark, id)
+
+
+def _by_start(benchmark: str | None, id: str) -> Search:
     return Search(benchmark, trace_id=id.rstrip(".…") or id, cut=True)
+
+
+def _newest_with(store: Store, id: str, last: int) -> int:
+    """No later sample can be found by this id, so the searches that follow read none of them again."""
+    return max(browsing.find(store, _by_start(None, id), last, 1), default=0) if id else last
 
 
 def _began(site: Site, id: str) -> int:
@@ -132,10 +143,10 @@ def _began(site: Site, id: str) -> int:
 def _excerpts(store: Store, seqs: list[int], model: str) -> dict[int, _Excerpt]:
     """Of the samples that still have their text."""
     found = {}
-    for start in range(0, len(seqs), _AT_ONCE):
-        few = seqs[start : start + _AT_ONCE]
-        answers = answers_of(store, few) if model != SERVED else {}
-        for seq, trace in traces_of(store, few).items():
+    traces = each_trace(store, seqs)
+    while few := dict(islice(traces, _AT_ONCE)):
+        answers = answers_of(store, list(few)) if model != SERVED else {}
+        for seq, trace in few.items():
             reply = trace.answer() if model == SERVED else answers.get((seq, model), Answer())
             said = reply.text or reply.error or ", ".join(call.name for call in reply.tool_calls)
             found[seq] = _Excerpt(brief(readable(question_of(trace.messages))), brief(readable(said)))
