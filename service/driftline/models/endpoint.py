@@ -168,6 +168,7 @@ class Endpoint:
         """Start no more work, and end the waits between attempts."""
         self.queue.stop()
         self._stopped.set()
+        self.line.stop()
 
     @contextmanager
     def _turn(self, urgent: bool) -> Iterator[None]:

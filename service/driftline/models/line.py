@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -46,7 +47,9 @@ class Line:
     ) -> None:
         self._url, self._timeout = httpx.URL(url), timeout
         self._headers = {"content-type": "application/json"} | headers
-        self._portal, self._new_client = portal, new_client
+        # The portal's own `call` has the two threads wake each other twice as often.
+        self._loop, self._new_client = portal.call(asyncio.get_running_loop), new_client
+        self._stopped, self._starting = False, threading.Lock()
         # A client for each call in flight: httpx's pool takes quadratic time in its connections.
         self._idle_clients: list[httpx.AsyncClient] = []
         self._in_flight = 0
@@ -61,9 +64,18 @@ class Line:
     def post(self, body: bytes) -> tuple[bytes, float]:
         """The body of a 200, and the seconds that it took. Anything else raises CallError."""
         try:
-            return self._portal.call(self._post, body)
+            with self._starting:
+                if self._stopped:
+                    raise CallError(STOPPED)
+                exchange = asyncio.run_coroutine_threadsafe(self._post(body), self._loop)
+            return exchange.result()
         except (CancelledError, RuntimeError):
             raise CallError(STOPPED) from None
+
+    def stop(self) -> None:
+        """Call it before the loop ends. The loop cancels what has begun, and would never answer the rest."""
+        with self._starting:
+            self._stopped = True
 
     async def close(self) -> None:
         while self._idle_clients:

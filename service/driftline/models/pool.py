@@ -40,8 +40,7 @@ class Endpoints(dict[str, Endpoint]):
         if not configs:
             return
         new_client = partial(line.new_client, transport, httpx.create_ssl_context())
-        portal = self._stack.enter_context(start_blocking_portal())
-        self._stack.callback(portal.call, portal.stop, True)  # cancels the calls in flight
+        portal = self._stack.enter_context(start_blocking_portal())  # its end cancels the calls in flight
         for name, config in configs.items():
             try:
                 self[name] = Endpoint(name, config, keys[name], portal, new_client, clock)
