@@ -25,7 +25,10 @@ def mask(prompt: str) -> str:
 
 
 def release_of(trace: Trace) -> str:
-    return as_text(trace.attributes.get(RELEASE_KEYS[0]) or trace.attributes.get(RELEASE_KEYS[1])) or ""
+    for key in RELEASE_KEYS:
+        if key in trace.attributes and (release := as_text(trace.attributes[key])):
+            return release
+    return ""
 
 
 def facets_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> dict[str, str]:
@@ -33,7 +36,7 @@ def facets_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> dict[str, str
     facets = {}
     if trace.model:
         facets["model"] = redactor.label(trace.model, key="model")
-    if release := next((text for key in RELEASE_KEYS if (text := as_text(trace.attributes.get(key)))), None):
+    if release := release_of(trace):
         facets["release"] = redactor.label(release, key="release")
     if system := "\n".join(message.text for message in trace.prompt if message.role == "system"):
         facets["system_prompt"] = "#" + hasher("system", mask(system))[:8]

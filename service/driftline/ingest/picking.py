@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -29,6 +30,8 @@ from driftline.traces import Counts, Record, Trace, digest_of
 from driftline_evaluators import Score
 from driftline_evaluators.core import evaluate_each
 
+Slices = tuple[str, ...]
+
 FURTHEST_FUTURE_S = 366 * DAY
 _UNTIMED = "some traces have no time, so they are sampled by when they arrive"
 _EARLY = "some traces are dated over an hour ahead; check the senders' clocks and time zones"
@@ -46,7 +49,7 @@ class Pick(Struct, gc=False):
     scores: dict[str, Score]
     time: float | None
     probability: float
-    slices: tuple[str, ...]
+    slices: Slices
     draw: int
     moment: float
     lacks_reference: bool
@@ -81,6 +84,15 @@ class _Matched(Struct, gc=False):
     flaw: str | None
     model: str
     arm: str
+
+
+class _Kept(NamedTuple):
+    """What the budget said of the matched trace at this place."""
+
+    at: int
+    probability: float
+    unsampled: Counts
+    extra: bool
 
 
 class Picker:
@@ -162,23 +174,11 @@ class Picker:
         tally.flaws.add([one.flaw for one in matched], traces, () if all_sliced else wanted)
         scores = self._score(name, traces)
         values = {rule: [score.value for score in own] for rule, own in scores.items()}
-        rows = list(zip(*values.values(), strict=True) if values else repeat((), len(traces)))
-        draws = [one.draw for one in matched]
-        slices, kept, start = [], [], 0
         with self._lock:
             tally.add(traces, [one.model for one in matched], values)
-            admit, unsampled = self._sampling.admit, self._unsampled[name]
-            for at, one in enumerate(matched):
-                probability, bounded = admit(name, one.draw, one.moment, named[at], 1.0, one.arm)
-                slices.append(named[at] if self._relayed else bounded)
-                if probability:
-                    counts = unsampled.take(Gap(list(values), draws[start:at], rows[start:at]))
-                    kept.append(
-                        (at, probability, counts, self._sampling.is_extra(name, one.draw, one.moment))
-                    )
-                    start = at + 1
-        if start < len(matched):
-            picked.gaps[name] = Gap(list(values), draws[start:], rows[start:])
+            kept, slices, gap = self._admit(name, matched, named, values)
+        if gap.draws:
+            picked.gaps[name] = gap
         picks: dict[int, tuple[str, Pick]] = {}
         for at, probability, counts, extra in kept:
             one, own = matched[at], {rule: column[at] for rule, column in scores.items()}
@@ -197,13 +197,46 @@ class Picker:
                 extra,
             )
             picks[at] = self._hasher("sample", name, one.digest.hex()), pick
-        # Feedback may come for any trace of a watched benchmark, and a late reference for a sample.
+        self._add_stubs(name, matched, slices, picks, picked)
+        return list(picks.values())
+
+    def _admit(
+        self,
+        name: str,
+        matched: list[_Matched],
+        named: Sequence[Slices],
+        values: dict[str, list[float | None]],
+    ) -> tuple[list[_Kept], Sequence[Slices], Gap]:
+        """Hold the lock. Return those kept, each trace's slices, and the traces after the last one kept."""
+        admit, unsampled = self._sampling.admit, self._unsampled[name]
+        draws = [one.draw for one in matched]
+        rows = list(zip(*values.values(), strict=True) if values else repeat((), len(matched)))
+        kept, slices, start = [], [], 0
+        for at, one in enumerate(matched):
+            probability, bounded = admit(name, one.draw, one.moment, named[at], 1.0, one.arm)
+            slices.append(bounded)
+            if probability:
+                counts = unsampled.take(Gap(list(values), draws[start:at], rows[start:at]))
+                kept.append(
+                    _Kept(at, probability, counts, self._sampling.is_extra(name, one.draw, one.moment))
+                )
+                start = at + 1
+        return kept, named if self._relayed else slices, Gap(list(values), draws[start:], rows[start:])
+
+    def _add_stubs(
+        self,
+        name: str,
+        matched: list[_Matched],
+        slices: Sequence[Slices],
+        picks: dict[int, tuple[str, Pick]],
+        picked: Picked,
+    ) -> None:
+        """Feedback may come for any trace of a watched benchmark, and a late reference for a sample."""
         lacking = (at for at, (_, pick) in picks.items() if pick.lacks_reference)
         for at in range(len(matched)) if name in self._noting.watched else lacking:
             one, identity = matched[at], picks[at][0] if at in picks else None
             moment = one.moment or picked.now
             self._noting.stub(name, one.trace, one.draw, moment, slices[at], identity, picked.notes)
-        return list(picks.values())
 
     def _score(self, name: str, traces: list[Trace]) -> dict[str, list[Score]]:
         cases, answers = [trace.case() for trace in traces], [trace.answer() for trace in traces]
