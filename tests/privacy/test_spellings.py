@@ -13,6 +13,27 @@ from tests.privacy.test_redactor import PLANTED, REDACTOR, native, redacted
 
 # What stands in angle quotes must be replaced, and nothing else.
 GOES = [
+    # in code, and in a sentence
+    'os.environ["AZURE_OPENAI_KEY"] = "‹q7Zr2LmX9vTb4NcW8yHd3KfP›"',
+    "app.config['SECRET_KEY'] = '‹q7Zr2LmX9vTb›'",
+    "config['password'] = '‹blue heron›'",
+    'password: str = "‹Gr8-heron›"',
+    'const apiKey: string = "‹q7Zr2LmX9vTb›";',
+    "define('DB_PASSWORD', '‹Gr8-heron›');",
+    'source.setPassword("‹Gr8-heron›");',
+    'headers.put("x-api-key", "‹q7Zr2LmX9vTb4NcW8yHd›");',
+    "The password for my work account is ‹Gr8-heron›.",
+    "Your password has been reset to ‹Gr8-heron›",
+    "my new password is now ‹Gr8-heron›",
+    "password for prod db: ‹Gr8-heron›",
+    "Password (temporary): ‹Gr8-heron›",
+    "The CVV on the back is ‹482›",
+    "My PIN for the card is ‹4821›",
+    "전화번호는 ‹010-2345-6789›입니다",
+    "name,phone\nAnn,‹4158672309.0›",
+    "INSERT INTO users (name, `password`, ssn, at) VALUES "
+    "('O''Neil, A', '‹blue heron›', ‹536228746›, now()),\n"
+    " ('Bo', '‹Gr8-heron›', NULL, now());",
     # in addresses and forms
     "POST /charge cc=‹5555+5555+5555+4444›&exp=0128",
     "/s?q=call+me+on+‹020+7946+0958›&hl=en",
@@ -149,6 +170,18 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    "Reset password: https://acme.test/reset",
+    "Change your password: Settings > Security",
+    "Password: 8-20 characters",
+    "The password for the portal is incorrect",
+    "The password of each user is SHA256 hashed",
+    "A token for this endpoint is application/x-www-form-urlencoded",
+    'fields = ["username", "password", "address2"]',
+    'validate("password", "password_confirmation")',
+    "config['password'] = new_password",
+    "def login(user: str, password: str = None):",
+    "INSERT INTO users (name, password) VALUES (?, ?), (%s, %s), (:name, :password), (@n, @pw), ($1, $2)",
+    "INSERT INTO users (name, password) VALUES (name, crypt(pw))",
     "What is 8912345678 + 1234567890?",
     "2449866476+6415270253=8865136729",
     "89123456789 - 12345 =",
@@ -267,3 +300,22 @@ def test_the_arguments_of_a_call_are_read_as_json_in_a_text_is():
         "password": {"new": "<PASSWORD_1>"},
         "env": [{"value": "<PASSWORD_2>", "name": "DB_PASSWORD"}],
     }
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda names, rows: {"columns": names, "rows": rows},
+        lambda names, rows: {"result": {"data": rows, "fields": [{"name": name} for name in names]}},
+        lambda names, rows: {"values": [names, *rows]},
+    ],
+)
+@pytest.mark.parametrize("carried", [json.dumps, lambda value: value])
+def test_a_table_in_json_is_read_by_its_columns(table, carried):
+    names = ["name", "phone", "password", "ssn", "order"]
+    rows = [["Ann", 4158672313, "blue heron", "536228746", "4158670000"], ["Bo", None, "", None, "77"]]
+    trace = REDACTOR.trace(native(attributes={"result": carried(table(names, rows))}))
+    kept = trace.attributes["result"]
+    text = json.dumps(json.loads(kept) if isinstance(kept, str) else kept)
+    assert not re.search("4158672313|heron|536228746", text)
+    assert all(left in text for left in ("Ann", "password", "4158670000", '["Bo", null, "", null, "77"]'))

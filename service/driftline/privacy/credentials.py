@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from driftline.privacy import commands
 from driftline.privacy.detector import Span, Text, at_words, before
-from driftline.privacy.keys import KINDS_OF_KEY, PASSWORD_WORDS, is_placeholder
+from driftline.privacy.keys import KINDS_OF_KEY, PASSWORD_WORDS, is_placeholder, looks_secret
 
 # The start of a key, and the pattern of its rest.
 _PREFIXES = {
@@ -26,8 +26,20 @@ _PREFIXED = r"(?a)(?<![A-Za-z\d])(?:{})".format(
 _KIND_OF_KEY = re.compile(rf"(?i)(?:(?:{KINDS_OF_KEY})[ _-]?|[?&])$")
 _VALUE = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|[`«“]([^`»”\n]{1,200})[`»”]|([^\s"'`]{1,4096}))"""
 _LINK = (
+    # What may close a name in code: `env["NAME"] =` and `name: str =`.
+    r"""(?:(?:["']\]|\??:? (?:&?str|[Ss]tring|SecretStr|Optional\[str\]|str \| None))(?= ?=))?"""
     r"""(?P<link>["'*]{0,3}[ \t]*(?:=>|:=|[:=])\**[ \t]*"""
     r"|(?: for \S{1,40})? (?:is|was|to|est|ist|es|[-—]):? | )"
+)
+# Links that other things have too, so that the value itself must look like a secret.
+_LOOSE_LINK = (
+    r"""(?:\((?=["'])|["'], ?(?=(?:"[^"\n]{1,200}"|'[^'\n]{1,200}')\))"""  # a call's last argument
+    r"|(?: (?:for|of|on|to|I|you|we|that) [^\n.,:;?!=]{1,40}?| \([^()\n]{1,30}\))?"
+    r"(?: (?:has been|is|was) (?:reset|set|changed|updated) to:?| (?:is|was)(?: now| still)?:?|:|['’]s) )"
+)
+_NO_SECRET = re.compile(
+    r"(?i)https?://|\S+@\S+\.\w|[\d+-]+[ -]?(?:char|letter|digit|symbol|min|hour|day|bit)|\w+ [>→] "
+    r"|(?:sha|aes|md|argon|pbkdf|base|utf|iso|wpa|oauth)-?\d[\w-]{0,6}(?![^\s.,;\"')])"
 )
 _ORDINARY = re.compile(
     r"(?i)(?:[a-z]+-)?\w+(?:ed|ing|ly|ble|ive|ory|ten|less)|\w{1,4}|(?:in)?(?:correct|valid|secure)|wrong|empty|blank|strong"
@@ -83,6 +95,8 @@ def _password(_: Text, match: re.Match[str]) -> Iterator[Span]:
     end, link = start + len(value), match["link"]
     if is_placeholder(value) or (not quoted and (value[0] in "/{[<" or _is_code(match, start, value))):
         return
+    if not quoted and _NO_SECRET.match(match.string, start) and link != "=":
+        return
     odd = len(value) >= 4 and bool(re.search(r"\d|.[@#$%^&*_+]|[a-z][A-Z]|![^!]", value))
     if "=" in link or ":" in link or _is_flag(match):
         last_word = value[0] != "-" and not _SENTENCE_GOES_ON.match(match.string, end)
@@ -98,13 +112,29 @@ def _key(text: Text, match: re.Match[str]) -> Iterator[Span]:
     if len(value) < (8 if assigned else 16) or not re.fullmatch(r"[\w.~+/=:|%-]+", value):
         return
     if match[0][0] in "kK" and not text.follows(_KIND_OF_KEY, match.start()):
-        variable = match[0].startswith("KEY=") and match.string[match.start() - 1] == "_"
+        variable = match.string.startswith("_KEY", match.start() - 1) and "=" in match["link"]
         if not (variable and len(value) >= 20 and "/" not in value[:8]):
             return
     random = re.search(r"\d", value) or re.search(r"(?:[a-z]+[A-Z]+){4}", value[:64])
     if random and (quoted or not _is_code(match, start, value)):
         yield start, start + len(value)
 
+
+def _odd_password(_: Text, match: re.Match[str]) -> Iterator[Span]:
+    start, value = _value(match)[:2]
+    if looks_secret(value) and not (is_placeholder(value) or _NO_SECRET.match(match.string, start)):
+        yield start, start + len(value)
+
+
+def _odd_key(text: Text, match: re.Match[str]) -> Iterator[Span]:
+    if match[0][0] not in "kK" or text.follows(_KIND_OF_KEY, match.start()):
+        yield from (span for span in _odd_password(text, match) if span[1] - span[0] >= 16)
+
+
+_KEY, _KEY_WORDS = "(?ai:key|token|secret)", ["key", "token", "secret"]
+_PASSWORD = f"(?i:{'|'.join(PASSWORD_WORDS)})"
+_PASSWORD_STARTS = ["pass", "pwd", "mot de passe", "contrase", "пароль"]
+_WHOSE = r"(?: (?:on|for|of|to) [a-z' ]{1,24}?(?= is))?"
 
 DETECTORS = (
     at_words("API_KEY", _PREFIXES, _PREFIXED),
@@ -120,19 +150,18 @@ DETECTORS = (
         r"(?a)(?:[Bb]earer |Basic (?=[A-Za-z]{0,64}[a-z][A-Z]))"
         r"(?=[A-Za-z._-]{0,64}[\d=]|[A-Za-z]{20})([\w.~+/=-]{8,})",
     ),
-    at_words("API_KEY", ["key", "token", "secret"], rf"(?ai:key|token|secret){_LINK}(?={_VALUE})", _key),
+    at_words("API_KEY", _KEY_WORDS, rf"{_KEY}{_LINK}(?={_VALUE})", _key),
+    at_words("API_KEY", _KEY_WORDS, rf"{_KEY}{_LOOSE_LINK}(?={_VALUE})", _odd_key),
     at_words("PASSWORD", ["://"], r"://[^\s/:@\"]{0,128}:(?![$<{])([^\s/\"]{1,256})@"),
-    at_words(
-        "PASSWORD",
-        ["pass", "pwd", "mot de passe", "contrase", "пароль"],
-        rf"(?i:{'|'.join(PASSWORD_WORDS)}){_LINK}(?={_VALUE})",
-        _password,
-    ),
+    at_words("PASSWORD", _PASSWORD_STARTS, rf"{_PASSWORD}{_LINK}(?={_VALUE})", _password),
+    at_words("PASSWORD", _PASSWORD_STARTS, rf"{_PASSWORD}{_LOOSE_LINK}(?={_VALUE})", _odd_password),
     at_words(
         "PASSWORD",
         ["cvv", "cvc", "security code", "pin"],
-        r"""(?i)(?<![a-z])(?:(?:cv[vc]2?|security code)(?: code| number)?(?: is)?[\s"'*:=#>-]{0,5}(\d{3,4})"""
-        r"""|pin(?: code| number)?(?: is |["'*]{0,2} ?[:=][ "'*]{0,3}|(?-i:(?<=PIN)) )"""
+        rf"(?i)(?<![a-z])(?:(?:cv[vc]2?|security code)(?: code| number)?{_WHOSE}"
+        r"""(?: is)?[\s"'*:=#>-]{0,5}(\d{3,4})"""
+        rf"|pin(?: code| number)?{_WHOSE}"
+        r"""(?: is |["'*]{0,2} ?[:=][ "'*]{0,3}|(?-i:(?<=PIN)) )"""
         r"(\d{4,8}))(?!\w|[.,]\d)",
     ),
     *commands.DETECTORS,

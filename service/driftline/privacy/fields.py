@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Iterator
 from functools import cache
+from itertools import chain
 
 from driftline.privacy import keys
 from driftline.privacy.detector import Text, spellings_of
@@ -44,10 +45,17 @@ _SEPARATORS = (r"\t", r"\|", ";", ",", "  +")
 _TITLE = re.compile(r"(?:[^\W\d]{1,40}+\d{0,2}+[ ()#./*-]{0,3}+){0,5}+:?")
 _LONGEST_HEADER = 2000
 
+_INSERT = re.compile(r"(?i)insert into [^()\n]{1,100}+\(([^()]{1,2000}+)\)\s*values\s*\(")
+_INSERTED = re.compile(
+    r"\s*+(?:[NE]?'((?:[^']|''){0,4000}+)'|([^',()]*+(?:\([^()]*+\))?))\s*(?:,|(\)\s*,\s*\()|(\)))"
+)
+
 
 def fields(text: Text) -> Iterator[Field]:
     if WORDS.isdisjoint(text.words) or not _STRUCTURE.search(text.plain):
         return
+    if "insert into " in text.folded:
+        yield from chain.from_iterable(map(_inserted, _INSERT.finditer(text.plain)))
     read = 0  # lines up to here have been tried as a header, or were a table's rows
     for place in text.places(WORDS):
         if match := _NAMED.match(text.plain, place):
@@ -56,6 +64,19 @@ def fields(text: Text) -> Iterator[Field]:
             first = text.plain.rfind("\n", 0, place) + 1
             if read - first < _LONGEST_HEADER and (table := _header(text.plain, first, read)):
                 read = yield from _cells(text.plain, read, *table)
+
+
+def _inserted(statement: re.Match[str]) -> Iterator[Field]:
+    """The values that an SQL statement puts in telling columns."""
+    names = [name.strip('"`[] \t\r\n') for name in statement[1].split(",")]
+    telling = {number: name for number, name in enumerate(names) if keys.is_telling(name)}
+    number, place = 0, statement.end()
+    while telling and (value := _INSERTED.match(statement.string, place)):
+        if number in telling and (group := 1 if value[1] else 2 if (value[2] or "").isdigit() else 0):
+            yield *value.span(group), telling[number]
+        if value[4]:
+            return
+        number, place = 0 if value[3] else number + 1, value.end()
 
 
 def _named(match: re.Match[str]) -> Iterator[Field]:

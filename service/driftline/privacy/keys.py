@@ -38,6 +38,7 @@ _PLACEHOLDER = re.compile(
     r"|null|none|nil|true|false|undefined|str|string|text|(?:your|my|new|the)?[_-]?(?:password|token|api_?key|secret)\w{0,5}(?<!\d)"
 )
 # What a number under such a name is, if it has these digits. An order's number is nothing.
+# A column with gaps is written as floats.
 _NUMBERS = [
     (
         entity,
@@ -45,12 +46,12 @@ _NUMBERS = [
         re.compile(form),
     )
     for entity, names, form in (
-        ("US_SSN", r"\w*ssn|social.?security", r"\d{3}[ .-]?\d\d[ .-]?\d{4}"),
-        ("CREDIT_CARD", r"(?:credit|debit)?card|cc|pan", r"(?:\d[ -]?){12,18}\d"),
+        ("US_SSN", r"\w*ssn|social.?security", r"\d{3}[ .-]?\d\d[ .-]?\d{4}(?:\.0)?"),
+        ("CREDIT_CARD", r"(?:credit|debit)?card|cc|pan", r"(?:\d[ -]?){12,18}\d(?:\.0)?"),
         (
             "PHONE_NUMBER",
             r"\w*(?<!smart)phone|mobile|cell|fax|tel|telefon|msisdn",
-            r"(?!\d{4}-\d\d-\d\d|\d+\.\d+$)\+?(?:[ ()./-]{0,3}\d){7,15}",
+            r"(?!\d{4}-\d\d-\d\d|\d+\.(?!0$)\d+$)\+?(?:[ ()./-]{0,3}\d){7,15}",
         ),
         ("", r"(?:order|invoice|isbn|sku|tracking)(?:.?id)?", r"\d[\d-]+"),
     )

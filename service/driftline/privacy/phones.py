@@ -11,7 +11,7 @@ from driftline.privacy.numbers import DIGITS
 
 _WORD = re.compile(
     r"(?s)(?:(?<!i)(?<!smart|micro)(?<!head)phone|(?<!auto)mobil"
-    r"|whatsapp|msisdn|t[eé]l[eé]fon|portable|телефон|电话|手机|電話"
+    r"|whatsapp|msisdn|t[eé]l[eé]fon|portable|телефон|电话|手机|電話|전화|휴대폰"
     r"|(?<![^\W_])(?:t[eé]l|cell|fax|dial|тел|моб)(?![^\W_])|my number|звон|appel).{0,24}$"
     r"|\b(?:call|text|sms|ring|reach|contact|messag|answer)(?:e|e?s|ed|ing)?"
     r"(?:[^.\n]{0,24} (?:at|on)| me| us| back)?:? $"
@@ -19,7 +19,7 @@ _WORD = re.compile(
 )
 # Each of `_WORD` holds one of these, which are far quicker to look for.
 _STEM = re.compile(r"phone|mobil|whats|msisdn|t[eé]l|port|ell|fax|dial|numb|appel|call|text|sms|ring|reach"
-    r"|contact|messag|answer|тел|моб|звон|电话|手机|電話")  # fmt: skip
+    r"|contact|messag|answer|тел|моб|звон|电话|手机|電話|전화|휴대폰")  # fmt: skip
 _WORD_AFTER = re.compile(r"(?i)[ (-]{1,3}(?:office|mobile|cell|fax|home|work)\b")
 _JUST_NAMED = re.compile(r"(?:phone|number|tel|mobile|cell|fax|call|\bat|\bon)(?: is| was)?\W*$")
 _HOLDS = re.compile(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from driftline.errors import UnreadableError
+from driftline.privacy import tables
 from driftline.privacy.keys import is_telling, nested
 from driftline.traces.jsontext import parse_json
 
@@ -24,21 +25,41 @@ _INTEGER = re.compile(r"-?[1-9]\d{0,98}")
 def rewrite(value: Any, change: Change, key: str = "") -> Any:
     """`value` with each text changed. What is JSON stays JSON, laid out as it was."""
     if isinstance(value, str):
-        return _json(value, change, key) if _is_json(value) else change(value, key)
+        if not _is_json(value):
+            return change(value, key)
+        if tables.IN_TEXT.search(value):
+            change = _by_column(change, parse_json(value.encode()))
+        return _json(value, change, key)
     if isinstance(value, dict):
+        if not tables.HEADERS.isdisjoint(value):
+            change = _by_column(change, value)
         setting = next((name for name in map(value.get, _NAMING) if isinstance(name, str)), "")
         return {
             change(name, None): rewrite(item, change, _key_of(name, key, setting))
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
+        if value and isinstance(value[0], list | tuple):
+            change = _by_column(change, value)
         return [rewrite(item, change, key) for item in value]
     if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) >= 100:
-        # A table with gaps holds its cards and phones as floats.
-        text = str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+        text = _as_text(value)
         if (changed := change(text, key)) != text:
             return int(changed) if _INTEGER.fullmatch(changed) else changed
     return value
+
+
+def _as_text(value: Any) -> str:
+    """A table with gaps holds its cards and phones as floats."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _by_column(change: Change, value: Any) -> Change:
+    """With the cells of the tables in `value` under their columns' names."""
+    names = {_as_text(cell): name for cell, name in tables.telling_cells(value)}
+    return (
+        (lambda text, key: change(text, None if key is None else names.get(text, key))) if names else change
+    )
 
 
 def _key_of(name: str, outer: str, setting: str) -> str:
