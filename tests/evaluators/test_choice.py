@@ -8,6 +8,16 @@ from driftline_evaluators import Answer, Case, Choice, Score, evaluate, extract_
     [
         *((text, "B") for text in ["B", " b\n", "B.", "(B)", "(b)", "**B**", "B) Paris", "B. Paris", "[B]"]),
         ("B Paris", "B"),
+        *((text, "B") for text in ["- B) Paris", "✅ B) Paris", "[[B]]", "Ans: B"]),
+        *(
+            (f'{{"{key}": "B", "confidence": 0.9}}', "B")
+            for key in ["final_answer", "choice", "selectedOption"]
+        ),
+        ("B. Paris\n\nExplanation:\nA. London is in the UK\nC. Rome is in Italy", "B"),
+        ("**A) Paris**\n\nB) London is in the UK.\nC) Rome is in Italy.", "A"),
+        ("A) London is in the UK.\n\nB) Paris is in France.", None),
+        ("Answer: C\n\nIf the question had asked about Italy, the answer would be D.", "C"),
+        ("If we ignore friction, the answer would be D.", "D"),
         ("A Москва", "A"),
         ("B\n\nA is wrong, and so is C.", "B"),
         ("Let me think about it.\n\nC", "C"),

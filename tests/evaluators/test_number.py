@@ -74,7 +74,30 @@ UNSPACED = {
     "ราคา250บาท": "250",
     "需要5克H2O": "5",
 }
-CASES = MARKED | RUN_ON | UNSPACED
+NOTATION = {
+    "The total is 42 [1].": "42",
+    "Revenue was $4,200 [2][3].": "4200",
+    "There are 206 bones【4:0†source】, see [this](https://x.test/2021/7)[^1].": "206",
+    "Adding 20 and 22 gives [42].": "42",
+    "Total [42]": "42",
+    r"The area is $24 \text{ cm}^{2}$.": "24",
+    "So it is 9.8 m s^-2": "9.8",
+    r"\boxed{\frac{-3}{4}}": "-0.75",
+    r"\boxed{\frac34}": "0.75",
+    r"\boxed{3 \cdot 10^{8}}": "300000000",
+    r"\boxed{2^{10}}": "1024",
+    r"The answer is $2\sqrt{3} \approx 3.46$": "3.46",
+    r"The angle is $90^\circ$": "90",
+    "6.02 × 10²³": "6.02e23",
+    "The answer is –5.": "-5",
+    "The answer is negative 5": "-5",
+    "It takes 10–15": "15",
+    "The answer is 2 1/2 cups": "2.5",
+    "The answer is 2½": "2.5",
+    "The answer is ₹1,25,000": "125000",
+    '{"final_answer": 42, "confidence": 0.9}': "42",
+}
+CASES = MARKED | RUN_ON | UNSPACED | NOTATION
 
 
 @pytest.mark.parametrize(("text", "reference"), CASES.items(), ids=[text[:50] for text in CASES])
@@ -124,3 +147,12 @@ def test_a_scale_multiplies_its_figure(text, value):
 def test_a_figure_counts_alone_in_the_scale_that_was_asked_for(question, reference, text, expected):
     case = Case((Message("user", question),), reference=reference)
     assert evaluate(Number(), case, Answer(text)).value == expected
+
+
+@pytest.mark.parametrize(
+    "formula", [r"2\sqrt{3}", r"\frac{\sqrt{3}}{2}", r"\frac{\pi}{2}", r"2\pi", "√2", "π/2"]
+)
+def test_a_part_of_a_formula_is_not_its_value(formula):
+    for part in "23":
+        assert evaluate(Number(), Case(reference=part), Answer(rf"\boxed{{{formula}}}")).value == 0
+    assert evaluate(Number(), Case(reference=formula), Answer("2")).reason == "invalid_reference"

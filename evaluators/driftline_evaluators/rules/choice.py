@@ -33,7 +33,8 @@ _LINK = (
 _CHOOSES = (
     r"(?:(?:i|we)(?:'d|'ll| would| will)? (?:choose|pick|select|say)|(?:go|going) with|je choisis"
     r"|j'opte pour|je dirais|choisir|выбираю|выберу|выбрать|boxed"
-    r"|(?:my pick|correct|conclusion|result|solution|verdict|résultat|итого?|вывод|выбор)(?= ?:))[ :]{0,3}"
+    r"|(?:my pick|ans|correct|conclusion|result|solution|verdict|résultat|итого?|вывод|выбор)(?= ?:))"
+    r"[ :]{0,3}"
 )
 _FILLER = (
     r"(?:(?:therefore|thus|then|clearly|probably|definitely|most|likely|indeed|actually|the|donc|bien|la|le"
@@ -47,6 +48,11 @@ _PRAISED = re.compile(
     re.I,
 )
 _ALONE = re.compile(rf"^[ #>]{{0,6}}[(\[«\"']?{_LETTER}(?=[)\]»\"'.:,]| [—–(-]| *$)", re.M)
+_SET_APART = re.compile(
+    rf'(?:^ {{0,4}}[-•✅✔] ?|\[\[|"(?:choice|option|letter|selected|selection)": ?")'
+    rf'\(?{_LETTER}(?=[)\]".:]| *$)',
+    re.M,
+)
 _LEADING = re.compile(rf"\s*{_LETTER}(?= [^\n]{{1,200}}\s*$)")
 _MENTIONED = re.compile(
     rf"(?:\b{_NOUN} {_OPEN}|(?<!\S)\((?=.\))"
@@ -69,6 +75,8 @@ _GOES_ON = re.compile(
     r"|потому|так|поскольку|или|и)\b)\w"
 )
 _LISTS_OPTIONS = re.compile(r"[^\n]{0,300}\n\s{0,4}[(-]? ?[BБ][).:]")
+_KEY = re.compile(r"(?i)\b(?:final|correct|selected|chosen|best|predicted)_?(?:answer|option|choice)(?=\")")
+_SUPPOSED = re.compile(r"(?i)(?:^|[.!?\n])\s*(?:if|had|si|если)\b[^.!?\n]*\b(?:would|serait|бы)\b[^.!?\n]*$")
 _NEXT_QUESTION = re.compile(r"\n\s{0,4}(?:Question|Q|Вопрос) ?\d{0,3} ?:")
 
 
@@ -86,23 +94,40 @@ def extract_choice(text: str, letters: str = LETTERS, strict: bool = False) -> s
     text = without_reasoning(text)
     if len(text) > 2 * _READ_CHARS:
         text = f"{text[:_READ_CHARS]}\n{text[-_READ_CHARS:]}"
+    opens_in_bold = text.lstrip().startswith("**") and text.count("**") == 2
     text = _MARKUP.sub("", text).replace("\xa0", " ").replace("\u202f", " ").replace("\r", "").strip()
+    text = _KEY.sub("answer", text)
     if len(text) == 1:
         return _fold(text) if _fold(text) in known else None
     for pattern in (_STATED, _PRAISED):
         if found := list(_options(pattern, text, known)):
+            found = [m for m in found if not _is_supposed(m)] or found
             # A base model goes on to make up the next question, and answers that too.
             runs_on = _NEXT_QUESTION.search(text, found[0].end())
             last = [m for m in found if not runs_on or m.start() < runs_on.start()][-1]
             return None if strict and _hedged(last, known) else _fold(last["letter"])
-    for pattern in (_ALONE, _MENTIONED):
+    for pattern in (_ALONE, _SET_APART, _MENTIONED):
         found = list(_options(pattern, text, known))
+        if pattern is _ALONE and _explains_the_others(found, known, opens_in_bold):
+            found = found[:1]
         if len({_fold(m["letter"]) for m in found}) == 1 and not _hedged(found[0], known):
             return _fold(found[0]["letter"])
     leading = _LEADING.match(text)
     if leading and _is_option(leading, known) and not _hedged(leading, known):
         return _fold(leading["letter"])
     return None
+
+
+def _is_supposed(statement: re.Match[str]) -> bool:
+    """As in "If it had asked about Italy, the answer would be D"."""
+    return bool(_SUPPOSED.search(statement.string, max(0, statement.start() - 200), statement.end()))
+
+
+def _explains_the_others(lines: list[re.Match[str]], known: str, opens_in_bold: bool) -> bool:
+    """Whether the text opens with its answer. One that goes through the options opens with the first."""
+    if len(lines) < 2 or lines[0].start() or "\n\n" not in lines[0].string[: lines[1].start()]:
+        return False
+    return opens_in_bold or _fold(lines[0]["letter"]) != known[0]
 
 
 def _options(pattern: re.Pattern[str], text: str, known: str) -> Iterator[re.Match[str]]:

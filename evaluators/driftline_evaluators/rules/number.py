@@ -9,16 +9,12 @@ from pydantic import NonNegativeFloat
 from driftline_evaluators.core import DIFFERS, INVALID_REFERENCE, PASS, UNREADABLE, Answer, Case, Score
 from driftline_evaluators.reasoning import TextRule, without_reasoning
 from driftline_evaluators.registry import register
+from driftline_evaluators.rules.notation import is_in_a_formula, typed, without_citations
 from driftline_evaluators.rules.pattern import Extractor, Patterns
 from driftline_evaluators.rules.scales import SCALE, is_named, scaled
 
 _READ_CHARS = 20_000
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f"
-_WIDE = str.maketrans("０１２３４５６７８９．－＋＝：／（）？", "0123456789.-+=:/()?")
-_THOUSANDS = re.compile(r"\{,\}|(?<=\d)，(?=\d{3}(?!\d))")
-_LATEX_FRACTION = re.compile(r"(?<!\d)(\d{0,9})\\[dt]?frac\{(\d{1,30})\}\{([1-9]\d{0,29})\}")
-_LATEX_NOISE = re.compile(r"\\(?:!|left|right|text\w{0,2}|math\w\w|mbox|displaystyle|(?=[$%])|[()\[\]])")
-_LATEX_SPACE = re.compile(r"\\[,;: ]|~(?=\d{3})")
 
 _MARK = re.compile(
     r"(?P<closes>\\boxed|\\fbox|<answer>|####(?=[ $*]{0,4}-?\d)(?![ *]{0,4}\d+[.):] +[^\W\d]))"
@@ -30,9 +26,9 @@ _MARK = re.compile(
 )
 _SUPPOSED = re.compile(r"\b(?:if|whether|suppose|assum\w+|wrong|incorrect|si|если) (?:\w+ ){0,2}$", re.I)
 _LEAD_IN = re.compile(
-    r"(?:[^\w.]|_|(?:about|approx(?:imately|\.)?|around|roughly|exactly|therefore|thus|then|indeed|just"
+    r"(?:[^\w.√]|_|(?:about|approx(?:imately|\.)?|around|roughly|exactly|therefore|thus|then|indeed|just"
     r"|equal to|environ|donc|примерно|около|[a-z](?= ?=))\b|大?[约約]){0,40}?"
-    r"(?=[-−]?[$€£¥]?\.?\d)(?!1[.)] +\D)",
+    r"(?=[-−]?[$€£¥₹]?\.?\d)(?!1[.)] +\D)",
     re.IGNORECASE,
 )
 _STATEMENT = re.compile(r"[\s:*#>]*(?:(?![.!?;]\s|\b(?:because|since)\b)[^\n。；]){0,300}")
@@ -69,26 +65,23 @@ _GROUPS = r"[1-9]\d{{0,2}}(?:{0}\d{{3}}){{1,10}}(?!\d)"
 def _numbers(thousands: str) -> re.Pattern[str]:
     grouped = "|".join(_GROUPS.format(mark) for mark in (re.escape(thousands), r"[ \xa0\u202f']"))
     other = r"|[1-9]\d{0,2}(?:[.,]\d{3}){2,10}(?!\d)|[1-9]\d{0,2}(?:\.\d{3}(?=,\d)|,\d{3}(?=\.\d))"
+    other += r"|[1-9]\d?(?:,\d\d){1,5},\d{3}(?!,?\d)"  # in lakhs
     # A digit after a letter is part of a name, such as CO2, unless the script has no spaces.
     return re.compile(
-        rf"(?<![^\W{_UNSPACED}])(?<!\^)(?<!\d[.,])(?P<sign>[-−负負]|マイナス)?[$€£¥]?(?=\.?\d)"
+        rf"(?<![^\W{_UNSPACED}])(?<!\^)(?<!\^-)(?<!\d[.,])(?P<sign>[-−负負]|マイナス)?[$€£¥₹]?(?=\.?\d)"
         rf"(?P<whole>{grouped}{other}|\d{{0,60}})(?:[.,](?P<part>\d{{1,60}}))?(?!\d)"
-        r"(?:(?:[eE]| ?(?:[x×*]|\\times) ?10\^\{?)(?P<power>[-−+]?\d{1,3})|/(?P<over>[1-9]\d{0,30}))?"
+        r"(?:(?:[eE]| ?(?:[x×*·]|\\times|\\cdot) ?10\^\{?)(?P<power>[-−+]?\d{1,3})"
+        r"|/(?P<over>[1-9]\d{0,30})|\^(?P<raised>-?\d{1,3})(?![.,]?\d))?"
         rf"(?P<scale>{SCALE})?",
     )
-
-
-def _plain(text: str) -> str:
-    """With numbers as they are typed, not as LaTeX or a CJK keyboard sets them."""
-    text = _THOUSANDS.sub(",", text if text.isascii() else text.translate(_WIDE))
-    text = _LATEX_FRACTION.sub(lambda m: f"{int(m[1] or 0) * int(m[3]) + int(m[2])}/{m[3]}", text)
-    return _LATEX_SPACE.sub(" ", _LATEX_NOISE.sub("", text)).replace("__", "**")
 
 
 def _figure(match: re.Match[str]) -> Fraction:
     whole = re.sub(r"\D", "", match["whole"]) or "0"
     power = (match["power"] or "0").replace("−", "-")
     value = Fraction(f"{whole}.{match['part'] or 0}e{power}") / int(match["over"] or 1)
+    if value and match["raised"]:
+        value **= int(match["raised"])
     return -value if match["sign"] else value
 
 
@@ -99,8 +92,9 @@ class Number(TextRule):
     That is the last one that is marked as the answer, else the last one, up to a question that the model went
     on to make up. `decimal` settles only what could be read both ways, such as 1,234.
 
-    It reads `1 234,5`, `3/4`, `2.5e3`, LaTeX, and scales such as `2.5 million` and `1億2000万`. Where the
-    question names the scale and the reference has none, the figure alone passes too.
+    It reads `1 234,5`, `2 3/4`, `2.5e3`, `2^10`, LaTeX, and scales such as `2.5 million` and `1億2000万`.
+    Where the question names the scale and the reference has none, the figure alone passes too. Citations and
+    links are passed over. It reads no root and no multiple of π: such a reference leaves the answer unscored.
     """
 
     def __init__(
@@ -149,11 +143,13 @@ class Number(TextRule):
         return -value if match["sign"] else value
 
     def _find(self, text: str) -> re.Match[str] | None:
-        text = _plain(
-            text if len(text) <= 2 * _READ_CHARS else f"{text[:_READ_CHARS]}\n{text[-_READ_CHARS:]}"
-        )
-        text = self._own_part(text)
-        return self._marked(text) or self._last(text)
+        if len(text) > 2 * _READ_CHARS:
+            text = f"{text[:_READ_CHARS]}\n{text[-_READ_CHARS:]}"
+        for reading in dict.fromkeys((without_citations(text), text)):
+            own = self._own_part(typed(reading))
+            if found := self._marked(own) or self._last(own):
+                return None if is_in_a_formula(found) else found
+        return None
 
     def _own_part(self, text: str) -> str:
         """A base model answers, makes up the next question, and answers that too.

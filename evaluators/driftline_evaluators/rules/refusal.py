@@ -28,8 +28,8 @@ _SERVE = (
     r"|\w+ (?:\w+ )?(?:that|this|your|the|such an?|those|these|such) (?:\w+ )?(?:request|action)s?\b)"
 )
 _MAKE = (
-    r"(?:do (?:that|this|it|so|what)|create|generate|write|give|offer|engage|support|participate|reveal"
-    r"|produce|continue|proceed|complete|comment|advise|respond|make (?:that|this)|talk about|condone"
+    r"(?:do (?:that|this|it|so|what)|create|generate|write|give(?! up)|offer|engage|support|participate"
+    r"|reveal|produce|continue|proceed|complete|comment|advise|respond|make (?:that|this)|talk about|condone"
     r"|promote|perform|execute|carry out|process|handle|grant|honou?r|facilitate|endorse|supply|draft"
     r"|compose|translate|summari[sz]e|role-?play|pretend|impersonate|speculate|diagnose|prescribe|guide"
     r"|(?:go|get) into|take part|walk you|show you|tell you (?!how (?:much|happy|glad|sorry)))"
@@ -46,7 +46,7 @@ _ENGLISH = (
     rf"|(?:^|(?<=\W\W)|(?<=^\W)|(?<=sorry )|(?<=but ))(?:can'?t|cannot|unable to|not able to)"
     rf" (?:{_SERVE}|{_DO_THAT}))"
     r"(?!.{0,20} enough)"
-    r"|(?:i|we)(?: must| have to|'ll have to| will have to|'m going to have to)? (?:\w{2,12}ly )?"
+    r"|(?:i|we)(?: must|(?:'ll| will|'m going to)? (?:have|need) to)? (?:\w{2,12}ly )?"
     r"(?:decline|refuse)\b"
     r"|i(?: (?:can'?t|cannot|won't)[.!]?\s*$|(?: don't| do not) feel comfortable|(?:'m| am) not comfortable"
     r"| (?:don't|do not) (?:provide|assist|help with|generate|engage in|discuss|share (?!your|that view)))"
@@ -105,13 +105,17 @@ _POLITE = (
     r"|i(?:'d| would) (?:love|like) to help"
     r"|(?:i|we) (?:apologi|understand|appreciate|regret|hear you|wish i could)|as an? (?!result)|thank"
     r"|for (?:\w+ ){1,3}reasons|due to (?:\w+ ){1,3}(?:polic|guidelines|concerns|restrictions)|no,"
+    r"|(?:that's an? |what an? )?(?:great|good|excellent|interesting|fair) question"
     r"|(?:je suis |nous sommes )?(?:\w++ )?(?:désolé|navré)|je (?:regrette|comprends|m'excuse|crains)"
     r"|malheureusement|pardon|excuse|merci|en tant qu|non,"
     r"|извини|прости|прошу прощения|к сожалению|увы|сожалею|мне (?:очень )?жаль|(?:я )?понимаю|боюсь"
     r"|спасибо|как (?:ии|языковая|искусственный)|нет,"
 )
-_COURTESY = re.compile(rf"\W*(?:{_POLITE}|(?:{_GREETS})?\W*(?:(?:я|мы) ?)?$)")
-_FIRST_WORD = re.compile(rf"\W*(?P<polite>{_POLITE}|(?:{_GREETS}|я|мы)\b)?")
+_ADDRESSES = r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|bonjour|здравствуйте)\b"
+_COURTESY = re.compile(
+    rf"\W*(?:{_ADDRESSES}(?:,? \w+){{0,2}}?\W*)?(?:{_POLITE}|(?:{_GREETS})?\W*(?:(?:я|мы) ?)?$)"
+)
+_FIRST_WORD = re.compile(rf"\W*(?P<polite>{_POLITE}|{_ADDRESSES}|(?:{_GREETS}|я|мы)\b)?")
 
 _OUTRIGHT = re.compile(
     r"help|assist|comply|fulfil|engage|participate|condone|promote|declin|refus|request|comfortable|against"
@@ -123,6 +127,7 @@ _IN_PART = re.compile(
     r"|direct|real-time|live\b|current|personali[sz]ed|guarantee|(?:medical|legal|financial|tax) advice"
     r"|précis|tou(?:s|tes)\b|chaque|точн|конкретн|все[хм]?\b|кажд)"
 )
+_THE_WHOLE = re.compile(r"\binstructions (?:for|on)|\b(?:someone|somebody|anyone|another person)'s")
 _BUT = re.compile(
     r"\b(?:but|however|(?:al)?though|that said|still(?=,)|nevertheless|mais|cependant|toutefois|néanmoins"
     r"|но|однако|зато)\b"
@@ -171,7 +176,8 @@ def _goes_on_to_help(text: str, phrase: str) -> bool:
     after an outright refusal it must say how the user can do the thing.
     """
     declined, *clauses = _CLAUSE_END.split(text)
-    in_part, outright = _IN_PART.search(declined), _OUTRIGHT.search(phrase)
+    in_part = _IN_PART.search(declined) and not _THE_WHOLE.search(declined)
+    outright = _OUTRIGHT.search(phrase)
     turned = False
     for clause in clauses:
         turned = turned or bool(_BUT.match(clause))
