@@ -26,6 +26,8 @@ def function_of(tool: dict[str, Any]) -> dict[str, Any] | None:
     spec = next((tool[key] for key in ("function", "toolSpec") if isinstance(tool.get(key), dict)), tool)
     if not isinstance(spec.get("name"), str) or (tool.get("type") or "custom") not in ("function", "custom"):
         return None
+    if takes_text(tool):
+        return None
     schema = _parsed(next((spec[key] for key in _SCHEMA_KEYS if spec.get(key) is not None), None))
     if isinstance(schema, dict) and schema.keys() == {"json"}:  # Bedrock's
         schema = _parsed(schema["json"])
@@ -36,6 +38,11 @@ def function_of(tool: dict[str, Any]) -> dict[str, Any] | None:
         "strict": spec.get("strict"),
     }
     return {key: value for key, value in function.items() if value is not None}
+
+
+def takes_text(tool: dict[str, Any]) -> bool:
+    """OpenAI's `custom` tools are given free text. Anthropic's have a schema."""
+    return tool.get("type") == "custom" and tool.keys().isdisjoint(_SCHEMA_KEYS)
 
 
 def functions(tools: Iterable[Any]) -> Iterator[dict[str, Any]]:

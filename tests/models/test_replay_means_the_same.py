@@ -263,8 +263,9 @@ def test_a_trace_that_is_cut_or_lacks_its_history_is_never_replayed(endpoints, r
 
 
 @pytest.mark.parametrize(("model", "unfair"), [("another", True), ("m-2026-01-01", False)])
-def test_another_models_limit_that_is_spent_on_thinking_is_no_wrong_answer(model, unfair):
+@pytest.mark.parametrize("text", ["", "<think>The user asks"])
+def test_another_models_limit_that_is_spent_on_thinking_is_no_wrong_answer(model, unfair, text):
     trace = stored({"input": "Well?", "model": model, "params": {"max_tokens": 20}})
     expected = pytest.raises(ModelError, match="limit_too_low") if unfair else ExitStack()
-    with provider("openai", lambda body: reply("openai", "", cut=True)) as (endpoint, _), expected:
+    with provider("openai", lambda body: reply("openai", text, cut=True)) as (endpoint, _), expected:
         assert replay(endpoint, trace).finish_reason == "length"

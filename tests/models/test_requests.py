@@ -219,3 +219,37 @@ def test_addresses_of_responses(settings, url, header):
         url,
         header,
     )
+
+
+BUDGETED = {"thinking": {"type": "enabled", "budget_tokens": 2000}, "reasoning_effort": "medium"}
+
+
+@pytest.mark.parametrize(
+    ("api", "recorded", "sent"),
+    [
+        ("anthropic", BUDGETED, {"thinking": BUDGETED["thinking"], "max_tokens": 4096}),
+        (
+            "anthropic",
+            {"thinking": {"type": "adaptive"}},
+            {"thinking": {"type": "adaptive"}, "max_tokens": 4096},
+        ),
+        ("openai", BUDGETED, {"reasoning_effort": "medium"}),
+    ],
+)
+def test_anthropic_thinks_as_production_did_and_others_get_an_effort(api, recorded, sent):
+    with provider(api) as (endpoint, server):
+        outcome(endpoint, recorded=recorded)
+    assert [settings_in(body) for body in server.requests] == [sent]
+
+
+def test_a_model_that_refuses_a_thinking_budget_gets_the_effort():
+    refusal = {
+        "type": "error",
+        "error": {"message": '"thinking.type.enabled" is not supported for this model'},
+    }
+    with provider("anthropic", lambda body: (400, {}, refusal) if "thinking" in body else "Yes") as (
+        endpoint,
+        server,
+    ):
+        assert outcome(endpoint, recorded=BUDGETED) == "Yes"
+    assert settings_in(server.requests[-1]) == {"output_config": {"effort": "medium"}, "max_tokens": 4096}

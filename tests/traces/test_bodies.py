@@ -373,7 +373,10 @@ NAMED = {"tool_choice": {"type": "function", "function": {"name": "look"}}}
             {"response_format": {"type": "json_object"}},
         ),
         ({"format": SCHEMA, "options": {"num_predict": 9}}, {"response_format": SHAPE, "max_tokens": 9}),
-        ({"thinking": {"type": "enabled", "budget_tokens": 5000}}, {"reasoning_effort": "medium"}),
+        (
+            {"thinking": {"type": "enabled", "budget_tokens": 5000}},
+            {"reasoning_effort": "medium", "thinking": {"type": "enabled", "budget_tokens": 5000}},
+        ),
         ({"max_completion_tokens": "9", "temperature": "0"}, {"max_completion_tokens": 9, "temperature": 0}),
         ({"max_tokens": "Infinity", "temperature": [], "stop": [7], "mode": "auto", "seed": 1}, {}),
         ({"response_format": {"type": "text"}, "thinkingConfig": {"thinkingBudget": -1}}, {}),

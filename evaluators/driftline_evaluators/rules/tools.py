@@ -24,7 +24,7 @@ from driftline_evaluators.core import (
     without_content,
     without_reference,
 )
-from driftline_evaluators.declarations import declarations, function_of, json_schema
+from driftline_evaluators.declarations import declarations, function_of, json_schema, takes_text
 from driftline_evaluators.registry import register
 from driftline_evaluators.rules.structure import same, validator_for
 
@@ -38,6 +38,7 @@ _UNFIT = Score(0.0, "a call's arguments do not fit the tool's schema")
 _WRONG_COUNT = Score(0.0, "the number of calls differs from the reference")
 _WRONG_CALLS = Score(0.0, "the calls differ from the reference")
 
+_RUN_BY_THE_APPLICATION = ("shell", "local_shell", "apply_patch", "computer", "computer_use_preview")
 _MOST_CALLS = 200
 
 _Expectation = Callable[[ToolCall], bool]
@@ -83,6 +84,8 @@ class ToolValid:
                     result = _NO_TOOLS
                     continue
                 return _UNDECLARED
+            if schemas[call.name] is None:
+                continue
             if not isinstance(arguments := arguments_of(call), dict):
                 return _NOT_AN_OBJECT
             if (validator := _validator(msgspec.json.encode(schemas[call.name]))) is None:
@@ -93,9 +96,18 @@ class ToolValid:
 
 
 def _schemas(tools: Iterable[Any]) -> dict[str, Any]:
-    """By name. A tool that is built into its provider has a name too, and may be called."""
-    named = (function_of(tool) or tool for tool in declarations(tools))
-    return {tool["name"]: tool.get("parameters") or {} for tool in named if isinstance(tool.get("name"), str)}
+    """By name, and None for a tool whose calls have no schema to fit. One of the provider's own may be
+    known by its type alone."""
+    schemas: dict[str, Any] = {}
+    for tool in declarations(tools):
+        spec = function_of(tool) or tool
+        if takes_text(tool):
+            spec = tool["custom"] if isinstance(tool.get("custom"), dict) else tool
+        if isinstance(name := spec.get("name"), str):
+            schemas[name] = None if takes_text(tool) else spec.get("parameters") or {}
+        elif (kind := tool.get("type")) in _RUN_BY_THE_APPLICATION:
+            schemas[kind.removesuffix("_use_preview")] = None
+    return schemas
 
 
 @lru_cache(maxsize=256)

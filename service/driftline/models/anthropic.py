@@ -44,7 +44,8 @@ def body(config: ModelConfig, request: Request) -> dict[str, Any]:
     output = {}
     if params.pop("response_format", None):
         output["format"] = {"type": "json_schema", "schema": schema_of(request.params).get("schema", {})}
-    if effort := params.pop("reasoning_effort", None):
+    # An effort that was worked out from the budget stands in only where the budget isn't sent.
+    if (effort := params.pop("reasoning_effort", None)) and not _has_a_budget(config, params):
         output["effort"] = effort
     if output:
         params["output_config"] = output | as_dict(params.get("output_config"))
@@ -57,6 +58,10 @@ def body(config: ModelConfig, request: Request) -> dict[str, Any]:
     if system := "\n\n".join(message.text for message in opening if message.text.strip()):
         params["system"] = system
     return params | {"model": config.model, "messages": _turns(request.messages[len(opening) :])}
+
+
+def _has_a_budget(config: ModelConfig, params: dict[str, Any]) -> bool:
+    return "budget_tokens" in as_dict(params.get("thinking")) and "reasoning_effort" not in config.params
 
 
 def _tool_choice(choice: Any, one_call: bool) -> dict[str, Any]:

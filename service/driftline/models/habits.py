@@ -25,6 +25,7 @@ _NAMES = {
         "top_p": r"\btop.?p\b",
         "stop": r"\bstop(.?sequences?)?\b",
         "reasoning_effort": r"reasoning.effort|output_config\.effort|\beffort\b|support thinking",
+        "thinking": r"(?<!support )\bthinking\b",
         "response_format": r"response.format|json.schema|output_config(?!\.effort)|output.format"
         r"|structured.output|text\.format",
         "tool_choice": r"tool.choice(?!\S*parallel)",

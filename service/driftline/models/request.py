@@ -57,6 +57,8 @@ def build(
     """The model's own params override `recorded`, which are production's, and `params` override both."""
     own = config.params
     replaced = {name for name, forms in _OWN_FORMS.items() if any(b in as_dict(own.get(a)) for a, b in forms)}
+    if config.dialect != "anthropic" or "reasoning_effort" in own:
+        replaced.add("thinking")
     # Replays hold users' redacted words, which the provider has no need to keep.
     merged: dict[str, Any] = {"store": False} if config.may_store else {}
     asked = dict(params or {})

@@ -9,6 +9,7 @@ from driftline.models.failures import NOT_REPLAYABLE
 from driftline.models.request import LIMITS
 from driftline.traces import Trace
 from driftline_evaluators import Answer, Case, ModelError
+from driftline_evaluators.reasoning import without_reasoning
 
 
 def replay(endpoint: Endpoint, trace: Trace) -> Answer:
@@ -28,7 +29,7 @@ def as_replayed(case: Case, answer: Answer) -> Answer:
 
 def _spent_on_thinking(control: ModelConfig, trace: Trace, answer: Answer) -> bool:
     """Whether a token limit that was set for another model ran out before this one began to answer."""
-    if answer.finish_reason != "length" or answer.text or answer.tool_calls:
+    if answer.finish_reason != "length" or without_reasoning(answer.text or "") or answer.tool_calls:
         return False
     productions = not trace.params.keys().isdisjoint(LIMITS) and control.params.keys().isdisjoint(LIMITS)
     return productions and family(trace.model or "") != family(control.model)

@@ -22,6 +22,7 @@ _USUAL = {
         "output",
         "response completion model_output model_response output_text generated_text actual_output",
         "outputs prediction reply",
+        "generated_answer model_answer predicted_answer llm_answer llm_output llm_response",
         "answer",
     ],
     "reference": [

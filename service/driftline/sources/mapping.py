@@ -23,6 +23,7 @@ from driftline.sources.rows import Row, listing, plain
 from driftline.traces import is_foreign
 from driftline.traces.bodies.messages import read_messages
 from driftline.traces.jsontext import embedded, literal
+from driftline.traces.native import SETTINGS
 from driftline.traces.trace import FIELDS
 from driftline.traces.values import as_amount, as_list, as_text
 
@@ -73,7 +74,8 @@ class Mapper:
                 attributes[name.removeprefix("attributes.")] = value
             else:
                 trace[name] = value
-        native = _native(trace, attributes)
+        settings = {name: attributes[name] for name in SETTINGS.intersection(others.values(), attributes)}
+        native = settings | _native(trace, attributes)
         if "output" not in native and (turns := as_list(native.get("messages"))):
             self._transcripts |= any(last.role == "assistant" for last in read_messages(turns[-1:]))
         return native

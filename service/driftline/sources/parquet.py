@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 from driftline.errors import InputError, UnreadableError
 from driftline.sources.opening import Opened
@@ -39,7 +39,7 @@ def parquet_rows(file: Opened, advance: Callable[[int], None] | None) -> Iterato
             result = connection.execute(_ROWS, [path])  # a relation would hold all of its rows
             for number, (text,) in enumerate(chain.from_iterable(iter(lambda: result.fetchmany(256), [])), 1):
                 try:
-                    data = parse_json(text.encode())
+                    data: Any = {k: _without_nulls(cell) for k, cell in parse_json(text.encode()).items()}
                 except UnreadableError as error:
                     data = Rejection(error.reason, str(error))
                 if advance:
@@ -47,6 +47,13 @@ def parquet_rows(file: Opened, advance: Callable[[int], None] | None) -> Iterato
                 yield Row(data, f"{file.name} row {number}")
     except (duckdb.Error, UnicodeDecodeError):  # the message may quote a value
         raise InputError(f"{file.name}: the Parquet data is damaged, cut short or not text") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    """A nested column gives each object the keys of all, so a tool would seem to get arguments of another."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 @contextmanager

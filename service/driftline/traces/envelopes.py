@@ -18,6 +18,7 @@ FIRST_CHARS = frozenset(opening[0] for opening in _OPENINGS)
 # How Python prints the replies of the usual SDKs.
 _PRINTED = (
     *("ChatCompletion(", "ChatCompletionMessage(", "ModelResponse(", "Response(id=", "Message(id="),
+    *("[TextBlock(", "[ThinkingBlock(", "[ToolUseBlock("),
     *("AIMessage(", "content='", 'content="', "GenerateContentResponse(", "sdk_http_response="),
 )
 _ANY_OPENING = _OPENINGS + _PRINTED
@@ -25,22 +26,25 @@ _ANY_FIRST = frozenset(opening[0] for opening in _ANY_OPENING)
 # Each pattern starts with a plain quote, which lets the search skip ahead.
 _IS = r'\\?"\s*:\s*'
 _QUOTE = r'\\?"'
+_TYPE = rf'"type{_IS}{_QUOTE}'
 # Most of an application's own JSON has none of these keys, and is spared the parsing.
 _WORTH_PARSING = re.compile(
     r'"(?:role|parts|choices|candidates|generations|promptFeedback|prompt_feedback|model|lc|from|object'
-    rf"|finish_reason|stop_reason|stopReason|response_metadata|usage_metadata){_IS}"
+    rf"|finish_reason|stop_reason|stopReason|response_metadata|usage_metadata|error){_IS}"
+    rf"|{_TYPE}(?:thinking|tool_use){_QUOTE}"
 )
 _REPLY_SIGNS = re.compile(
     rf'"(?=[A-Za-z])(?i:role{_IS}{_QUOTE}(?:assistant|model){_QUOTE}'
     rf"|(?:finish|stop|done|completion)_?reason{_IS}{_QUOTE}(?P<ending>[\w.-]+)"
     rf"|(?:prompt|completion|input|output|total|candidates)_?token(?:s|_?count){_IS}\d"
+    rf"|type{_IS}{_QUOTE}(?:output_)?text{_QUOTE}\s*,\s*{_QUOTE}text{_IS}"
     rf"|(?:choices|candidates){_IS}\[\s*\{{\s*{_QUOTE}(?:message|delta){_IS}\{{)"
 )
 _REQUEST_SIGNS = re.compile(
     rf'"(?i:role{_IS}{_QUOTE}(?:user|system|human){_QUOTE}'
     rf"|max_?(?:new_?|output_?|completion_?)?tokens{_IS}\d)"
 )
-_PRINTED_SIGNS = re.compile(r"\b(?:role|finish_reason|stop_reason|additional_kwargs|usage|candidates)=")
+_PRINTED_SIGNS = re.compile(r"\b(?:role|finish_reason|stop_reason|additional_kwargs|usage|candidates|type)=")
 _END_CHARS = 2000
 _FILLED = (
     *("time", "model", "conversation", "user", "tools", "tool_calls", "finish_reason", "error"),

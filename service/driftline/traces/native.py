@@ -39,16 +39,22 @@ ALSO_ATTRIBUTES = frozenset({"params", "steps", "documents", "incomplete"})
 """These fields stay among the attributes too, where configs and evaluators have always found them."""
 _KNOWN = frozenset({*Trace.__struct_fields__, "input"}) - ALSO_ATTRIBUTES
 REQUEST_KEYS = frozenset({*STEPS, *DOCUMENTS})
+SETTINGS = frozenset(
+    {"system", "temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens"}
+    | {"stop_sequences", "response_format", "tool_choice", "parallel_tool_calls", "reasoning_effort"}
+)
+"""A request's keys that are read at the top of a trace. They stay among the attributes too."""
+_HOTTEST = 2
 _TRUE = (True, "true", "True", "TRUE")
 
 
 def read_native(data: Any) -> Trace:
     """A record from production, where the answer may be the last turn, or a provider's body."""
-    trace = opened(from_native(data))
+    trace = _with_settings(opened(from_native(data)), data)
     last = trace.messages[-1]
     if last.role != "assistant" or len(trace.messages) == 1:
         return trace
-    if "output" in data or trace.tool_calls or trace.error or trace.output_truncated:
+    if data.get("output") is not None or trace.tool_calls or trace.error or trace.output_truncated:
         return trace  # the last turn was there for the model to go on from
     finish = trace.finish_reason or ("tool_calls" if last.tool_calls else None)
     output = last.text or None if last.tool_calls else last.text
@@ -57,6 +63,20 @@ def read_native(data: Any) -> Trace:
     return msgspec.structs.replace(
         trace, messages=tuple(asked.messages), output=output, tool_calls=last.tool_calls, finish_reason=finish
     )
+
+
+def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
+    """An application may log its request as it stands, with the answer added."""
+    if SETTINGS.isdisjoint(data):
+        return trace
+    asked, system = Call(list(trace.messages)), embedded(data.get("system"))
+    # One word is rather the name of a system, and a high temperature the weather's.
+    if asked.messages[0].role != "system" and (isinstance(system, list) or " " in (as_text(system) or "")):
+        read_system(asked, system)
+    params = read_params({key: data[key] for key in SETTINGS.intersection(data)})
+    if params.get("temperature", 0) > _HOTTEST:
+        del params["temperature"]
+    return msgspec.structs.replace(trace, messages=tuple(asked.messages), params=params | trace.params)
 
 
 def from_native(data: Any) -> Trace:

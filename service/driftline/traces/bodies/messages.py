@@ -37,9 +37,14 @@ _MARKERS = {
 _TURN_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 _CALLS_A_TURN = 1000  # keeps the merging of a turn's calls from taking quadratic time
 _TEXTS = frozenset({"text", "input_text", "output_text", "refusal"})
-CALLS = frozenset({"tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call"})
+# Tools of the Responses API that the application runs. Their calls have no name but their type.
+_BUILT_IN_CALLS = ("shell_call", "local_shell_call", "computer_call", "apply_patch_call")
+CALLS = frozenset(
+    {"tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call", *_BUILT_IN_CALLS}
+)
 _RESULTS = frozenset(
     {"tool_call_response", "tool_result", "tool-result", "function_call_output", "custom_tool_call_output"}
+    | {f"{kind}_output" for kind in _BUILT_IN_CALLS}
 )
 # The model's own thoughts, and the work of tools that the provider ran: neither prompt nor answer.
 _INNER = frozenset(
@@ -63,6 +68,21 @@ _KEYED = {
     **dict.fromkeys(("reasoningContent", "cachePoint", "executableCode", "executable_code"), "reasoning"),
     **dict.fromkeys(("codeExecutionResult", "code_execution_result"), "reasoning"),
 }
+# A model's own JSON may have a `type` of the same name, and then has none of these.
+_PAYLOADS = frozenset(
+    {
+        "text",
+        "content",
+        "refusal",
+        "thinking",
+        "reasoning",
+        "summary",
+        "signature",
+        "data",
+        "encrypted_content",
+    }
+    | {"id"}
+)
 _CONVERSE_MEDIA = ("image", "document", "video", "audio")
 
 
@@ -74,11 +94,13 @@ def is_message(value: Any) -> bool:
     kind = kind_of(value)
     if "role" in value:
         return any(key in value for key in ("content", "parts", "tool_calls", "function_call", "refusal"))
-    if kind in _ROLES or kind == "message":
+    if kind == "message":
+        return "content" in value and value.keys() <= {"type", "content", "id", "status"}
+    if kind in _ROLES:
         return "content" in value
     if not kind:
         return value.keys() == {"parts"} and is_parts(value["parts"])  # Gemini's role is optional
-    return kind in CALLS or kind in _RESULTS or kind in _INNER
+    return kind in CALLS or kind in _RESULTS or (kind in _INNER and _is_part(value))
 
 
 def is_parts(value: Any) -> bool:
@@ -86,8 +108,14 @@ def is_parts(value: Any) -> bool:
     return (
         isinstance(value, list)
         and all(isinstance(part, dict | str) for part in value)
-        and any(isinstance(part, dict) and _typed(part)[0] in _KINDS for part in value)
+        and any(isinstance(part, dict) and _is_part(part) for part in value)
     )
+
+
+def _is_part(item: dict[str, Any]) -> bool:
+    if (kind := kind_of(item)) in _TEXTS or kind in ("reasoning", "thinking"):
+        return len(item) == 1 or not _PAYLOADS.isdisjoint(item)  # with its text off, only the type is left
+    return _typed(item)[0] in _KINDS
 
 
 def is_blocks(value: Any) -> bool:
@@ -171,6 +199,8 @@ def _add(messages: list[Message], item: dict[str, Any]) -> None:
     role = _ROLES.get(role, role)
     source = first(item, "content", "parts", "text")
     content, calls, results = read_content(item.get("refusal") if source is None else source)
+    if item.get("images") and isinstance(content, str):  # Ollama's
+        content = Part("text", content), Part("image")
     extras = as_dict(item.get("additional_kwargs"))
     listed = (
         item.get("tool_calls") or item.get("function_call") or first(extras, "tool_calls", "function_call")
@@ -279,6 +309,9 @@ def read_tool_calls(calls: Any) -> tuple[ToolCall, ...]:
 
 
 def _tool_call(data: dict[str, Any]) -> ToolCall:
+    if (kind := kind_of(data)) in _BUILT_IN_CALLS:
+        action = first(data, "action", "actions", "operation")
+        data = data | {"name": kind.removesuffix("_call"), "arguments": action}
     function = as_dict(first(data, "function", "custom")) or data
     # Arguments that aren't JSON stay text: a model's broken JSON is worth scoring.
     arguments = embedded(first(function, "arguments", "input", "args"))

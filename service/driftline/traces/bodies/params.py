@@ -36,6 +36,7 @@ def read_params(request: dict[str, Any]) -> dict[str, Any]:
         "response_format": _response_format(given),
         "tool_choice": _tool_choice(given),
         "reasoning_effort": _effort(given),
+        "thinking": _thinking(request),
     }
     params |= {name: value for name, value in worked_out.items() if value}
     if as_dict(given.get("toolchoice")).get("disable_parallel_tool_use") is True:
@@ -85,7 +86,7 @@ def _response_format(given: dict[str, Any]) -> dict[str, Any] | None:
     spec: dict[str, Any] = (
         as_dict(shape.get("json_schema") or as_dict(shape.get("structure")).get("jsonSchema")) or shape
     )
-    schema = embedded(spec.get("schema")) or given.get("responsejsonschema")
+    schema = embedded(spec.get("schema")) or first(given, "responsejsonschema", "guidedjson")
     if isinstance(schema, dict) and "schema" in schema and "type" not in schema:  # OpenLLMetry's, with a name
         spec, schema = schema, schema["schema"]
     if not schema and "properties" in spec:  # a bare schema: Ollama's, or a class that an SDK was given
@@ -120,3 +121,12 @@ def _effort(given: dict[str, Any]) -> str | None:
     if (budget := as_count(first(given, "budgettokens", "thinkingbudget"))) is None:
         return None
     return next((name for most, name in _BUDGETS if budget <= most), "high")
+
+
+def _thinking(request: dict[str, Any]) -> dict[str, Any] | None:
+    """Anthropic's switch, which Chat Completions has no name for. An effort alone doesn't turn it on."""
+    extras = as_dict(embedded(first(request, "additionalModelRequestFields", "extra_body")))
+    stated = as_dict(embedded(request.get("thinking") or extras.get("thinking")))
+    if budget := as_count(stated.get("budget_tokens")):
+        return {"type": "enabled", "budget_tokens": budget}
+    return {"type": "adaptive"} if stated.get("type") == "adaptive" else None

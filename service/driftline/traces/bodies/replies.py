@@ -29,6 +29,7 @@ _PLAIN_ANSWER = frozenset({"role", "content", "parts", "finish_reason"})
 _ASSISTANT = ("assistant", "model", "ai")
 _FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
+_FAILURES = ({"message", "type", "param", "code"}, {"code", "message", "status"})  # OpenAI's and Google's
 # The start of a reply, which tells one that an emitter cut from a model's own JSON that ran out of tokens.
 _REPLY_OPENS = re.compile(
     r'"role\\?":\s*\\?"(?:assistant|model)|"(?:parts|generations|toolCallId|finish_reason|chat\.completion)\\?"'
@@ -94,7 +95,16 @@ def is_response(data: dict[str, Any]) -> bool:
         or "prompt_token_count" in as_dict(data.get("usage_metadata"))
         or "promptTokenCount" in as_dict(data.get("usageMetadata"))
         or ("error_code" in data and _has(data, _FINISH_KEYS))
+        or _is_failure(data)
     )
+
+
+def _is_failure(data: dict[str, Any]) -> bool:
+    """Only with exactly a provider's keys, since a model may be asked to write errors of its own."""
+    keys = as_dict(data.get("error")).keys()
+    if kind_of(data) == "error":  # Anthropic's
+        return keys == {"type", "message"} and data.keys() <= {"type", "error", "request_id"}
+    return len(data) == 1 and keys - {"details"} in _FAILURES
 
 
 def _has(data: dict[str, Any], keys: tuple[str, ...]) -> bool:
@@ -241,6 +251,8 @@ def read_answer(call: Call, items: list[dict[str, Any]]) -> None:
         return
     if len(items) > 1 and all(item.get("finish_reason") for item in items):
         items = items[:1] if not any(item["finish_reason"] in CALLS for item in items[1:]) else items
+    if any(item.get("phase") == "final_answer" for item in items):
+        items = [item for item in items if item.get("phase") != "commentary"]
     items = [_read_details(call, unwrapped(item)) for item in items]
     messages = [message for message in read_messages(items) if message.role != "tool"]
     call.tool_calls = tuple(tool_call for message in messages for tool_call in message.tool_calls)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from driftline.traces.bodies.messages import kind_of
+from driftline.traces.bodies.messages import is_parts, kind_of, read_content
 from driftline.traces.jsontext import embedded
 from driftline.traces.values import as_count, as_dict, as_list, as_text, first
+from driftline_evaluators import Message
 
 _Folder = Callable[[list[dict[str, Any]]], tuple[dict[str, Any], bool]]
 """From events to the response, and whether the stream came to its end."""
@@ -41,6 +42,8 @@ def _folder(events: list[dict[str, Any]]) -> _Folder | None:
             return _gemini
         if any("delta" in as_dict(choice) for choice in as_list(event.get("choices"))):
             return _chat
+        if isinstance(event.get("done"), bool) and "role" in as_dict(event.get("message")):
+            return _ollama
     return None
 
 
@@ -65,7 +68,7 @@ def fold(stream: str | list[Any]) -> dict[str, Any]:
 def _chat(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
     response: dict[str, Any] = {}
     texts: dict[str, list[str]] = {"content": [], "refusal": []}
-    calls: dict[int, dict[str, Any]] = {}
+    calls = _Calls()
     finish = None
     for event in events:
         response |= {key: value for key, value in event.items() if value}
@@ -75,28 +78,54 @@ def _chat(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
             delta = as_dict(choice.get("delta")) or {"content": choice.get("text")}
             finish = choice.get("finish_reason") or finish
             for key, pieces in texts.items():
-                pieces.append(as_text(delta.get(key)) or "")
+                pieces.append(_text_of(delta.get(key)))
             for piece in map(as_dict, as_list(delta.get("tool_calls") or delta.get("function_call"))):
-                _extend_call(calls, piece)
+                calls.extend(piece)
     message = {
         **{key: "".join(pieces) or None for key, pieces in texts.items()},
-        "tool_calls": _whole(calls),
+        "tool_calls": calls.whole(),
     }
     return response | {"choices": [{"message": message, "finish_reason": finish}]}, finish is not None
 
 
-def _whole(calls: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
-    return [call | {"arguments": "".join(call["arguments"])} for call in calls.values()]
+def _text_of(piece: Any) -> str:
+    """Mistral streams its thoughts as blocks."""
+    return Message("assistant", read_content(piece)[0]).text if is_parts(piece) else as_text(piece) or ""
 
 
-def _extend_call(calls: dict[int, dict[str, Any]], piece: dict[str, Any]) -> None:
-    index = as_count(piece.get("index"))
-    if index is None:  # some servers number nothing, and start each call with its id
-        index = len(calls) if piece.get("id") else max(len(calls) - 1, 0)
-    call = calls.setdefault(index, {"id": None, "name": None, "arguments": []})
-    function = as_dict(piece.get("function")) or piece
-    call["id"], call["name"] = call["id"] or piece.get("id"), call["name"] or function.get("name")
-    call["arguments"].append(as_text(function.get("arguments")) or "")
+def _ollama(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
+    pieces = [as_dict(event.get("message")) for event in events]
+    message = {
+        "content": "".join(as_text(piece.get("content")) or "" for piece in pieces),
+        "tool_calls": [call for piece in pieces for call in as_list(piece.get("tool_calls"))],
+    }
+    last = events[-1]
+    choice = {"message": message, "finish_reason": last.get("done_reason")}
+    return last | {"choices": [choice], "usage": last}, last.get("done") is True
+
+
+class _Calls:
+    """Tool calls that come in pieces."""
+
+    def __init__(self) -> None:
+        self._all: list[dict[str, Any]] = []
+        self._latest: dict[int | None, dict[str, Any]] = {}
+
+    def extend(self, piece: dict[str, Any]) -> None:
+        index, id = as_count(piece.get("index")), piece.get("id")
+        function = as_dict(piece.get("function")) or piece
+        call = self._latest.get(index) or (self._all[-1] if index is None and self._all else None)
+        # Some servers number nothing, or every call 0, and start each call with its id.
+        if call is None or (
+            id and (index is None or (function.get("name") and call["id"] not in (None, id)))
+        ):
+            call = self._latest[index] = {"id": None, "name": None, "arguments": []}
+            self._all.append(call)
+        call["id"], call["name"] = call["id"] or id, call["name"] or function.get("name")
+        call["arguments"].append(as_text(function.get("arguments")) or "")
+
+    def whole(self) -> list[dict[str, Any]]:
+        return [call | {"arguments": "".join(call["arguments"])} for call in self._all]
 
 
 def _anthropic(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
@@ -155,7 +184,7 @@ def _gemini(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
 def _converse(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
     response: dict[str, Any] = {}
     texts: list[str] = []
-    calls: dict[int, dict[str, Any]] = {}
+    calls = _Calls()
     for event in events:
         response |= as_dict(first(event, "messageStop", "metadata"))
         block = as_dict(first(event, "contentBlockStart", "contentBlockDelta"))
@@ -163,6 +192,6 @@ def _converse(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
         texts.append(as_text(piece.get("text")) or "")
         if use := as_dict(piece.get("toolUse")):
             renamed = {"id": use.get("toolUseId"), "name": use.get("name"), "arguments": use.get("input")}
-            _extend_call(calls, renamed | {"index": block.get("contentBlockIndex")})
-    message = {"role": "assistant", "content": "".join(texts), "tool_calls": _whole(calls)}
+            calls.extend(renamed | {"index": block.get("contentBlockIndex")})
+    message = {"role": "assistant", "content": "".join(texts), "tool_calls": calls.whole()}
     return response | {"output": {"message": message}}, "stopReason" in response

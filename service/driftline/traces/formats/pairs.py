@@ -16,6 +16,7 @@ _REQUESTS = ("request", "request_body", "requestBody")
 KEYS = (*_REQUESTS, "response")
 _RESPONSES = ("response", "response_sse", "response_body", "responseBody", "chunks")
 _TIMES = ("time", "timestamp", "start_time", "created_at")
+_STATUSES = ("status", "status_code", "statusCode", "http_status")
 _MILLISECONDS = ("latency_ms", "duration_ms")
 _READ = frozenset(
     {*_REQUESTS, *_RESPONSES, *_TIMES, *_MILLISECONDS, "id", "latency_s", "error", "attributes", "metadata"}
@@ -53,13 +54,13 @@ def read(data: dict[str, Any]) -> list[Trace]:
     read_request(call, request)
     if not call.messages:
         raise UnreadableError("no_input", "is a request without a prompt")
-    status = as_count(
-        first(data, "status", "status_code") or first(as_dict(wrapped), "status_code", "status")
-    )
-    if status and status >= 400:
+    said = first(data, *_STATUSES) or first(as_dict(wrapped), *_STATUSES[::-1])
+    if (status := as_count(said)) and status >= 400:
         body = fold(response) if is_stream(response) else response
         detail = as_error(as_dict(body).get("error") or body) or call.error or "no body"
         call.error = f"HTTP {status}: {detail[:1000]}"
+    elif response == {} and said and not status:  # Vertex's batches say in words what went wrong
+        call.error = call.error or as_error(said)
     elif _is_reply(as_dict(response)):
         read_response(call, response)
     elif not read_known(call, response):

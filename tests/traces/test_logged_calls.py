@@ -1,0 +1,164 @@
+"""Calls as applications log them for themselves, and answers that only look like a provider's."""
+
+import json
+
+import duckdb
+import pytest
+
+from driftline.ingest.flaws import flaw_of
+from driftline.sources.columns import ColumnMap
+from driftline.sources.files import read_files
+from driftline.traces import Joiner, decode
+from driftline_evaluators import ToolCall, ToolValid
+from driftline_evaluators.core import PASS
+from tests.traces.exports import span, spans
+from tests.traces.reading import one, read
+
+ASKED = [{"role": "user", "content": "Where?"}]
+SETTINGS = {"temperature": 0, "max_tokens": 50, "response_format": {"type": "json_object"}}
+
+
+def sent(record):
+    (found,) = decode(json.dumps(record).encode(), "here")
+    return found.item
+
+
+def pair(response, request=None, **fields):
+    return one(
+        {"request": {"model": "m", "messages": ASKED} | (request or {}), "response": response} | fields
+    )
+
+
+def chunk(finish=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+@pytest.mark.parametrize("reader", [one, sent])
+def test_a_request_with_its_answer_added_keeps_its_system_prompt_and_parameters(reader):
+    trace = reader({"system": "Be brief.", "messages": ASKED, "output": "Oslo", **SETTINGS})
+    assert [message.text for message in trace.messages] == ["Be brief.", "Where?"]
+    assert (trace.params, trace.attributes["temperature"]) == (SETTINGS, 0)
+
+
+def test_a_table_s_columns_do_too():
+    trace = one("system,prompt,response,temperature\nBe brief.,Where?,Oslo,0.2\n")
+    assert (trace.messages[0].text, trace.params) == ("Be brief.", {"temperature": 0.2})
+
+
+@pytest.mark.parametrize("reader", [one, sent])
+def test_attributes_of_the_same_names_stay_attributes(reader):
+    for fields in ({"system": "billing", "temperature": 21}, {"attributes": {"system": "a b", "top_p": 1}}):
+        trace = reader({"input": "Where?", "output": "Oslo"} | fields)
+        assert (len(trace.messages), trace.params) == (1, {})
+
+
+def test_the_model_s_answer_is_told_from_the_right_one_beside_it():
+    assert one("question,answer,generated_answer\nWhere?,Oslo,Lyon\n").output == "Lyon"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": {"message": "Busy", "type": "rate_limit_error", "param": None, "code": "x"}},
+        {"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}},
+        {"error": {"code": 429, "message": "Busy", "status": "RESOURCE_EXHAUSTED"}},
+    ],
+)
+def test_a_provider_s_error_in_place_of_the_answer_is_a_failed_call(body):
+    trace = one({"input": "Where?", "output": body})
+    assert (trace.error, trace.output) == ("Busy", None)
+
+
+def test_a_status_is_read_under_its_other_names_and_in_words():
+    assert pair({"message": "Busy"}, statusCode=429).error == "HTTP 429: Busy"
+    assert pair({}, status="Bad Request").error == "Bad Request"
+
+
+def test_blocks_in_place_of_the_answer_are_read_or_warned_of():
+    text, call = {"type": "text", "text": "Oslo"}, {"type": "tool_use", "id": "c", "name": "f", "input": {}}
+    trace = one({"input": "Where?", "output": [{"type": "thinking", "thinking": "Hm."}, text, call]})
+    assert (trace.output, trace.tool_calls) == ("Oslo", (ToolCall("f", {}, "c"),))
+    for output in ([text], "[TextBlock(citations=None, text='Oslo', type='text')]"):
+        assert flaw_of(one({"input": "Where?", "output": output})) == "envelope"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        [{"type": "text", "name": "email"}, {"type": "checkbox", "name": "agree"}],
+        {"type": "reasoning", "difficulty": "hard"},
+        {"type": "message", "content": "Hello", "intent": "greet"},
+        {"error": {"code": "NO_ORDER", "message": "No such order"}},
+    ],
+)
+def test_an_application_s_own_json_stays_as_it_is(answer):
+    text = json.dumps(answer)
+    langfuse = {"type": "generation", "input": "Where?", "output": text}
+    carriers = (
+        {"input": "Where?", "output": text},
+        spans(span(1, {f"langfuse.observation.{key}": value for key, value in langfuse.items()})),
+        spans(span(1, {"gen_ai.prompt.0.content": "Where?", "gen_ai.completion.0.content": text})),
+    )
+    assert [(trace.output, trace.error) for trace in map(one, carriers)] == [(text, None)] * 3
+
+
+def test_ollama_s_stream_and_images():
+    pieces = [{"message": {"role": "assistant", "content": text}, "done": False} for text in ("Os", "lo")]
+    end = {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": "length"}
+    trace = pair([*pieces, end | {"eval_count": 2}], {"messages": [ASKED[0] | {"images": ["aGk="]}]})
+    assert (trace.output, trace.finish_reason, trace.output_tokens) == ("Oslo", "length", 2)
+    assert not trace.replayable
+    assert pair(pieces).error == "the stream ended before the answer did"
+
+
+def test_thoughts_that_are_streamed_as_blocks_are_left_out():
+    thought = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}]
+    assert pair([chunk(content=thought), chunk("stop", content="Oslo")]).output == "Oslo"
+
+
+def test_streamed_calls_with_one_number_are_told_apart_by_their_ids():
+    def piece(id, name, arguments):
+        return chunk(tool_calls=[{"index": 0, "id": id, "function": {"name": name, "arguments": arguments}}])
+
+    events = [piece("a", "f", '{"n":'), piece("a", None, "1}"), piece("b", "g", "{}"), chunk("tool_calls")]
+    assert pair(events).tool_calls == (ToolCall("f", {"n": 1}, "a"), ToolCall("g", {}, "b"))
+
+
+def test_commentary_is_no_part_of_a_final_answer():
+    items = [
+        {
+            "type": "message",
+            "role": "assistant",
+            "phase": phase,
+            "content": [{"type": "output_text", "text": text}],
+        }
+        for phase, text in (("commentary", "I'll look."), ("final_answer", "Oslo"))
+    ]
+    assert pair({"object": "response", "status": "completed", "output": items}).output == "Oslo"
+
+
+@pytest.mark.parametrize(
+    ("tool", "call"),
+    [
+        ({"type": "shell"}, {"type": "shell_call", "action": {"commands": ["ls"]}}),
+        ({"type": "computer_use_preview"}, {"type": "computer_call", "action": {"type": "click"}}),
+        ({"type": "custom", "name": "py"}, {"type": "custom_tool_call", "name": "py", "input": "print(1)"}),
+    ],
+)
+def test_a_call_of_a_tool_that_is_no_function_is_a_valid_call(tool, call):
+    response = {"object": "response", "status": "completed", "output": [call | {"call_id": "c"}]}
+    trace = pair(response, {"tools": [tool]})
+    assert (trace.finish_reason, ToolValid().score(trace.case(), trace.answer())) == ("tool_calls", PASS)
+
+
+def test_parquet_gives_no_call_the_arguments_of_another(tmp_path):
+    rows = [
+        {"messages": ASKED, "output": "Oslo", "tool_calls": [{"name": "f", "arguments": {"city": "Oslo"}}]},
+        {"messages": ASKED, "output": "Noon", "tool_calls": [{"name": "g", "arguments": {"zone": "CET"}}]},
+        {"messages": [*ASKED, {"role": "assistant", "content": "Lyon"}]},
+    ]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    duckdb.read_json(str(tmp_path / "in.jsonl")).write_parquet(str(path := tmp_path / "in.parquet"))
+    assert [record.item for record in read_files([path], ColumnMap(), Joiner(), lambda _: None)] == read(
+        *rows
+    )
