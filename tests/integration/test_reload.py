@@ -238,3 +238,49 @@ def test_a_sampler_and_a_scorer_reload_without_leaving_their_groups(broker, tmp_
         assert (score(status, "b", "e")["total"], score(status, "b", "short")["total"]) == (50, 30)
         refused = reload(scoring, new + "  c: {match: {}}\n")
         assert "benchmarks.c: a scorer needs a restart" in refused.json()["error"]
+
+
+def test_a_fall_that_an_edit_retired_is_found_again_when_the_edit_is_taken_back(tmp_path):
+    def incidents():
+        return [(i["state"], i["severity"]) for i in service.idle()["benchmarks"]["b"]["incidents"]]
+
+    with started(tmp_path, config()) as service:
+        service.post([trace(n, n % 10 > 0, model="old") for n in range(1200)])
+        service.post([trace(n, n % 3 == 0, model="new") for n in range(1200, 1400)])
+        assert incidents() == [("open", "page")]
+        reload(service, config().replace("{e:", "{typo:"))
+        reload(service, config())
+        assert incidents() == [("closed", "page")]
+        service.post([trace(n, n % 3 == 0, model="new") for n in range(1400, 1700)])
+        assert incidents() == [("closed", "page"), ("open", "page")]
+
+
+@pytest.mark.parametrize("between", ["", SHORT.replace("yes", "no")], ids=["taken out", "changed"])
+def test_a_rule_that_changes_is_not_held_against_its_earlier_counts(tmp_path, between):
+    with started(tmp_path, config(SHORT)) as service:
+        for first in range(0, 600, 100):
+            service.post([trace(n, n % 100 > 0) for n in range(first, first + 100)])
+        reload(service, config(between))
+        reload(service, config(SHORT))
+        service.post([trace(n, output="yes" if n % 2 else "Yes") for n in range(600, 700)])
+        condition = service.idle()["conditions"]["b"]
+    assert condition["traffic"]["hour"]["rules"] == {
+        "e": {"failed": 6, "tried": 700},
+        "short": {"failed": 50, "tried": 100},
+    }
+    assert "jumped" not in [concern.get("state") for concern in condition["concerns"]]
+
+
+def test_another_order_of_the_evaluators_is_a_change(tmp_path):
+    with started(tmp_path, config(SHORT)) as service:
+        turned = config().replace("{e:", f"{{{SHORT}, e:")
+        assert reload(service, turned).json() == {"changed": ["benchmarks.b.evaluators"]}
+        assert list(service.app.config.benchmarks["b"].evaluators) == ["short", "e"]
+
+
+def test_a_vote_whose_evaluator_changed_while_it_waited_does_not_count_as_matched(tmp_path):
+    with started(tmp_path, config("liked: {type: feedback}")) as service:
+        service.post([{"feedback_for": "t1", "value": True}])
+        reload(service, config("loved: {type: feedback}"))
+        service.post([trace(1)])
+        assert service.idle()["feedback"] == {"received": 1, "matched": 0, "waiting": 1, "expired": 0}

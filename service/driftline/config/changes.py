@@ -26,4 +26,5 @@ def _changed(old: Any, new: Any, path: tuple[str, ...]) -> list[str]:
             found += _changed(old[key], new[key], (*path, str(key)))
         else:
             found.append(".".join((*path, str(key))))
-    return found
+    # The first evaluator is the one that `compare` goes by.
+    return found or ([".".join(path)] if path[-1:] == ("evaluators",) and list(old) != list(new) else [])

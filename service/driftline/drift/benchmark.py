@@ -242,7 +242,7 @@ class Benchmark:
         for key, series in self._series.items():
             for watch in series.watches():
                 if watch.fall and not (plan and key in wanted and plan.watches(watch.slice)):
-                    self._take(series, series.end(watch.slice, "retired"))
+                    self._take(series, series.retire(watch))
         if plan != self._plan:
             if self._series:
                 self.save()

@@ -100,9 +100,12 @@ class _Page:
         return Joined(len(done), votes, len(references), self.change)
 
     def _is_used_up(self, remark: Remark, matches: list[Match]) -> bool:
-        """A vote waits on while its id has been seen only in benchmarks that don't take it."""
+        """A vote waits on while its id has been seen only in benchmarks that don't take it.
+
+        So does one whose evaluator has changed since it came, which then counts as expired.
+        """
         takers = {self._series[key] for key in remark.scores if key in self._series}
-        return any(not takers or self._stubs[match.seq].benchmark in takers for match in matches)
+        return any(not remark.scores or self._stubs[match.seq].benchmark in takers for match in matches)
 
     def _in_time(self, seq: int, read_at: float) -> bool:
         stub = self._stubs.get(seq)

@@ -104,10 +104,14 @@ class Ingestor:
 
     def configure(self, config: Config, rules: Rules) -> None:
         """Hold `pause` for it. The counts of the benchmarks and rules that stay go on."""
-        self._config = config
+        old, self._config = self._config, config
+        staying = {name: _same_rules(old, config, name) for name in self.traffic.benchmarks}
+        for name, marks in self._marks.items():
+            marks.keep(staying[name])
         self._sampling.configure(config)
         self.noting.configure(config)
-        self._picker.configure(config, rules)
+        self._picker.configure(config, rules, staying)
+        self._marks = {name: marks for name, marks in self._marks.items() if name in self.traffic.benchmarks}
         named = (name for b in config.benchmarks.values() for name in (*(b.match or ()), *b.slices))
         self._named_attributes = {name.removeprefix("attributes.") for name in named}.union(RELEASE_KEYS)
         for joiner in self._joiners:
@@ -175,6 +179,7 @@ class Ingestor:
             ]
             told += counts.flaws.missing()
             problems += [f"benchmark {name}: {what}; {fix}" for what, fix in told]
+        problems += self.noting.problems()
         if self._clock() < self._redaction_failed_at + HOUR:
             problems.append(
                 f"redaction failed or took too long, so the text of {traffic.dropped['failed']} of the "
@@ -285,3 +290,9 @@ class Ingestor:
         if self.log_rejections and logged <= _LOGGED_EACH_MINUTE:
             more = "; others this minute are only counted" if logged == _LOGGED_EACH_MINUTE else ""
             log.warning("skipped %s (%s): %s%s", position, rejection.reason, rejection.detail, more)
+
+
+def _same_rules(old: Config, new: Config, benchmark: str) -> set[str]:
+    """A rule with other settings is another rule: its failures can't be held against the earlier ones."""
+    before = old.benchmark(benchmark).rules
+    return {name for name, spec in new.benchmark(benchmark).rules.items() if before.get(name) == spec}

@@ -5,7 +5,7 @@ Every trace passes here, so the work is done a benchmark and a rule at a time, o
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import NamedTuple
@@ -119,14 +119,14 @@ class Picker:
         self._warn, self._relayed = warn, relayed
         self._arm = arm_labeller(redactor)
 
-    def configure(self, config: Config, rules: Rules) -> None:
-        """The counts of the benchmarks and rules that stay go on."""
+    def configure(self, config: Config, rules: Rules, staying: Mapping[str, Container[str]]) -> None:
+        """The counts of the rules that are `staying` in each benchmark go on."""
         self._config, self._rules = config, rules
         self._unsampled: dict[str, Unsampled] = defaultdict(Unsampled)
         self._matching = Matcher(config).matching if config.benchmarks else self._of_task
         matching = [name for name, b in config.benchmarks.items() if b.match is not None]
         names = matching if config.benchmarks else self._sampling.benchmarks
-        self._traffic.benchmarks = {name: self._counts_of(name) for name in names}
+        self._traffic.benchmarks = {name: self._counts_of(name, staying.get(name, ())) for name in names}
 
     def pick(self, traces: Sequence[tuple[Record, Trace]], now: float, notes: Notes) -> Picked:
         picked = Picked(now, notes)
@@ -252,7 +252,7 @@ class Picker:
                 self._traffic.benchmarks[name] = self._counts_of(name)
         return [(name, trace)]
 
-    def _counts_of(self, name: str) -> BenchmarkTraffic:
+    def _counts_of(self, name: str, staying: Container[str] = ()) -> BenchmarkTraffic:
         counts = self._traffic.benchmarks.get(name) or BenchmarkTraffic({})
-        counts.checks = {key: counts.checks.get(key) or Checks() for key in self._rules[name]}
+        counts.checks = {key: counts.checks[key] if key in staying else Checks() for key in self._rules[name]}
         return counts

@@ -1,6 +1,7 @@
 """How much of a benchmark's traffic has failed of late, from marks taken of its running counts."""
 
 from collections import deque
+from collections.abc import Container
 from typing import NamedTuple
 
 from driftline.clock import HOUR
@@ -28,6 +29,15 @@ class Marks:
             self._by_time.append(_Mark(now, _counts(traffic)))
         if not self._by_count or traffic.traces - self._by_count[-1].calls.tried >= _MARK_EVERY_TRACES:
             self._by_count.append(_counts(traffic))
+
+    def keep(self, rules: Container[str]) -> None:
+        """Call before the other rules' counts begin again."""
+
+        def kept(counts: Period) -> Period:
+            return Period(counts.calls, {name: own for name, own in counts.rules.items() if name in rules})
+
+        self._by_time = deque((_Mark(at, kept(c)) for at, c in self._by_time), self._by_time.maxlen)
+        self._by_count = deque(map(kept, self._by_count), self._by_count.maxlen)
 
     def recent(self, traffic: BenchmarkTraffic, now: float) -> RecentTraffic:
         by_time, by_count = list(self._by_time), list(self._by_count)

@@ -183,6 +183,10 @@ class WatchedSeries:
         self.unsaved = True
         return self.watch(in_slice).end(by)
 
+    def retire(self, watch: Watch) -> list[Report]:
+        self.unsaved = True
+        return watch.retire()
+
     def accept(self, spared: Container[str | None] = ()) -> list[Report]:
         """End every fall. A watch without one has the old level in its history, and would trigger next."""
         for watch in self.watches():

@@ -240,6 +240,14 @@ class Watch(Struct):
             self.block = counts.hour = None
         return [End(self.slice, by)]
 
+    def retire(self) -> list[Report]:
+        """End the fall, since the config no longer asks for it. If it asks again, the fall is found again."""
+        if (fall := self.fall) is None:
+            return []
+        fall.held = fall.paged = True  # so that its blocks are dropped, and don't become the usual ones
+        self._recover(fall)
+        return [End(self.slice, "retired")]
+
     def start_anew(self) -> None:
         """Forget the level so far."""
         self.detector, self.block, self.before_rise = Detector(), None, None
