@@ -1,6 +1,7 @@
 import pytest
 
 from driftline.config import load_config, parse_config
+from driftline.config.base import secret
 from driftline.errors import ConfigError
 
 TEXT = """\
@@ -93,3 +94,11 @@ def test_a_key_pasted_in_place_of_its_variable_is_not_repeated():
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ConfigError, match=r"gone\.yaml: No such file"):
         load_config(tmp_path / "gone.yaml")
+
+
+def test_a_secret_that_is_pasted_in_the_wrong_place_is_not_echoed():
+    with pytest.raises(ConfigError, match="secret_env: no such environment variable is set; give"):
+        secret({}, "whsec_Zq81Zq81", "notify.0.secret_env")
+    with pytest.raises(ConfigError, match=r"notify.0.\(a URL\): unknown key") as raised:
+        parse_config("notify: [{https://hooks.example/Zq81: }]")
+    assert "Zq81" not in str(raised.value)

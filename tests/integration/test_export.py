@@ -9,6 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import driftline
+from driftline.backups.restoring import restore
+from driftline.cli.backups import take
 from driftline.cli.main import build
 from driftline.config import parse_config
 from tests.support.data import PRIME_CONFIG, shared, trace
@@ -106,3 +108,35 @@ def test_a_cursor_loses_no_score_of_an_evaluator_that_is_added_while_replays_are
             second, whole = export(service, since=cursor)[0], export(service)[0]
     assert ("new", "c") in whole
     assert sorted(first + second) == sorted(whole)
+
+
+def test_after_a_restore_a_cursor_holds_only_as_far_as_the_backup_went(tmp_path):
+    def send(folder, records):
+        with running(
+            "benchmarks: {b: {match: {}, evaluators: {liked: {type: feedback}, e: {type: match}}}}", folder
+        ) as service:
+            service.post(records)
+            service.idle()
+
+    def since(folder, cursor=None):
+        with driftline.Client(data_dir=folder) as client:
+            pages = list(client.score_pages("b", cursor))
+        return [row["trace"] for page in pages for row in page.rows], pages[-1].cursor
+
+    old, new = tmp_path / "old", tmp_path / "new"
+    send(old, [trace(1)])
+    take(tmp_path / "backup", old, None)
+    _, shared_past = since(old)
+    send(old, [{"feedback_for": "t1", "value": True}])
+    _, past_a_vote = since(old)
+    send(old, [trace(2)])
+    _, past_a_sample = since(old)
+    restore(tmp_path / "backup", new, {})
+    send(new, [trace(3), trace(4), {"feedback_for": "t3", "value": True}])
+    for cursor in (past_a_vote, past_a_sample):
+        with pytest.raises(driftline.DriftlineError, match="predates a restore"):
+            since(new, cursor)
+    traces, cursor = since(new, shared_past)
+    assert traces == ["t3", "t3", "t4"]
+    send(new, [trace(5)])
+    assert since(new, cursor)[0] == ["t5"]

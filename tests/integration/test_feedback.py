@@ -368,3 +368,32 @@ def test_an_export_has_the_votes_of_an_evaluator_that_was_changed_or_removed(tmp
             ("liked", "t1", 0),
         ]
         assert newer == whole[1:]
+
+
+def test_votes_that_do_not_fit_keep_the_benchmark_from_looking_healthy():
+    with running(CONFIG) as service:
+        service.post(calls(250, every=None))
+        service.post([vote(f"t{n}", 1 if n % 2 else -1) for n in range(40)])
+        status = service.idle()
+        assert (counted(status), status["conditions"]["b"]["state"]) == ((20, 20), "blind")
+        assert status["problems"][0].startswith("benchmark b: 20 of the last 40 votes don't fit liked, ")
+        service.post([vote(f"t{n}", n % 2) for n in range(200)])
+        assert service.idle()["problems"] == []
+
+
+def test_a_vote_that_is_dated_ahead_can_be_changed():
+    with running(CONFIG, clock=lambda: START + HOUR) as service:
+        service.post([*calls(1), vote("t0", True, time=START + 30 * DAY), vote("t0", False)])
+        assert counted(service.idle()) == (1, 0)
+
+
+def test_what_is_said_later_of_someone_forgotten_is_never_written(tmp_path):
+    with running(CONFIG, tmp_path) as service:
+        service.post(calls(2, every=None, user=lambda n: f"u{n}"))
+        service.http.post("/api/v1/forget", json={"users": ["u0"], "conversations": ["c9"], "traces": ["t9"]})
+        late = [vote("t0", False, comment="quokka"), vote("c9", False, comment="quokka")]
+        service.post(
+            [*late, {"feedback_for": "t9", "reference": "quokka"}, vote("t1", True, comment="wombat")]
+        )
+        assert counted(service.idle()) == (2, 1)
+        assert (b"quokka" in on_disk(tmp_path), b"wombat" in on_disk(tmp_path)) == (False, True)

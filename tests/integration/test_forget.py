@@ -9,7 +9,7 @@ from driftline.store import disk, forgetting
 from driftline.store.database import FILE
 from tests.support.data import START
 from tests.support.reviewing import Reviewer, config, questions
-from tests.support.running import running, score
+from tests.support.running import driftline, running, score
 from tests.support.scripted import Scripted
 from tools.servers.process import wait_for
 
@@ -176,3 +176,13 @@ def test_with_no_room_for_a_copy_upkeep_goes_on_after_a_restart_and_the_status_w
         service.app.sets.step()
         assert not warned(service)
     assert not in_files(tmp_path, SECRET)
+
+
+def test_a_trace_whose_id_another_config_redacted_is_not_passed_over_in_silence(tmp_path):
+    text, data = "privacy: {patterns: {ORDER: 'ORD-\\d{6}'}}\n", tmp_path / "driftline-data"
+    with running(text, data) as service:
+        service.post([{"id": "ORD-123456", "input": "zebrafrog", "output": "x"}])
+    done = driftline("forget", "--trace", "ORD-123456", cwd=tmp_path)
+    assert done.returncode == 2 and "stored ids were redacted as ORDER" in done.stderr
+    (tmp_path / "driftline.yaml").write_text(text)
+    assert "the text of 1 samples" in driftline("forget", "--trace", "ORD-123456", cwd=tmp_path).stdout

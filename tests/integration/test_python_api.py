@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 import duckdb
 import httpx
@@ -212,3 +212,30 @@ def test_each_failure_has_its_own_error(folder, tmp_path, monkeypatch):
             mistake()
     with pytest.raises(driftline.ConfigError, match="No such file"):
         driftline.load_config(str(tmp_path / "none.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda client, file: driftline.scan(TRACES), "by its path"),
+        (lambda client, file: driftline.scan(file, {"benchmarks": {}}), "the path of a YAML file"),
+        (
+            lambda client, file: driftline.scan(file, columns="output=nothing"),
+            "output=nothing names no column",
+        ),
+        (lambda client, file: client.incident(1), "no such incident"),
+        (lambda client, file: client.reload(), "no service is running"),
+        (
+            lambda client, file: client.export("refunds", file.with_suffix(".xlsx")),
+            "can't be written as .xlsx",
+        ),
+        (lambda client, file: client.export("refunds", None), "as in a notebook"),
+    ],
+)
+def test_a_mistake_in_a_notebook_is_an_error_of_the_tree(folder, mistake, message):
+    with (
+        driftline.Client(data_dir=folder / "data") as client,
+        redirect_stdout(io.StringIO()),
+        pytest.raises(driftline.DriftlineError, match=message),
+    ):
+        mistake(client, folder / "traces.jsonl")

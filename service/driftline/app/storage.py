@@ -21,6 +21,7 @@ from driftline.notify import Notifier
 from driftline.scoring import Ledger
 from driftline.scoring.housekeeping import Housekeeper
 from driftline.scoring.references import References
+from driftline.scoring.restores import note_restore
 from driftline.stats.failures import RecentTraffic
 from driftline.store import Store, unreadable
 from driftline.store.forgetting import marks_of
@@ -57,6 +58,8 @@ class Storage:
         is_empty = not (self.ledger.position.totals.last_seq or self.versions.all() or marks_of(store))
         self.hasher = StoreKey(store, environ, is_empty=is_empty)
         self.book = Book(store, config, self.hasher, clock)
+        totals = self.ledger.position.totals
+        note_restore(store, totals.last_seq, totals.revised, self.book.counts.changes)
         self._references = References(store, self.ledger, self.book, config)
         self._means = Means(config, self.versions, self.runs, Health(lambda model: False, list))
         self._means.feedback = lambda: self.book.counts

@@ -10,7 +10,7 @@ from driftline.errors import ConfigError, ConflictError, InputError
 from driftline.privacy import Hasher
 from driftline.privacy.hashing import KEY_FILE, KEY_VARIABLE
 from driftline.store import disk
-from driftline.store.database import FILE
+from driftline.store.database import FILE, RESTORED
 from driftline.store.migrations import shipped
 from driftline.store.owner import Owner
 
@@ -33,6 +33,7 @@ def restore(backup: Path, data_dir: Path, environ: Mapping[str, str]) -> Manifes
         if (data_dir / FILE).exists() or disk.log_of(data_dir / FILE).exists():
             raise ConflictError(f"{data_dir} holds a store already; move it away, or name another --data-dir")
         disk.need_room(data_dir, manifest.bytes)
+        (data_dir / RESTORED).touch()
         # The key goes first: a store without one would be given a new one.
         for name in (KEY_FILE, FILE) if KEY_FILE in manifest.files else (FILE,):
             _copy(backup / name, data_dir / name)

@@ -30,6 +30,8 @@ def secret(environ: Mapping[str, str], variable: str, key: str) -> str:
     """The value of the environment variable that the config names at `key`."""
     if value := environ.get(variable, "").strip():
         return value
+    if not re.fullmatch(r"[A-Z][A-Z\d_]*|[a-z][a-z_]*", variable):  # it may be the secret itself
+        raise ConfigError(f"{key}: no such environment variable is set; give its name, not its value")
     raise ConfigError(f"{key}: the environment variable {variable} is not set")
 
 

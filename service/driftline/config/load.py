@@ -163,5 +163,5 @@ def _locate(node: Any, steps: list[str | int]) -> tuple[int, list[str]]:
             if position := (node.lc.data or {}).get(key):  # a key merged in with << has none
                 line = position[0] + 1
             node = node[key]
-            path.append(str(step))
+            path.append("(a URL)" if "://" in str(step) else str(step))  # a webhook's is a secret
     return line, path

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from driftline.clock import Clock
 from driftline.config import Config
+from driftline.feedback.forgetting import screened
 from driftline.feedback.joining import Tally, join
 from driftline.feedback.notes import Keys, Notes, Stub
 from driftline.feedback.stubs import Stubs
@@ -86,7 +87,7 @@ class Book:
             for name, over in notes.over_budget.items():
                 counts.over_budget[name] = counts.over_budget.get(name, 0) + over
             if remarks:
-                numbered = enumerate(remarks, counts.received + 1)
+                numbered = enumerate(screened(self._store, remarks), counts.received + 1)
                 feedback.add_waiting(
                     self._store, ((n, list(r.keys), r.said_at, now, to_json(r)) for n, r in numbered)
                 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from driftline.feedback.joining import read_waiting
-from driftline.feedback.notes import Keys
+from driftline.feedback.notes import Keys, Remark
 from driftline.privacy import Hasher
 from driftline.store import Store, feedback
 from driftline.store.documents import to_json
@@ -28,5 +28,17 @@ def erase_feedback(store: Store, samples: list[int]) -> None:
     numbers = feedback.waiting_with_text(store)
     for start in range(0, len(numbers), _PAGE):
         waiting = read_waiting(store, numbers[start : start + _PAGE])
-        bare = [(n, to_json(replace(r, comment="", reference=None)) if r else "") for n, _, r in waiting]
+        bare = [(n, to_json(_bare(r)) if r else "") for n, _, r in waiting]
         feedback.replace_waiting(store, bare)
+
+
+def screened(store: Store, remarks: Sequence[Remark]) -> list[Remark]:
+    """The remarks, with no text in those that are known to be about someone forgotten."""
+    gone = feedback.forgotten_among(
+        store, {key for r in remarks if r.comment or r.reference for key in r.keys}
+    )
+    return [remark if gone.isdisjoint(remark.keys) else _bare(remark) for remark in remarks]
+
+
+def _bare(remark: Remark) -> Remark:
+    return replace(remark, comment="", reference=None)

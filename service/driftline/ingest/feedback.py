@@ -2,12 +2,15 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
+from itertools import chain
+from typing import NamedTuple
 
 import msgspec
 
+from driftline.clock import HOUR
 from driftline.config import Config
 from driftline.config.base import nearest
 from driftline.config.feedback import FeedbackSpec
@@ -31,6 +34,17 @@ _OTEL_CALL = re.compile(r"[0-9a-f]{32}-[0-9a-f]{16}")
 _RESPONSE_KEYS = ("response_id", "gen_ai.response.id")
 _REQUEST_KEYS = ("trace_id", "traceId", "request_id")
 _MOST_FACETS, _MOST_TOLD = 4096, 20
+_LATEST_VOTES, _FEWEST_UNFIT = 200, 10
+
+
+class _Taker(NamedTuple):
+    """A feedback evaluator. `fits` says of each latest vote of its name whether any took its value."""
+
+    benchmark: str
+    series: str
+    evaluator: str
+    spec: FeedbackSpec
+    fits: deque[bool]
 
 
 class Noting:
@@ -50,15 +64,17 @@ class Noting:
 
     def configure(self, config: Config) -> None:
         old, self.watched = self.watched, {}
-        self._takers: dict[str, list[tuple[str, str, FeedbackSpec]]] = {}
+        takers: dict[str, list[_Taker]] = {}
         self._judged = {name for name, b in config.benchmarks.items() if b.judges_need_references}
         self._has_references = bool(config.benchmarks)  # no default rule reads one
         for name, benchmark in config.benchmarks.items():
             for series in config.feedback_series(name):
                 spec, per_hour = benchmark.votes[series.evaluator], benchmark.feedback.per_hour
-                self._takers.setdefault(_spelled(spec.name), []).append((series.key, series.evaluator, spec))
+                taker = _Taker(name, series.key, series.evaluator, spec, deque(maxlen=_LATEST_VOTES))
+                takers.setdefault(_spelled(spec.name), []).append(taker)
                 self.watched[name] = old.get(name) or Thinning(per_hour)
                 self.watched[name].per_hour = per_hour
+        self._takers = takers
 
     def lacks_reference(self, benchmark: str, trace: Trace, scores: Mapping[str, Score]) -> bool:
         return trace.reference is None and (benchmark in self._judged or NO_REFERENCE in scores.values())
@@ -119,29 +135,41 @@ class Noting:
         """Add it to `notes` if anything takes it. A value that no evaluator of its name takes is refused."""
         takers = self._takers_of(feedback)
         scores = {}
-        for key, _, spec in takers:
+        for _, key, _, spec, _ in takers:
             # A number beside a label is the more exact, unless the evaluator lists labels.
             values = (feedback.label, feedback.value) if spec.choices else (feedback.value, feedback.label)
             if (score := spec.score(values[0])) is not None or (score := spec.score(values[1])) is not None:
                 scores[key] = score
+        for taker in takers:
+            taker.fits.append(bool(scores))
         reference = self._reference(feedback.reference) if self._has_references else None
         if scores or reference:
             keys, redactor = tuple(map(self._keys.of, feedback.ids)), self._redactor
             shown = (redactor.stored_id("trace", id).encode() for id in feedback.ids)
             comment = redactor.label(feedback.comment, COMMENT_CHARS) if scores and feedback.comment else ""
             masked = tuple(map(self._keys.mask, keys, shown))
-            notes.remarks.append(Remark(keys, masked, feedback.time or arrived, scores, comment, reference))
+            # One that is dated ahead would outlast every later word.
+            said_at = feedback.time if feedback.time and feedback.time < arrived + HOUR else arrived
+            notes.remarks.append(Remark(keys, masked, said_at, scores, comment, reference))
         elif not takers:
             self._unused(feedback)
         if takers and not scores:
-            _, evaluator, spec = takers[0]
+            evaluator, spec = takers[0].evaluator, takers[0].spec
             return Rejection(
                 INVALID, f"the feedback's value doesn't fit {evaluator}, which takes {spec.takes}"
             )
         return None
 
-    def _takers_of(self, feedback: Feedback) -> list[tuple[str, str, FeedbackSpec]]:
-        """Each one's series, name and settings."""
+    def problems(self) -> list[str]:
+        """Where thumbs are sent as 1 and -1, only the complaints are refused, and the score is perfect."""
+        return [
+            f"benchmark {benchmark}: {unfit} of the last {len(fits)} votes don't fit {evaluator}, "
+            f"which takes {spec.takes}, so its score leaves them out; set its `range` or `choices`"
+            for benchmark, _, evaluator, spec, fits in chain.from_iterable(self._takers.values())
+            if (unfit := fits.count(False)) >= _FEWEST_UNFIT
+        ]
+
+    def _takers_of(self, feedback: Feedback) -> list[_Taker]:
         return self._takers.get(_spelled(feedback.name), []) if feedback.is_vote else []
 
     @cached_property

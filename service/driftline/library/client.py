@@ -9,10 +9,12 @@ from urllib.parse import quote
 
 from driftline.drift.status import Status
 from driftline.drift.views import IncidentView
-from driftline.errors import InputError
+from driftline.errors import InputError, NotFoundError
 from driftline.library.connection import Connection, connect, path
 from driftline.library.output import write_result
 from driftline.scoring.export import ScorePage, ScoreRow
+
+_NOT_WRITTEN = ("xlsx", "xls", "ods", "tsv", "gz", "zip")
 
 
 class Exported(NamedTuple):
@@ -87,6 +89,8 @@ class Client:
 
         target = None if file is None else Path(file)
         ending = target.suffix[1:].lower() if target else ""
+        if not format and ending in _NOT_WRITTEN:
+            raise InputError(f"scores can't be written as .{ending}; there are {', '.join(FORMATS)}")
         if (format := format or (ending if ending in FORMATS else "jsonl")) not in FORMATS:
             raise InputError(f"there is no format '{format}'; there are {', '.join(FORMATS)}")
         done = Exported(0, "")
@@ -102,12 +106,17 @@ class Client:
 
     def incident(self, id: str) -> IncidentView:
         """With more of the anchors that got worse than the status has, and their whole text."""
-        return self._connection.call(IncidentView, "GET", f"/api/v1/incidents/{quote(id, safe='')}")
+        return self._connection.call(IncidentView, "GET", f"/api/v1/incidents/{quote(str(id), safe='')}")
 
     def reload(self) -> list[str]:
         """Have the service read its config file again, and return the keys that changed."""
-        return self._connection.call(dict[str, list[str]], "POST", "/api/v1/reload")["changed"]
+        try:
+            return self._connection.call(dict[str, list[str]], "POST", "/api/v1/reload")["changed"]
+        except NotFoundError:
+            raise NotFoundError("no service is running here, so there is nothing to reload") from None
 
     def accept(self, id: str) -> IncidentView:
         """Close an incident, and take its new level as normal."""
-        return self._connection.call(IncidentView, "POST", f"/api/v1/incidents/{quote(id, safe='')}/accept")
+        return self._connection.call(
+            IncidentView, "POST", f"/api/v1/incidents/{quote(str(id), safe='')}/accept"
+        )

@@ -14,6 +14,8 @@ def write_result(parts: Iterable[bytes], file: Path | None, mode: int = 0o600) -
     parts = iter(parts)
     parts = chain([next(parts, b"")], parts)  # a request that is refused must not empty the file
     if file is None:
+        if not hasattr(sys.stdout, "buffer"):
+            raise InputError("standard output takes only text here, as in a notebook; name a file")
         sys.stdout.flush()
         sys.stdout.buffer.writelines(parts)
         sys.stdout.buffer.flush()

@@ -31,13 +31,18 @@ def scan(
     trace is taken unless `sampled`. `columns` says which column holds a field: `{"output": "answer"}`, or
     `["output=answer"]`. Records that can't be read are counted in the status, and logged.
     """
-    paths = [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
-    if not paths:
-        raise InputError("name at least one file to scan")
+    given = [files] if isinstance(files, str | PathLike) else list(files)
+    if not given or not all(isinstance(file, str | PathLike) for file in given):
+        raise InputError("name at least one file to scan, by its path")
+    paths = list(map(Path, given))
     if not isinstance(config, Config):
+        if not isinstance(config, str | PathLike | None):
+            raise InputError("`config` is the path of a YAML file, or what `load_config` gave")
         config = load_config(config)
     if isinstance(columns, Mapping):
         columns = [f"{field}={column}" for field, column in columns.items()]
+    elif isinstance(columns, str):
+        columns = [columns]
     named = [name for b in config.benchmarks.values() for name in (*b.slices, *(b.match or ()))]
     reading = Reading(paths, progress, list(columns or ()), named, config.units)
     folder = None if data_dir is None else Path(data_dir)

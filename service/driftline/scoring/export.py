@@ -13,12 +13,14 @@ from driftline.config.base import fingerprint, nearest
 from driftline.errors import InputError, NotFoundError
 from driftline.scoring.export_late import REVISED, VOTES, late_pages
 from driftline.scoring.ledger import Position
+from driftline.scoring.restores import Restore, last_restore
 from driftline.store import Store
 from driftline.store.samples import Scored
 from driftline.store.series import next_page
 from driftline.store.votes import last_change
 
 _CURSOR = re.compile(r"([0-9]{1,18})((?:\.\w+-[0-9]{1,18})*)")
+_RESTORE = "restore"
 
 
 class ScoreRow(TypedDict):
@@ -61,6 +63,7 @@ class Export:
     ready: dict[str, int]
     feedback: tuple[Series, ...]
     late: dict[str, tuple[int, int]]
+    restore: int
 
     @classmethod
     def of(cls, store: Store, position: Position, benchmark: str, since: str | None) -> Self:
@@ -75,7 +78,8 @@ class Export:
         lasts = {VOTES: last_change(store) if feedback else 0, REVISED: position.totals.revised}
         firsts = {kind: int(_parts(since or "0").get(kind, 0)) for kind in lasts}
         late = {kind: (firsts[kind], max(firsts[kind], last)) for kind, last in lasts.items()}
-        return cls(store, benchmark, (*plan.former, *plan.series), given, ready, feedback, late)
+        _check_restore(since or "0", restore := last_restore(store), given, firsts)
+        return cls(store, benchmark, (*plan.former, *plan.series), given, ready, feedback, late, restore.name)
 
     @property
     def last_cursor(self) -> str:
@@ -89,7 +93,7 @@ class Export:
         for late, numbers in late_pages(
             self.store, self.feedback, self.series, lambda s: self.given[_place(s)], self.late, limit
         ):
-            yield ScorePage([_row(*pair) for pair in late], _cursor(self.benchmark, given, numbers), True)
+            yield ScorePage([_row(*pair) for pair in late], self._cursor(given, numbers), True)
         while more:
             start = min((given[place] for place in ready if given[place] < ready[place]), default=last)
             size = max(1, limit // max(1, len(ready)))
@@ -102,8 +106,9 @@ class Export:
             given, more = reached, any(reached[place] < ready[place] for place in ready)
             yield ScorePage([_row(*pair) for pair in found], self._cursor(reached), more)
 
-    def _cursor(self, places: dict[str, int]) -> str:
-        return _cursor(self.benchmark, places, {kind: last for kind, (_, last) in self.late.items()})
+    def _cursor(self, places: dict[str, int], late: dict[str, int] | None = None) -> str:
+        late = late or {kind: last for kind, (_, last) in self.late.items()}
+        return _cursor(self.benchmark, places, late | {_RESTORE: self.restore})
 
     def _reached(self, seq: int) -> dict[str, int]:
         return {place: max(self.given[place], min(ready, seq)) for place, ready in self.ready.items()}
@@ -158,3 +163,11 @@ def _places(cursor: str, benchmark: str, places: list[str], newest: int) -> dict
     if max([int(parts[""]), *given.values()]) > newest:
         raise InputError("this cursor is past the last sample: it is another store's, or predates a restore")
     return given
+
+
+def _check_restore(cursor: str, restore: Restore, given: dict[str, int], late: dict[str, int]) -> None:
+    """One that the backup had reached is as good as before. A later one would pass over new rows."""
+    ahead = max(given.values(), default=0) > restore.samples
+    ahead = ahead or late[VOTES] > restore.votes or late[REVISED] > restore.revised
+    if ahead and restore.name and int(_parts(cursor).get(_RESTORE, 0)) != restore.name:
+        raise InputError("this cursor predates a restore, and is past its backup; export without one")

@@ -19,6 +19,8 @@ from driftline.store.owner import Owner
 log = logging.getLogger(__name__)
 
 FILE = "driftline.duckdb"
+RESTORED = "restored"
+"""An empty file that stands in the folder from a restore until the store is first opened."""
 
 
 class Store:

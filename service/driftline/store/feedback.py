@@ -156,6 +156,21 @@ def matches(store: Store, after: int, last: int, stubs_after: int) -> list[Match
     return [Match(n, rank, ID_COLUMNS[kind], seq) for n, rank, kind, _, _, seq in rows]
 
 
+def forgotten_among(store: Store, keys: Collection[int]) -> set[int]:
+    """Those of the keys that are a forgotten id's, or name a stored trace of someone forgotten."""
+    if not keys or not store.rows("SELECT 1 FROM forgotten LIMIT 1"):
+        return set()
+    columns = ", ".join(ID_COLUMNS)
+    rows = store.rows(
+        f"""SELECT key FROM (
+                SELECT TRY_CAST(mark[2:] AS BIGINT) AS key FROM forgotten WHERE starts_with(mark, '#')
+                UNION ALL SELECT unnest([{columns}]) FROM feedback_traces WHERE {_IS_FORGOTTEN})
+            WHERE key {_AMONG}""",
+        to_json(list(keys)),
+    )
+    return {key for (key,) in rows}
+
+
 def waiting_among(store: Store, numbers: Collection[int]) -> list[tuple[int, float, str]]:
     """The number, the time of reading and the body of each."""
     sql = f"SELECT n, read_at, remark FROM feedback_waiting WHERE n BETWEEN ? AND ? AND n {_AMONG} ORDER BY n"

@@ -18,6 +18,13 @@ def add_marks(store: Store, marks: Collection[str]) -> None:
     store.insert("forgotten", [(mark,) for mark in marks])
 
 
+def entities_in_ids(store: Store) -> set[str]:
+    """The kinds of personal data that were redacted in the stored samples' trace ids."""
+    found = "regexp_extract_all(TRY(facts ->> 'trace_id'), '<([^<>:]+):[0-9a-f]{8}>', 1)"
+    sql = f"SELECT DISTINCT unnest({found}) FROM samples WHERE contains(facts, '<')"
+    return {entity for (entity,) in store.rows(sql)}
+
+
 def erase_samples(store: Store, users: list[str], conversations: list[str], traces: list[str]) -> list[int]:
     """Take the text from the samples with these stored ids, and return those that had any. Scores stay."""
     rows = store.rows(

@@ -128,3 +128,19 @@ def test_a_workbook_holds_no_formula(sheet):
     book = openpyxl.load_workbook(io.BytesIO(sheet[0].get("review", format="xlsx")))
     cell = book.active["D2"]
     assert (cell.value, cell.data_type, cell.number_format) == ("=1+1", "s", "@")
+
+
+def test_a_reference_that_comes_while_a_sheet_is_out_spoils_only_the_rows_that_accepted_the_old_one():
+    with running(config("evaluators: {e: {type: match}}")) as service:
+        service.post(questions(3))
+        reviewer = Reviewer(service)
+        header, *rows = csv.reader(io.StringIO(reviewer.get("review", format="csv").decode("utf-8-sig")))
+        reference, decision = header.index("reference"), header.index("decision")
+        rows[0][decision] = rows[1][decision] = "accept"
+        rows[1][reference] = "maybe"
+        service.post([{"feedback_for": f"t{n}", "reference": "no"} for n in range(3)])
+        service.idle()
+        done = reviewer.call("POST", "review", content=as_csv([header, *rows]))
+    assert (done["accepted"], done["unchanged"]) == (1, 1)
+    (skipped,) = done["skipped"]
+    assert "row 2" in skipped and "a reference has come for it since the sheet was made" in skipped

@@ -10,10 +10,13 @@ from pathlib import Path
 import httpx
 
 from driftline.clock import DAY
+from driftline.drift.detection import controls
 from driftline.evalsets.private.forgetting import SCRUB_DUE
+from driftline.scoring.restores import note_restore
 from driftline.store import unreadable
 from driftline.store.bookmarks import Bookmark, Bookmarks
 from driftline.store.consumer import StoredBacklog, member_name
+from driftline.store.database import RESTORED
 from driftline.topics import learning
 from tests.store.formats import frozen, shapes
 from tests.support.data import START, json_lines, prose
@@ -100,7 +103,7 @@ def fill(service, models, clock):
     app.sets.step()
     app.comparisons.step()
     service.idle()
-    models.away = True
+    models.away, controls.LONGEST_WAIT_S = True, 0  # or the served series may wait for the control
     service.post(traffic(2, 86))
     service.until(lambda status: status["pending"] == 4 and status["problems"])
     service.http.post("/v1/traces", json={"resourceSpans": [{"scopeSpans": [{"spans": [span(1)]}]}]})
@@ -122,6 +125,8 @@ def main():
     outlines = {name: shapes.outline(shape) for name, shape in shapes.stored_shapes().items()}
     with tempfile.TemporaryDirectory() as folder, running(CONFIG, Path(folder), **options) as service:
         fill(service, models, clock)
+        Path(folder, RESTORED).touch()
+        note_restore(service.app.store, 1, 0, 0)
         header = {
             "config": CONFIG,
             "environ": ENVIRON,

@@ -37,6 +37,11 @@ def command(
         raise InputError("say what to forget, with --user, --conversation or --trace")
     # Rewriting a large store takes minutes.
     done = target.call(Forgotten, "POST", "/api/v1/forget", json=body, timeout=None)
+    if done.unknown_entities and done.samples < len(set(traces or ())):
+        raise InputError(
+            f"a trace was not found, and stored ids were redacted as {', '.join(done.unknown_entities)}, "
+            "which this config doesn't find; use the config that stored them, or the id that the pages show"
+        )
     if target.as_json:
         print_json(done)
         return

@@ -42,6 +42,8 @@ class Forgotten(Struct, frozen=True, omit_defaults=True):
     """`candidates` were verified and in no version yet. `runs` had shown a forgotten few-shot example.
 
     `untraceable` items came from another store's traffic in an export, which doesn't say whose they were.
+    `unknown_entities` were redacted in stored trace ids by a config other than this one, so the id that a
+    trace gave may not have found it.
     """
 
     samples: int
@@ -49,6 +51,7 @@ class Forgotten(Struct, frozen=True, omit_defaults=True):
     gaps: list[Gap]
     runs: int
     untraceable: int = 0
+    unknown_entities: list[str] = []
 
 
 _Place = tuple[Version, int] | tuple[str, Candidate]
@@ -117,7 +120,8 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
         SCRUB_DUE.put(store, {"": True})
     gaps = [Gap(v.benchmark, v.kind, v.number, len(positions)) for v, positions in touched.items()]
     untraceable = {item.mark for item in held if item.untraceable} - gone
-    return Forgotten(len(erased), lapsed, gaps, runs, len(untraceable))
+    unknown = forgetting.entities_in_ids(store) - set(parts.config.privacy.entities) if traces else ()
+    return Forgotten(len(erased), lapsed, gaps, runs, len(untraceable), sorted(unknown))
 
 
 def scrub(parts: Parts) -> None:

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from driftline.config.base import fingerprint
 from driftline.errors import ConflictError, InputError
 from driftline.evalsets.paging import pages
 from driftline.evalsets.private import candidates, reviewing
@@ -43,6 +44,7 @@ _LABELS: dict[str, Label] = {
 _EACH_END = 2300  # characters of a long text; escaped, each may take seven of the 32,767 that a cell holds
 _LINE, _BREAK = re.compile(r"(.*) line (\d+)"), re.compile(r"\r\n?|\n")
 _CUT = " […] "
+_SEEN = re.compile(r"revision_(\d{1,9})(?:_([0-9a-f]{8}))?")
 _ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d+|#(?:NAME\?|VALUE!|REF!|DIV/0!)|Err:\d{3}")
 
 
@@ -70,7 +72,7 @@ def write_sheet(queue: Iterable[CandidateView], canary: str, form: SheetFormat) 
             "",
             ", ".join(view.slices),
             canary,
-            f"revision_{view.revision}",
+            f"revision_{view.revision}_{_digest(_cut(view.suggestion or ''))}",
             _cut("\n\n".join(document.text for document in view.documents)),
             _cut("\n".join(in_words(step) for step in view.steps if step.kind == "tool")),
         ]
@@ -165,9 +167,15 @@ def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | Non
     decision, label = _word(cells, "decision", _DECISIONS), _word(cells, "label", _LABELS)
     cell, suggested = cells.get("reference", ""), (trace and suggestion_of(trace)) or ""
     reference: str | None = unguard(cell)
+    shown = _SEEN.fullmatch(cells.get("seen", "").strip())
+    if shown and shown[2] == _digest(unguard(cell)) != _digest(_cut(suggested)) and trace:
+        # The cell is as it went out, and the trace's reference has come since.
+        if decision == "accept":
+            raise ConflictError("a reference has come for it since the sheet was made; review it again")
+        reference = None
     if decision == "accept" and trace and not suggested and not cell.strip():
         raise InputError("it has no reference; give one, or reject it")
-    if _loosely(unguard(cell)) == _loosely(_cut(suggested)):
+    if reference is None or _loosely(reference) == _loosely(_cut(suggested)):
         reference = None  # untouched, so it is the suggestion to the letter, whatever the sheet did to it
     elif decision == "accept" and _ROUNDED.fullmatch(cell):
         raise InputError("the spreadsheet has rounded or computed the reference; type it after an apostrophe")
@@ -179,8 +187,7 @@ def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | Non
         reference = None
     if decision is None and label is None and reference is None:
         return None
-    revision = re.fullmatch(r"revision_(\d{1,9})", cells.get("seen", "").strip())
-    seen = int(revision[1]) if revision else IN_THE_QUEUE
+    seen = int(shown[1]) if shown else IN_THE_QUEUE
     return Decision(decision, reference, label, unguard(cells.get("reviewer", "")).strip() or reviewer, seen)
 
 
@@ -197,6 +204,10 @@ def _loosely(text: str) -> str:
     """Without what a spreadsheet may change in a cell that nobody edits."""
     visible = re.sub(r"[\0-\x08\x0e-\x1b\ufeff\ufffd-\uffff]", "", unicodedata.normalize("NFC", text))
     return " ".join(visible.split())
+
+
+def _digest(text: str) -> str:
+    return fingerprint(_loosely(text))[:8]
 
 
 def _conversation(messages: Sequence[Message]) -> str:
