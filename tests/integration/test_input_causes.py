@@ -118,6 +118,43 @@ def test_a_failing_tool_is_named_without_text_and_among_many(others, has_text, t
     assert causes_in(tmp_path, requests) == [["tool"]]
 
 
+def scanned(folder, desk, traces):
+    (folder / "traces.jsonl").write_bytes(json_lines(traces))
+    incidents = (
+        driftline.scan(folder / "traces.jsonl", parse_config(desk.config())).benchmarks["desk"].incidents
+    )
+    return [(i.causes, i.severity, i.closed_by) for i in incidents]
+
+
+def test_a_scan_diagnoses_a_fall_that_is_over_long_before_the_file_ends(tmp_path):
+    desk = Desk()
+    traces = desk.traces(HISTORY)
+    desk.faults["none"] = 0.5
+    traces += desk.traces(200)
+    desk.faults["none"] = 0.02
+    assert scanned(tmp_path, desk, traces + desk.traces(400)) == [(["retrieval"], "page", "recovered")]
+
+
+def test_a_harmless_release_does_not_make_a_page_of_a_new_topic(tmp_path):
+    desk = Desk()
+    traces = desk.traces(HISTORY)
+    change(desk, "a new topic")
+    traces += desk.traces(300)
+    for n, trace in enumerate(traces):
+        trace["release"] = "v1" if n < HISTORY - 50 else "v2"
+    assert scanned(tmp_path, desk, traces) == [(["traffic"], "ticket", None)]
+
+
+def test_a_renamed_tool_that_fails_as_it_always_did_is_not_blamed(tmp_path):
+    desk = Desk()
+    desk.faults["tool"] = 0.3
+    traces = desk.traces(HISTORY)
+    desk.skill["prod"] = 0.5
+    for trace in (later := desk.traces(400)):
+        trace["steps"][1]["name"] = "find_order_v2"
+    assert [causes for causes, *_ in scanned(tmp_path, desk, traces + later)] == [["unverified"]]
+
+
 def test_a_scan_names_a_new_topic_in_the_terminal(tmp_path):
     desk = Desk("call")
     (tmp_path / "driftline.yaml").write_text(desk.config())

@@ -191,3 +191,12 @@ def test_a_commit_that_splits_very_many_requests_still_fits_its_note():
     assert split == (10, ALL) and offsets.split_by({"p": 10}) == {}
     (again := Offsets()).resume("p", split)
     assert (again.note("any", ("p", 9)), again.note("other", ("p", 10))) == (True, False)
+
+
+def test_under_a_parent_that_never_came_a_failed_last_call_counts_as_an_answered_one_does():
+    *steps, answered, _ = request()
+    failed = answered | {"status": {"code": 2, "message": "429"}}
+    assert [(t.error, t.incomplete) for t in (built(*steps, answered), built(*steps, failed))] == [
+        (None, False),
+        ("429", False),
+    ]

@@ -38,12 +38,13 @@ from driftline.feedback.book import Counts
 from driftline.scoring.ledger import Position, signal_key
 from driftline.stats.intervals import weighted_estimate
 from driftline.store import Store
-from driftline.store.series import next_page
+from driftline.store.series import Page, next_page
 from driftline.store.topics import KnownQuestions, prompts_of
 
 T = TypeVar("T")
 
 SAVE_EVERY_S, SAVE_EVERY_SAMPLES = 30.0, 500
+_DIAGNOSED_EVERY = 50  # samples: no more than it takes to confirm a drop
 
 Mode = Literal["reading", "scanning", "serving"]
 """A command that only reads a store finds out nothing new, and a scan asks no anchors."""
@@ -344,10 +345,12 @@ class Benchmark:
             if after >= last:
                 continue
             page = next_page(self._store, self.name, wanted, after, last)
-            for one in (one for one, span in series if span == (after, last)):
-                self._take(one, one.read(page, position.totals.replays_from.get(self.name, 0)))
-                if self._pool and one.measure == "score":
-                    self._pool.screen(one.series, page.scores[one.series.key])
+            readers = [one for one, span in series if span == (after, last)]
+            for part in page.parts(_DIAGNOSED_EVERY):
+                self._feed(readers, part, position)
+                # In a file or a backlog, a fall may be over by the end of the page.
+                if part.last < page.last and self.journal.open and self._mode != "reading":
+                    self._diagnose(position.totals.sampled.get(self.name, 0), position.totals.last_seq, False)
             for tally, group in ((tally, group) for tally, group, span in tallies if span == (after, last)):
                 tally.read(page, group, self._plan.window if self._plan else 0)
             self._unsaved_samples += len(page.samples)
@@ -355,6 +358,12 @@ class Benchmark:
         cursors = [one.state.cursor for one, _ in series] + [tally.cursor for tally, _, _ in tallies]
         self.behind = [cursor for cursor in cursors if cursor < position.totals.last_seq]
         return more
+
+    def _feed(self, series: list[WatchedSeries], page: Page, position: Position) -> None:
+        for one in series:
+            self._take(one, one.read(page, position.totals.replays_from.get(self.name, 0)))
+            if self._pool and one.measure == "score":
+                self._pool.screen(one.series, page.scores[one.series.key])
 
     def _take(self, series: WatchedSeries, reports: list[Report]) -> None:
         self.journal.take(series, reports)

@@ -86,6 +86,7 @@ class Fall(Struct):
     paged: bool = False
     history: History | None = None
     counted: Level | None = None
+    harder: Drop = 0.0
 
     def __post_init__(self) -> None:
         _check(self.baseline)
@@ -223,6 +224,8 @@ class Comparison(Struct):
     waiting: list[Case]
     pending: list[Case]
     asked: dict[str, Count]
+    lately: PairTest = field(default_factory=lambda: PairTest([1.0] * len(pairs.LAMBDAS), 0, 0.0, 0.0, 0.0))
+    fell_at: Mark | None = None
 
     def __post_init__(self) -> None:
         _need(self.worse_at is None or self.test.n)
@@ -395,6 +398,8 @@ class Facets(Struct):
     since: dict[str, dict[str, Pair]]
     n: Count
     comparable: bool
+    totals_before: dict[str, dict[str, Pair]] = {}
+    first: dict[str, list[str]] = {}
 
 
 class Moments(Struct, array_like=True):

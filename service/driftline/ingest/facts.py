@@ -78,6 +78,7 @@ def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
         input_tokens=None if trace.incomplete else trace.input_tokens,
         output_tokens=None if trace.incomplete else trace.output_tokens,
         calls=() if trace.incomplete else _calls(trace, redactor),
+        unanswered=trace.error is not None or (bool(trace.steps) and not trace.output),
         signalled=signalled(trace.answer()),
         inputs=inputs_of(trace, redactor.label),
     )

@@ -1,6 +1,8 @@
 """A benchmark's samples and scores in order, as its detectors read them."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from driftline.store.database import Store
@@ -8,6 +10,7 @@ from driftline.store.facts import read_facts
 from driftline.store.samples import SCORE, Scored
 
 PAGE = 2000
+_seq = attrgetter("seq")
 
 _SAMPLES = (
     "SELECT seq, facts, stored_at FROM samples WHERE benchmark = ? AND seq BETWEEN ? AND ? ORDER BY seq"
@@ -20,6 +23,19 @@ class Page(NamedTuple):
     last: int
     samples: list[Scored]
     scores: dict[str, list[Scored]]
+
+    def parts(self, size: int) -> Iterator["Page"]:
+        """At least one, each of at most `size` samples."""
+        after = -1
+        for start in range(0, max(1, len(self.samples)), size):
+            samples = self.samples[start : start + size]
+            last = samples[-1].seq if start + size < len(self.samples) else self.last
+            yield Page(last, samples, {key: _between(own, after, last) for key, own in self.scores.items()})
+            after = last
+
+
+def _between(scores: list[Scored], after: int, last: int) -> list[Scored]:
+    return scores[bisect_right(scores, after, key=_seq) : bisect_right(scores, last, key=_seq)]
 
 
 def next_page(

@@ -40,7 +40,7 @@ def spelled(features: Sequence[int], questions: Sequence[str]) -> list[str]:
     ranked = sorted((word for word in counts if counts[word] > 1), key=lambda word: (counts[word], word))
     by_feature, texts = {feature_of(word): word for word in ranked}, list(map(plain, questions))
     words: list[str] = []
-    for word in filter(None, map(by_feature.get, features)):
+    for word in filter(None, map(by_feature.get, dict.fromkeys(features))):
         if not is_unspaced(word):
             words.append(word)
         elif len(holders := [text for text in texts if word in text]) > max(1, counts[word] / 2):

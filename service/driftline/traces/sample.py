@@ -70,6 +70,8 @@ class SampleFacts(Struct, frozen=True, omit_defaults=True):
     """It was kept only to compare a canary. Without these, the samples have the traffic's mix of versions."""
     calls: tuple[tuple[str, int, int], ...] = ()
     """The model and the tokens in and out of each call of a request, where several have their counts."""
+    unanswered: bool = False
+    """It failed or never ended, so its `model` may be only an alias that was asked for, or a planner."""
 
     @property
     def counts_add_up(self) -> bool:

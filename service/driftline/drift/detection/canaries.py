@@ -8,9 +8,11 @@ import math
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from driftline.drift.detection.comparison import Case, Comparison
 from driftline.drift.detection.strata import stratum_of
+from driftline.models.advice import family
 from driftline.stats.detector import Mark
 from driftline.store.samples import Scored
 
@@ -63,11 +65,28 @@ class Canaries(Struct):
     versions: dict[str, dict[str, Version]] = {}
     comparisons: list[Comparison] = []
 
+    def named(self, scored: Scored) -> Scored:
+        """With the name under which its model answers, or with none if no such model has answered.
+
+        A failed call has only the name that was asked for, and would pass for a model that always fails.
+        """
+        facts = scored.facts
+        if not facts.unanswered or (asked := facts.facets.get("model")) is None:
+            return scored
+        known = self.versions.get("model", {})
+        if asked in known:
+            return scored
+        facets = {name: value for name, value in facts.facets.items() if name != "model"}
+        if served := [name for name in known if name and family(name) == family(asked)]:
+            facets["model"] = max(served, key=lambda name: known[name].last)
+        return scored._replace(facts=replace(facts, facets=facets))
+
     def add(self, scored: Scored, x: float, control: str, odds: float) -> None:
+        """Give it what `named` has given."""
         self.count += 1
         facets = scored.facts.facets
         for name in FIELDS:
-            if name in facets or name in self.versions:
+            if name in facets or (name in self.versions and not scored.facts.unanswered):
                 self._see(name, facets.get(name, UNLABELLED), x, scored)
         if self.count == SETTLES_IN:
             self._settle(scored)

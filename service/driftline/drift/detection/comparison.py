@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from driftline.stats.detector import Mark
 from driftline.stats.pairs import PairTest
@@ -10,6 +11,7 @@ from driftline.stats.pairs import PairTest
 RECOVERED_AT = 10.0  # a log-likelihood ratio
 _SHOWN_FROM = 20  # pairs
 _WAITING, _PENDING, _REPEAT_WITHIN = 60, 8, 120  # samples
+_SLACK, _WAS_FINE_FOR = 0.05, 200  # a loss for each pair; pairs
 
 Ending = Literal["recovered", "rolled_back", "rolled_out", "accepted", "retired"]
 
@@ -29,6 +31,8 @@ class Comparison(Struct):
     """`worse_at` is the sample that showed `canary` to be worse, and `until` the last one of either.
 
     Once `alone`, the stable version has gone, and a worse canary is held against the level that it had.
+    `lately` holds the pairs since `fell_at`, where a run of losses began. A canary that was fine for long
+    before that is measured from there.
     """
 
     field_name: str
@@ -44,6 +48,8 @@ class Comparison(Struct):
     waiting: list[Case] = []
     pending: list[Case] = []
     asked: dict[str, int] = {}
+    lately: PairTest = field(default_factory=PairTest)
+    fell_at: Mark | None = None
 
     @property
     def is_shown(self) -> bool:
@@ -68,13 +74,31 @@ class Comparison(Struct):
                 if (old := self._partner(new)) is not None:
                     self._weigh(old, new.x)
                     self.test.add(old, new.x)
+                    self._follow_losses(old, new.x, mark)
             self.pending = []
             if self.worse_at is None and self.test.evidence >= odds:
                 self.worse_at = mark
+                self._leave_out_the_good_times()
         elif self.alone:
             self._weigh(self.test.old / max(1, self.test.n), case.x)
         else:
             self.pending = [*self.pending[1 - _PENDING :], case]
+
+    def _follow_losses(self, old: float, new: float, mark: Mark) -> None:
+        if self.worse_at is None:
+            self.lately.add(old, new)
+            self.fell_at = self.fell_at or mark
+            if self.lately.effect > -_SLACK:
+                self.lately, self.fell_at = PairTest(), None
+
+    def _leave_out_the_good_times(self) -> None:
+        test, lately = self.test, self.lately
+        before = test.n - lately.n
+        if self.fell_at and before >= _WAS_FINE_FOR:
+            earlier_effect = (test.effect * test.n - lately.effect * lately.n) / before
+            if earlier_effect > lately.effect / 10:
+                self.began, self.test = self.fell_at, replace(lately, wealth=test.wealth)
+        self.lately, self.fell_at = PairTest(), None
 
     def _partner(self, new: Case) -> float | None:
         """The mean of the stable scores that are most like it, each of which is used once.

@@ -110,7 +110,8 @@ class WatchedSeries:
 
     def scores(self, first: int, last: int, limit: int, in_slice: str | None = None) -> list[Scored]:
         """The newest `limit` among the samples in [first, last], from the store, less a canary's extra."""
-        return [scored for scored in self._stored(first, last, limit, in_slice) if not scored.facts.extra]
+        stored, named = self._stored(first, last, limit, in_slice), self.state.canaries.named
+        return [named(scored) for scored in stored if not scored.facts.extra]
 
     def around(
         self, began: Mark, last: int, in_slice: str | None, before: int = SAMPLES_BEFORE
@@ -135,15 +136,17 @@ class WatchedSeries:
                 continue
             state.scored += 1
             state.total += scored.value
-            result = results.get(scored.seq, "")
+            x, result = scored.value, results.get(scored.seq, "")
+            if scored.facts.unanswered:
+                scored = state.canaries.named(scored)
             if not scored.facts.extra:
-                state.trend.add(scored.value, window)
-                self._feed(state.gate.offer(scored, scored.value, result), reports)
+                state.trend.add(x, window)
+                self._feed(state.gate.offer(scored, x, result), reports)
             if not state.scored % EVERY:
                 state.pace.add(state.scored - sum(state.gate.skipped.values()), state.gate.times)
             if not replayed:
-                state.canaries.add(scored, scored.value, result, self._odds)
-                self._count(scored, scored.value, reports)
+                state.canaries.add(scored, x, result, self._odds)
+                self._count(scored, x, reports)
         self._show(scores)
         state.cursor, self.unsaved = page.last, self.unsaved or bool(page.samples)
         return reports

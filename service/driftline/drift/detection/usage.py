@@ -74,9 +74,9 @@ class UsageSeries(WatchedSeries):
         return reports
 
     def _readings(self, samples: list[Scored]) -> list[tuple[Scored, float]]:
-        reading = READINGS[self.measure]
+        reading, named = READINGS[self.measure], self.state.canaries.named
         return [
-            (sample, x)
+            (named(sample), x)
             for sample in samples
             if not sample.facts.extra and (x := reading(sample.facts)) and 0 < x < math.inf
         ]

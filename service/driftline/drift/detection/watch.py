@@ -35,6 +35,7 @@ TICKET_AFTER_BLOCKS = 10 * 24
 _TIMES_KEPT = 25
 _STRATUM_KNOWN_AT = 300
 _UNFAMILIAR_FROM, _LATEST = 0.25, 40
+_LEAST_HARDER = 0.05
 _MOST_STRATA = 80
 _SMALLEST_BLOCK, _LARGEST_BLOCK = BLOCK // 4, 20 * BLOCK
 
@@ -84,7 +85,7 @@ class Fall(Struct):
 
     Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. After
     it the detector goes on from `history`, or else from the baseline. One that only all traffic shows has
-    its `counted` level from there, and its end too.
+    its `counted` level from there, and its end too. `harder` is what the latest mix of topics costs.
     """
 
     baseline: History
@@ -100,6 +101,7 @@ class Fall(Struct):
     paged: bool = False
     history: History | None = None
     counted: float | None = None
+    harder: float = 0.0
 
     def progress(self, in_slice: str | None, item: Item) -> Progress:
         if self.counted is not None:
@@ -112,9 +114,13 @@ class Fall(Struct):
         self.n += 1
         self.total += item.x
         if may_recover and self.counted is None:
-            usual = mean(self.baseline)
-            # As if the mix were the usual one: easier topics are no recovery.
-            levels = item.x + usual - expected(self.baseline, item.stratum), usual, self.total / self.n
+            usual, level = mean(self.baseline), self.total / self.n
+            cost = usual - expected(self.baseline, item.stratum)
+            self.harder += (cost - self.harder) / _LATEST
+            # As if the mix were the usual one: easier topics are no recovery. But where the mix is much of
+            # the fall, that would call it over while the scores are as low as ever.
+            is_the_mix = not self.rose and self.harder > max(_LEAST_HARDER, (usual - level) / 3)
+            levels = item.x + (0.0 if is_the_mix else cost), usual, level
             x, before, after = (1 - at if self.rose else at for at in levels)
             self.recovery = recovery_step(self.recovery, x, before, after, restlessness)
 

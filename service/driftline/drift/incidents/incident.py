@@ -157,6 +157,8 @@ class Incident(Struct):
         """Work out the causes and the severity from what is known now."""
         if (measurement := self.measurement) and self.model == SERVED:
             fresh = with_edit(measurement.facets.changes(mean(measurement.reference)), self.prompts)
+            if self.diagnosis.inputs and self.diagnosis.inputs.clears_the_application:
+                fresh = []
             self.changes = list(dict.fromkeys(measurement.earlier_changes + fresh))
         conclusion, causes = self.diagnosis.conclusion, {finding.cause for finding in self.diagnosis.held}
         if self.changes:

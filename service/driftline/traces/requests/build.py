@@ -185,7 +185,8 @@ def _is_whole(tree: Tree, outer: list[Node], main: list[Node], request: Call) ->
     # A parent never came. That does no harm where it only held a whole agent, or a search and its answer.
     if len(tree.tops) == 1 and tree.tops[0].kind == "agent":
         return answered or bool(request.error)
-    return answered and main[-1].kind == "model" and any(node.kind != "model" for node in main)
+    ended = answered or bool(request.error)
+    return ended and main[-1].kind == "model" and any(node.kind != "model" for node in main)
 
 
 def _lost_its_end(tree: Tree, outer: list[Node], main: list[Node]) -> bool:

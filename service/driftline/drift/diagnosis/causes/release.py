@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from driftline.drift.diagnosis.facts import Cause
+from driftline.stats.intervals import wilson
 from driftline.store.samples import Scored
 
 SHARE_GAIN = 0.20
 _MOST_VALUES, _USUAL = 200, 0.15
-_FEWEST = 20
+_FEWEST, _FIRST, _PROVEN = 20, 100, 150  # samples
 
 CAUSE = Cause("release", 20, "")
 """It holds while an incident has `changes`, which say it in their own words. Each score updates them."""
@@ -23,12 +24,17 @@ class Change(Struct, frozen=True, rename={"old": "from", "new": "to"}):
 
 
 class Facets(Struct):
-    """For each field and value: its share before the change point, and its [count, total score] since."""
+    """For each field and value: its share before the change point, and its [count, total score] since.
+
+    `first` has the values that took over from a settled one as the fall began.
+    """
 
     before: dict[str, dict[str, float]] = {}
     since: dict[str, dict[str, list[float]]] = {}
     n: int = 0
     comparable: bool = False
+    totals_before: dict[str, dict[str, list[float]]] = {}
+    first: dict[str, list[str]] = {}
 
     @classmethod
     def around(cls, before: Sequence[Scored], since: Sequence[Scored]) -> "Facets":
@@ -37,6 +43,11 @@ class Facets(Struct):
         counts = Counter(pair for sample in earlier for pair in sample.items())
         for (name, value), count in counts.most_common(_MOST_VALUES):
             facets.before.setdefault(name, {})[value] = count / len(earlier)
+        for scored in before:
+            for name, value in scored.facts.facets.items() if scored.value is not None else ():
+                if counts[name, value] >= _PROVEN:
+                    tally = facets.totals_before.setdefault(name, {}).setdefault(value, [0, 0.0])
+                    tally[:] = tally[0] + 1, tally[1] + (scored.value or 0.0)
         for scored in since:
             if scored.value is not None:
                 facets.add(scored.facts.facets, scored.value)
@@ -53,19 +64,43 @@ class Facets(Struct):
                 self.since[name] = dict(
                     sorted(values.items(), key=lambda item: -item[1][0])[: _MOST_VALUES // 2]
                 )
+        if self.n == _FIRST:
+            settled = (name for name, shares in self.before.items() if max(shares.values()) >= 0.5)
+            self.first = {name: gained for name in settled if (gained := self._gained(name))}
 
     def changes(self, earlier_mean: float) -> list[Change]:
-        """The values that gained much of the traffic, and score below the earlier mean."""
-        return [
-            Change(name, self._replaced(name), value)
-            for name, values in self.since.items()
-            for value, (count, total) in values.items()
-            if self.comparable
-            and count / self.n - self.before.get(name, {}).get(value, 0.0) >= SHARE_GAIN - 1e-9
-            and total / count < earlier_mean
-            and not self.fell_too(name, self._replaced(name), (earlier_mean + total / count) / 2)
+        """The values that gained much of the traffic, and score below the earlier mean.
+
+        A release that follows the one with which the fall began keeps its fault, and doesn't take the blame.
+        """
+        found = []
+        for name, values in self.since.items() if self.comparable else ():
+            level = sum(total for _, total in values.values()) / sum(count for count, _ in values.values())
+            first = [v for v in self.first.get(name, ()) if self._is_at_fault(name, v, earlier_mean)]
+            first = [v for v in first if values[v][1] / values[v][0] <= (earlier_mean + level) / 2]
+            named = first or [v for v in self._gained(name) if self._is_at_fault(name, v, earlier_mean)]
+            found += [Change(name, self._replaced(name), value) for value in named]
+        return found
+
+    def _gained(self, name: str) -> list[str]:
+        before, values = self.before.get(name, {}), self.since.get(name, {})
+        return [v for v, (n, _) in values.items() if n / self.n - before.get(v, 0.0) >= SHARE_GAIN - 1e-9]
+
+    def _is_at_fault(self, name: str, value: str, earlier_mean: float) -> bool:
+        count, total = self.since[name].get(value, (0, 0.0))
+        if not count or total / count >= earlier_mean:
+            return False
+        halfway = (earlier_mean + total / count) / 2
+        return (
+            not self.fell_too(name, self._replaced(name), halfway)
+            and not self._was_fine(name, value, halfway)
             and (name != "system_prompt" or self._was_fixed(name))
-        ]
+        )
+
+    def _was_fine(self, name: str, value: str, level: float) -> bool:
+        """Whether it ran for long before the fall, and scored clearly over halfway to its present level."""
+        count, total = self.totals_before.get(name, {}).get(value, (0, 0.0))
+        return bool(count) and (wilson(total / count, count)[0] > level)
 
     def fell_too(self, name: str, value: str | None, level: float) -> bool:
         """Whether this value still has much of the traffic, and scores under `level`."""

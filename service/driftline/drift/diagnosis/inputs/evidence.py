@@ -10,6 +10,8 @@ from driftline.traces.sample import Inputs
 Share = Annotated[float, Meta(ge=0, le=1)]
 Sign = Literal["search_failed", "no_documents", "score", "unrelated", "failed", "empty", "same"]
 
+_AT_ONCE, _SOON = 100, 600  # samples
+
 
 class Asked(NamedTuple):
     """A scored sample. `question` is empty when its text is gone, and it stands for `weight` traces."""
@@ -61,3 +63,10 @@ class Evidence(Struct, frozen=True):
     explain: bool = False
     signals: tuple[Signal, ...] = ()
     topics: tuple[Grown, ...] = ()
+
+    @property
+    def clears_the_application(self) -> bool:
+        """Whether the fall is in new kinds of question, or may be and it is too soon to say."""
+        # When no question is familiar, the application may have reworded them all.
+        in_doubt = self.familiar.z > -2 and self.n < _SOON if self.familiar else self.n < _AT_ONCE
+        return self.explain or (self.changed and in_doubt)

@@ -136,10 +136,12 @@ def _candidates(before: Sequence[Row], since: Sequence[Row]) -> Iterator[list[_C
     used = Counter(name for inputs in new for name in inputs.tools)
     failing = Counter(name for inputs in new for name, use in inputs.tools.items() if use.outcome != "ok")
     tools = sorted(used, key=lambda name: (-failing[name], -used[name], name))[:20]
+    # One with no history may be an old one under a new name, so it counts only among "any tool".
+    known = [tool for tool in tools if any(tool in inputs.tools for inputs in old)]
     given = [inputs for inputs in old if inputs.documents]
     in_prompt = len(given) < _FEWEST
     yield [_Candidate("retrieval", "search_failed", None, lambda inputs: inputs.search_failed)]
-    for tool in (*tools, None):
+    for tool in (*known, None):
         yield [_Candidate("tool", "failed", tool, partial(_ended, tool, "failed"))]
     if in_prompt:
         yield list(_bare_prompt(old, new))
@@ -148,7 +150,7 @@ def _candidates(before: Sequence[Row], since: Sequence[Row]) -> Iterator[list[_C
         yield [_Candidate("retrieval", "no_documents", None, lambda inputs: inputs.documents == 0)]
     else:
         yield [_Candidate("retrieval", "no_documents", None, lambda inputs: not inputs.documents)]
-    for tool in (*tools, None):
+    for tool in (*known, None):
         yield [_Candidate("tool", "empty", tool, partial(_ended, tool, "empty"))]
     for tool in tools:  # an error in other words, or in another language
         results = Counter(use.digest for inputs in new if (use := inputs.tools.get(tool)) and use.digest)

@@ -1,0 +1,76 @@
+"""What is and isn't put down to a release, through the product's series, journal and severity."""
+
+import random
+
+import numpy as np
+import pytest
+
+from driftline.config import SERVED
+from driftline.drift.detection.canaries import Canaries
+from driftline.drift.diagnosis.causes.release import Change
+from driftline.store.samples import Scored
+from driftline.traces import SampleFacts
+from tests.drift.test_lasting import by_topic, played, scores
+
+DATED = "gpt-4o-2024-08-06"
+
+
+@pytest.mark.parametrize(
+    ("answers_as", "fails_as", "changes"),
+    [
+        (lambda n: DATED, "gpt-4o", []),
+        (lambda n: DATED, "my-deployment", []),
+        (
+            lambda n: DATED if n < 2000 else "gpt-5-2026-01-01",
+            "gpt-5",
+            [Change("model", DATED, "gpt-5-2026-01-01")],
+        ),
+    ],
+    ids=["an alias", "a deployment", "a new model that fails"],
+)
+def test_failed_calls_are_no_model_of_their_own(answers_as, fails_as, changes):
+    values = scores((2000, 0.99), (400, 0.6))
+    rig = played(
+        values,
+        facets=lambda n: {"model": answers_as(n) if values[n] else fails_as},
+        unanswered=lambda n: not values[n],
+    )
+    assert rig.served.changes == changes
+    assert not any(each.worse_at for each in rig.series[SERVED].state.canaries.comparisons)
+
+
+@pytest.mark.parametrize(
+    ("releases", "blamed"),
+    [
+        ({0: "v1", 2000: "v2", 2200: "v3"}, [Change("release", "v1", "v2")]),
+        ({0: "v1", 1400: "v2"}, []),
+    ],
+    ids=["a later one keeps the fault", "it was fine for hours"],
+)
+def test_the_release_that_is_named_is_the_one_with_which_the_fall_began(releases, blamed):
+    values = scores((2000, 0.9), (1500, 0.7))
+    rig = played(values, facets=lambda n: {"release": releases[max(at for at in releases if at <= n)]})
+    assert rig.served.changes == blamed
+
+
+def test_a_fall_that_is_mostly_the_mix_does_not_recover_while_it_lasts():
+    """Topics are never pure: here the hard one also gets somewhat harder as it grows."""
+    values, hard = by_topic(3000, 6000)
+    values[3000:][hard[3000:]] = scores((hard[3000:].sum(), 0.15))
+    rig = played(values, topic=lambda n: int(hard[n]))
+    assert [incident.closed_by for incident in rig.journal.all.values()] == [None]
+    values, hard = np.append(values, by_topic(2000, 2000)[0]), np.append(hard, by_topic(2000, 2000)[1])
+    played(values, rig=rig, topic=lambda n: int(hard[n]))
+    assert [incident.closed_by for incident in rig.journal.all.values()] == ["recovered"]
+
+
+@pytest.mark.parametrize("fine_for", [0, 8000])
+def test_a_canary_is_measured_from_when_it_went_bad(fine_for):
+    canaries, rng = Canaries(), random.Random(1)
+    for n in range(300 + fine_for + 600):
+        release = "v2" if n >= 300 and n % 5 == 0 else "v1"
+        x = float(rng.random() < (0.4 if release == "v2" and n >= 300 + fine_for else 0.9))
+        canaries.add(Scored(n, x, "", SampleFacts("", facets={"release": release}), 0), x, "", 100)
+    (found,) = canaries.comparisons
+    assert found.test.effect == pytest.approx(-0.5, abs=0.12)
+    assert found.began.position == pytest.approx(300 + fine_for, abs=200)
