@@ -22,7 +22,7 @@ def declarations(tools: Iterable[Any]) -> Iterator[dict[str, Any]]:
 
 
 def function_of(tool: dict[str, Any]) -> dict[str, Any] | None:
-    """The tool as Chat Completions declares a function. None for one that is built into its provider."""
+    """The tool as Chat Completions declares a function. None for one that is its provider's own."""
     spec = next((tool[key] for key in ("function", "toolSpec") if isinstance(tool.get(key), dict)), tool)
     if not isinstance(spec.get("name"), str) or (tool.get("type") or "custom") not in ("function", "custom"):
         return None

@@ -27,16 +27,17 @@ _CITED = re.compile(r"[\w.,%)*] ?$")
 _INTRODUCES = re.compile(r"(?i)\b(?:is|are|was|were|be|gives?|equals?|gets?|of|to|answer|est) ?$")
 
 _FORMULA_BEFORE = re.compile(
-    r"(?:(?:\\sqrt|√)[{( ]?|(?:\\pi|π|√\d+|\\sqrt\{\d+\}) ?/ ?|\\[dt]?frac\{[^=\s]*)$"
+    r"(?:(?:\\sqrt|√)[{( ]?|(?:\\pi|π|√\d+|\\sqrt\{\d+\}) ?/ ?|\\[dt]?frac\{[^=<>≈,$\s]*)$"
 )
 _FORMULA_AFTER = re.compile(r" ?(?:\\sqrt|√|\\pi|π)")
 
 
 def typed(text: str) -> str:
     """With numbers as they are typed, not as LaTeX or a CJK keyboard sets them."""
-    text = _THOUSANDS.sub(",", text if text.isascii() else _DASH_AS_MINUS.sub("-", text.translate(_WIDE)))
+    if not text.isascii():
+        text = _VULGAR.sub(_spelled_out, _DASH_AS_MINUS.sub("-", text.translate(_WIDE)))
+    text = _SAID_MINUS.sub("-", _THOUSANDS.sub(",", text))
     text = _EXPONENT.sub(lambda m: f"^{(m[1] or m[2]).translate(_LOWERED)}", text)
-    text = _VULGAR.sub(_spelled_out, _SAID_MINUS.sub("-", text))
     for fraction in _FRACTIONS:
         text = fraction.sub(_improper, text)
     text = _KEY.sub("final answer", text)
