@@ -41,8 +41,8 @@ def test_a_request_with_its_answer_added_keeps_its_system_prompt_and_parameters(
 
 
 def test_a_table_s_columns_do_too():
-    trace = one("system,prompt,response,temperature\nBe brief.,Where?,Oslo,0.2\n")
-    assert (trace.messages[0].text, trace.params) == ("Be brief.", {"temperature": 0.2})
+    trace = one("System;prompt;response;temperature;Max Tokens\n请简短。;Where?;Oslo;0,2;1.200\n")
+    assert (trace.messages[0].text, trace.params) == ("请简短。", {"temperature": 0.2, "max_tokens": 1200})
 
 
 @pytest.mark.parametrize("reader", [one, sent])

@@ -66,6 +66,7 @@ class Mapper:
         attributes = {name: data[column] for column, name in others.items()}
         if row.cells:
             attributes = {key: text for key, cell in attributes.items() if (text := cell.strip())}
+        settings = {name: _setting(name, attributes[key]) for key, name in _settings_among(tuple(attributes))}
         for name, path in fields.items():
             value = follow(embedded(data[path[0]]), path[1:]) if path[1:] else data[path[0]]
             if isinstance(value, str):
@@ -74,7 +75,6 @@ class Mapper:
                 attributes[name.removeprefix("attributes.")] = value
             else:
                 trace[name] = value
-        settings = {name: attributes[name] for name in SETTINGS.intersection(others.values(), attributes)}
         native = settings | _native(trace, attributes)
         if "output" not in native and (turns := as_list(native.get("messages"))):
             self._transcripts |= any(last.role == "assistant" for last in read_messages(turns[-1:]))
@@ -201,6 +201,19 @@ def _parsed(column: str, cell: str) -> Any:
     if not column.startswith("attributes."):
         return embedded(cell)
     return read_number(cell, whole=True) if ".token_count." in column else cell
+
+
+@lru_cache(maxsize=256)
+def _settings_among(columns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The columns that hold a setting of the call, each with the setting's own name."""
+    names = {plain(name): name for name in SETTINGS}
+    return [(column, names[plain(column)]) for column in columns if plain(column) in names]
+
+
+def _setting(name: str, cell: Any) -> Any:
+    is_limit = name.endswith("_tokens")
+    is_number = isinstance(cell, str) and (is_limit or name in ("temperature", "top_p"))
+    return read_number(cell, whole=is_limit) if is_number else cell
 
 
 def _is_chat(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """The native format: one JSON object a trace."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -44,7 +45,7 @@ SETTINGS = frozenset(
     | {"stop_sequences", "response_format", "tool_choice", "parallel_tool_calls", "reasoning_effort"}
 )
 """A request's keys that are read at the top of a trace. They stay among the attributes too."""
-_HOTTEST = 2
+_ONE_WORD, _HOTTEST = re.compile(r"[\w.:/-]*", re.ASCII), 2
 _TRUE = (True, "true", "True", "TRUE")
 
 
@@ -69,11 +70,11 @@ def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
     """An application may log its request as it stands, with the answer added."""
     if SETTINGS.isdisjoint(data):
         return trace
-    asked, system = Call(list(trace.messages)), embedded(data.get("system"))
+    asked, system = Call(list(trace.messages)), data.get("system")
     # One word is rather the name of a system, and a high temperature the weather's.
-    if asked.messages[0].role != "system" and (isinstance(system, list) or " " in (as_text(system) or "")):
+    if asked.messages[0].role != "system" and not _ONE_WORD.fullmatch(as_text(system) or ""):
         read_system(asked, system)
-    params = read_params({key: data[key] for key in SETTINGS.intersection(data)})
+    params = read_params({key: value for key, value in data.items() if key in SETTINGS})
     if params.get("temperature", 0) > _HOTTEST:
         del params["temperature"]
     return msgspec.structs.replace(trace, messages=tuple(asked.messages), params=params | trace.params)
