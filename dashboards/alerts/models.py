@@ -49,9 +49,9 @@ RULES = [
         action="A change in its served model may go unseen. Look at that model's endpoint and budget.",
         when="a pass over the anchors is 2 hours late",
         runbook="""
-        The scheduled pass over the anchors hasn't finished, so a quiet benchmark is unwatched, and a
-        diagnosis would stall too. Run `driftline check`, and look at the budgets of the served model, the
-        controls and the judges.
+        The scheduled pass over the anchors hasn't finished, or over a fifth of them got no answer or score.
+        So a quiet benchmark is unwatched, and a diagnosis would stall too. Run `driftline check`, and look
+        at the budgets of the served model, the controls and the judges.
         """,
     ),
     alert(

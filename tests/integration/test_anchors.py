@@ -94,6 +94,27 @@ def test_a_baseline_that_the_judge_failed_on_is_judged_later(stage):
         assert outline(stage.until_found()) == {"served": PAGE}
 
 
+def test_anchors_that_the_judge_cannot_score_once_they_get_worse_are_no_sign_of_health(stage, monkeypatch):
+    def in_prose_when_wrong(self, request, answer=Stage.__call__):
+        wrong = request["model"] == "judge" and ": wrong" in request["messages"][-1]["content"]
+        return "This is wrong." if wrong else answer(self, request)
+
+    monkeypatch.setattr(Stage, "__call__", in_prose_when_wrong)
+    with stage.serving(evaluator=JUDGE) as service:
+        stage.send(50)
+        assert stage.wait()["problems"] == []
+        stage.skill["prod"] = 0.6
+        status = stage.wait()
+        (problem,) = status["problems"]
+        assert "may hide a fall" in problem and problem.endswith("no score from good")
+        assert status["conditions"]["shop"]["state"] == "blind"
+        stage.wait(3 * HOUR)
+        assert service.metric("driftline_anchors_overdue_seconds") == [3 * HOUR]
+        stage.skill["prod"] = 1
+        assert stage.wait()["problems"] == []
+        assert service.metric("driftline_anchors_overdue_seconds") == [0]
+
+
 def test_a_diagnosis_whose_calls_failed_is_finished_later_as_one_incident(stage, monkeypatch):
     monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.1)
     with stage.serving() as service:

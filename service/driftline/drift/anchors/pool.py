@@ -8,7 +8,7 @@ from driftline.config import SERVED, Series
 from driftline.drift.anchors.growth import Grower
 from driftline.drift.anchors.passes import Alarm, Pass, PassWatch
 from driftline.drift.anchors.replays import Replays
-from driftline.drift.anchors.scores import compare, scores_of
+from driftline.drift.anchors.scores import compare, gaps, scores_of
 from driftline.drift.anchors.screen import Screen
 from driftline.drift.anchors.sequential import Tester
 from driftline.drift.anchors.state import FEWEST_ANCHORS, Anchors, AnchorState, SequentialTest
@@ -122,6 +122,7 @@ class Pool:
             if model == SERVED:
                 state.pass_count += 1
                 state.pass_failed = self.replays.answered(run) < 0.5
+                state.pass_gaps = gaps(runs.cells(baseline), runs.cells(run), self.evaluators)
             yield from self._read([one for one in series if one.model == model], baseline, run)
 
     def alarm(self, done: Pass, reference: Run, last_seq: int) -> Alarm | None:
@@ -259,7 +260,7 @@ class Pool:
             due_at = state.passed_at.setdefault(model, now) + every
             if model not in state.passes and (state.pass_due or now >= due_at):
                 state.passes[model] = self.replays.ask("anchors", anchors.version, model, 1)
-            if model == SERVED and not state.pass_failed:  # a pass without answers leaves it overdue
+            if model == SERVED and not (state.pass_failed or state.pass_gaps):  # or it stays overdue
                 state.due_at = due_at
         state.pass_due = False
         waiting = anchors.usable().keys() - state.passes.keys()

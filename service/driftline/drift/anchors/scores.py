@@ -1,13 +1,15 @@
 """A run's scores, anchor by anchor, and how two runs differ."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 
 from driftline.evalsets import Cell
+from driftline.evalsets.retries import has_failed
 from driftline.stats.paired import Difference, paired
 
 WORST = 20
 """How many of the anchors that got worse an incident keeps."""
+_MOST_LOST = 0.2
 
 Scores = dict[int, list[float]]
 """By the anchor's position."""
@@ -29,3 +31,16 @@ def changes(old: Scores, new: Scores) -> dict[int, float]:
 
 def compare(old: Scores, new: Scores) -> Difference:
     return paired(list(changes(old, new).values()))
+
+
+def gaps(old: Sequence[Cell], new: Sequence[Cell], evaluators: Iterable[str]) -> dict[str, float]:
+    """By evaluator, the share of the scored anchors that now got no score, if a fall could hide in it.
+
+    Those that a judge can't read, or a filter refuses, are seldom the good answers.
+    """
+    lost = {}
+    for name in evaluators:
+        stored = scores_of(old, name)
+        if asked := [cell for cell in new if cell.position in stored]:
+            lost[name] = fmean(has_failed(cell, [name]) for cell in asked)
+    return {name: share for name, share in lost.items() if share > _MOST_LOST}

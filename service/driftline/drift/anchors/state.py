@@ -158,6 +158,7 @@ class AnchorState(Struct):
     `passes` are the runs under way and `passed_at` when the last one ended, by model. `check_at` is the
     number of samples at which to try to freeze, or to look for a new prompt, again. `screens` are by
     evaluator, `tested_at` is when the whole pool's last test began, and `verdicts` counts them by outcome.
+    `pass_gaps` has the share of the anchors whose score the served model's last pass lost, where it is large.
     """
 
     off: bool = False
@@ -177,6 +178,7 @@ class AnchorState(Struct):
     tested_at: float | None = None
     test_due: bool = False
     verdicts: dict[str, int] = {}
+    pass_gaps: dict[str, float] = {}
 
     def runs(self) -> set[int]:
         sets = [anchors for anchors in (self.current, self.coming) if anchors]
