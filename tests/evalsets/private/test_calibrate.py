@@ -55,3 +55,12 @@ def test_only_labels_from_the_random_share_count():
         "false_fail": 0,
     }
     assert result["corrected"]["n"] == 6
+
+
+def test_marks_on_answers_that_the_evaluator_cannot_score_are_not_asked_for_again():
+    with running(config("evaluators: {correct: {type: match}}")) as service:
+        reviewer = Reviewer(service)
+        service.post(questions(200))
+        for item in reviewer.queue()[:20]:
+            reviewer.decide(item, "reject", label="pass")
+        assert "correct has a score for 0 of them" in reviewer.get("calibration/correct", 409)["error"]

@@ -64,6 +64,40 @@ def test_usual_columns_are_known_and_a_models_output_is_no_reference():
         read("input,reference\n")
 
 
+@pytest.mark.parametrize(
+    ("last", "given", "roles", "reference"),
+    [
+        ({"content": "So."}, None, ["user"], "So."),
+        ({"content": "So."}, "So.", ["user"], "So."),
+        ({"tool_calls": [{"name": "f", "arguments": {}}]}, None, ["user"], '[{"name":"f","arguments":{}}]'),
+        ({"content": "Because"}, "it is so.", ["user", "assistant"], "it is so."),
+    ],
+)
+def test_a_chat_that_ends_with_its_answer_does_not_give_it_away(last, given, roles, reference):
+    row = {
+        "messages": [{"role": "user", "content": "Why?"}, {"role": "assistant"} | last],
+        "reference": given,
+    }
+    (item,) = read_items(json_lines([row]), ColumnMap.parse([]), "f")
+    assert ([message.role for message in item.messages], item.reference) == (roles, reference)
+
+
+def test_forget_finds_an_item_however_often_it_was_edited():
+    with running(config()) as service:
+        service.post(questions(2, user=lambda n: f"u{n}"))
+        reviewer = Reviewer(service)
+        reviewer.accept(2)
+        reviewer.refresh()
+        for mark in "?!.":
+            edited = [item | {"reference": item["reference"] + mark} for item in reviewer.items()]
+            for item in edited if mark != "?" else ():
+                item["messages"][-1]["content"] += mark
+            reviewer.call("POST", "sets", json=edited)
+        service.http.post("/api/v1/forget", json={"users": ["u0"]}).raise_for_status()
+        for version in range(1, 5):
+            assert sum(bool(item.get("forgotten")) for item in reviewer.items(version)) == 1
+
+
 def test_personal_data_is_pointed_out_and_replaced_only_on_request():
     rows = [{"input": "Write to ann@example.com", "reference": "ann@example.com"}]
     with running() as service:

@@ -105,6 +105,25 @@ def test_a_sheet_comes_back_as_a_european_excel_saves_it_and_counts_once(sheet):
     assert len(reviewer.call("POST", "review", **upload)["skipped"]) == 2
 
 
+@pytest.mark.parametrize(
+    ("suggested", "cell", "kept"),
+    [
+        ("if x:\nreturn 1", "if x:\n    return 1", "if x:\n    return 1"),
+        ("red blue", "red\nblue", "red\nblue"),
+        (" red \n\tblue\n", "red\r\n blue", " red \n\tblue\n"),  # as a spreadsheet may save it untouched
+    ],
+)
+def test_a_correction_of_lines_or_indents_is_one(suggested, cell, kept):
+    with running(config()) as service:
+        service.post(questions(1, output=suggested))
+        reviewer = Reviewer(service)
+        rows = list(csv.reader(io.StringIO(reviewer.get("review", format="csv").decode("utf-8-sig"))))
+        rows[1][3:5] = cell, "accept"
+        reviewer.call("POST", "review", content=as_csv(rows))
+        reviewer.refresh()
+        assert [item["reference"] for item in reviewer.items()] == [kept]
+
+
 def test_a_bad_sheet_names_its_rows_and_changes_nothing(sheet):
     reviewer, rows = sheet
     rows[1][4], rows[2][4], rows[3][3], rows[4][3:5] = "accept", "perhaps", "corrected", ("1.23457E+19", "a")

@@ -61,6 +61,11 @@ def calibrate(parts: Parts, benchmark: str, evaluator: str, against: str | None 
     rows = review.values_of(parts.store, list(drawn), [key])
     if len(rows) < 2 and against:
         raise ConflictError(f"too few samples have a score from both {against} and {evaluator} ({len(rows)})")
+    if len(rows) < 2 <= len(drawn) - len(rows):
+        raise ConflictError(
+            f"{len(drawn)} answers are marked, and {evaluator} has a score for {len(rows)} of them; "
+            "`driftline status` says why its samples are unscored"
+        )
     if len(rows) < 2:
         raise ConflictError(
             f"too few randomly picked answers have both a label and a score from {evaluator} ({len(rows)}); "

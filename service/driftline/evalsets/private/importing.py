@@ -161,12 +161,20 @@ def _with_history(parts: Parts, benchmark: str, items: Sequence[Item], last: Ver
             item = replace(item, verified=None)  # if it was edited, nobody has verified it as it is now
         if old and digest == item.digest():
             item = replace(old, core=item.core, slices=item.slices or old.slices)
-        elif old and old.source != "import":
-            item = replace(item, origin=old.origin, slices=item.slices or old.slices)
-        elif old and old.origin and item.origin == Origin(old.origin.trace_id):
-            item = replace(item, origin=old.origin)
+        elif old:
+            item = replace(item, origin=_origin_after_edit(old, item), slices=item.slices or old.slices)
         members.append(item)
     return with_core(members, parts.config.benchmark(benchmark).eval_set)
+
+
+def _origin_after_edit(old: Item, new: Item) -> Origin | None:
+    """However often it is edited, `forget` must find it. A row may name new owners only for a team's own."""
+    was, given = old.origin, new.origin
+    if not (was and given):
+        return was or given
+    if old.source != "import" or was.trace_id != given.trace_id:
+        return was
+    return replace(was, user=given.user or was.user, conversation=given.conversation or was.conversation)
 
 
 def _with_text_of(old: Item, new: Item) -> Item:

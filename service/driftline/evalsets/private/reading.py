@@ -13,6 +13,7 @@ from driftline.errors import InputError, UnreadableError
 from driftline.evalsets.compare import mera
 from driftline.evalsets.items import Item, Origin, Verified
 from driftline.evalsets.private.exports import exported, row_of
+from driftline.evalsets.private.reviewing import served_text
 from driftline.evalsets.private.sheets import refuse, unguard
 from driftline.sources.columns import ColumnMap, follow
 from driftline.sources.rows import listing
@@ -122,6 +123,8 @@ def _item(row: Row, columns: ColumnMap) -> Item | None:
     if "canary" in row.data and "documents" in attributes:
         attributes["documents"] = embedded(attributes["documents"])
     item = _built({name: fields.get(name) for name in _FIELDS}, attributes)
+    if "canary" not in row.data:
+        item = _without_its_answer(item)
     return replace(item, core=core, verified=verified, request=request or item.request)
 
 
@@ -195,6 +198,17 @@ def _built(fields: dict[str, Any], attributes: dict[str, Any]) -> Item:
         trace.id or "", messages, trace.reference, trace.tools, attributes, origin=origin, params=params
     )
     return replace(item, documents=trace.documents, request=bool(trace.steps))
+
+
+def _without_its_answer(item: Item) -> Item:
+    """A chat for fine-tuning ends with the answer. Beside another reference, that turn is a prefill."""
+    *asked, last = item.messages
+    answer = served_text(last.text, last.tool_calls)
+    if last.role != "assistant" or not asked or not answer:
+        return item
+    if item.reference and item.reference.strip() != answer.strip():
+        return item
+    return replace(item, messages=tuple(asked), reference=item.reference or answer)
 
 
 def to_upload(items: Iterable[Item], examples: Iterable[Item]) -> bytes:

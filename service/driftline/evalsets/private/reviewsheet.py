@@ -201,9 +201,9 @@ def _word(cells: Mapping[str, str], column: str, meanings: Mapping[str, T]) -> T
 
 
 def _loosely(text: str) -> str:
-    """Without what a spreadsheet may change in a cell that nobody edits."""
+    """Without what a spreadsheet may change in a cell that nobody edits. Lines and indents are kept."""
     visible = re.sub(r"[\0-\x08\x0e-\x1b\ufeff\ufffd-\uffff]", "", unicodedata.normalize("NFC", text))
-    return " ".join(visible.split())
+    return "\n".join(re.sub(r"\s", " ", line).rstrip() for line in visible.strip().splitlines())
 
 
 def _digest(text: str) -> str:
