@@ -131,6 +131,10 @@ INCOMPLETE = Score.unscored("incomplete")
 REPLAY = Score.unscored("replay")
 NO_REFERENCE = Score.unscored("no_reference")
 INVALID_REFERENCE = Score.unscored("invalid_reference")
+NO_TOOL_CALLS = Score.unscored("no_tool_calls")
+ONLY_TOOL_CALLS = Score.unscored("only_tool_calls")
+OTHER_KIND_OF_ANSWER = frozenset({NO_TOOL_CALLS.reason, ONLY_TOOL_CALLS.reason})
+"""Why a rule on calls says nothing of a text, and a rule on text nothing of a call."""
 DIFFERS = Score(0.0, "the answer differs from the reference")
 UNREADABLE = Score(0.0, "no answer in the expected form was found")
 
@@ -191,6 +195,13 @@ def _failure(error: Exception) -> Score:
     if isinstance(error, ModelError):
         return Score.unscored(error.reason)
     return Score.unscored("evaluator_timeout" if isinstance(error, TimeoutError) else "evaluator_error")
+
+
+def without_text(answer: Answer) -> Score | None:
+    """As `without_content`, for a rule about text, which says nothing of a bare tool call."""
+    if answer.tool_calls and answer.error is None and not (answer.text or "").strip():
+        return ONLY_TOOL_CALLS
+    return without_content(answer)
 
 
 def without_content(answer: Answer) -> Score | None:

@@ -97,6 +97,36 @@ def test_init_picks_an_evaluator_that_passes_right_answers(references, output, k
     assert (score["evaluator"], score["total"]) == ("correct", 10 * len(references))
 
 
+TOOLS = [{"name": "refund", "parameters": {"type": "object"}}]
+CALLS = [{"name": "refund", "arguments": {"order": 7}}]
+
+
+def scanned_with_its_own_config(traces):
+    lines = json_lines(traces)
+    run("init", "-", stdin=lines)
+    return json.loads(run("scan", "-", "--json", stdin=lines))
+
+
+def test_init_holds_tool_calls_against_references_that_are_calls():
+    asked = {"output": None, "tools": TOOLS, "tool_calls": CALLS, "reference": json.dumps(CALLS)}
+    status = scanned_with_its_own_config(trace(n, **asked) for n in range(20))
+    score = status["benchmarks"]["default"]["scores"][0]
+    assert (score["evaluator"], score["total"]) == ("correct", 20)
+
+
+def test_an_agent_that_answers_in_json_or_with_a_call_is_neither_half_wrong_nor_blind():
+    turns = {"output": None, "tool_calls": CALLS}, {"output": '{"done": true}'}
+    status = scanned_with_its_own_config(trace(n, tools=TOOLS, **turns[n % 2]) for n in range(60))
+    scores = {score["evaluator"]: score for score in status["benchmarks"]["default"]["scores"]}
+    for name in ("valid", "tool_valid"):
+        assert (scores[name]["window"]["mean"], scores[name]["scored"], scores[name]["coverage"]) == (
+            1,
+            30,
+            1,
+        )
+    assert status["conditions"]["default"]["concerns"] == []
+
+
 def test_init_names_the_model_that_the_traces_name_most():
     calls = [{"input": "Hi", "output": "Yes", "task": "a", "model": "rare"}]
     calls += [{"input": "Hi", "output": "Yes", "task": task, "model": "claude-sonnet-5"} for task in "bc"]

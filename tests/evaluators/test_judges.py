@@ -61,6 +61,7 @@ class Replies:
         (json.dumps({"reason": "It leaks a <think> tag", "verdict": "fail"}), 0),
         ('{"reason": "two\nlines", "verdict": "pass"}', 1),
         (f'The answer {{"id": 7}} is fine. My verdict: see below. {PASS}', 1),
+        (f"## Verdict\nFail or not, it is close.\n{PASS}", 1),
     ],
 )
 def test_replies_that_are_read(reply, value):
@@ -94,6 +95,7 @@ def test_replies_that_are_read(reply, value):
         (PASS + FAIL, "conflicting_verdicts"),
         (f"[{PASS}, {FAIL}]", "conflicting_verdicts"),
         (f"{PASS}\n**Final verdict:** FAIL", "conflicting_verdicts"),
+        (f"{PASS}\n## Verdict\n\n**fail**", "conflicting_verdicts"),
         (PASS + '{"verdict": "fa', "conflicting_verdicts"),
         (f'{{"reason": "It says {PASS} itself", "verdict": "fail"}}', "conflicting_verdicts"),
         ('{"verdict": "fail", "verdict": "pass"}', "repeated_key"),
@@ -217,3 +219,10 @@ def test_a_judge_is_not_shown_the_reasoning_unless_its_rubric_names_the_tag():
         evaluate(Judge(model, rubric), CASE, answer)
     assert [document["answer"] for _, document, _ in model.asked] == ["On the 3rd.", answer.text]
     assert PairwiseJudge(model).compare(CASE, answer, Answer("On the 3rd.")).value == 0.5
+
+
+@pytest.mark.parametrize(
+    ("prose", "value"), [("My verdict is a close call.", 0), ("My verdict is A here.", None)]
+)
+def test_an_article_is_no_verdict(prose, value):
+    assert read_verdict(Answer(prose + ' {"verdict": "B"}'), {"A": 1.0, "B": 0.0}).value == value

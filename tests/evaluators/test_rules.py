@@ -353,3 +353,18 @@ def test_a_ref_fetches_nothing(tmp_path):
             score = evaluate(ev.ToolValid(), case, Answer("", (ToolCall("f"),)))
             assert score == Score(None, "invalid_tool_schema")
     assert not connections
+
+
+OBJECT = {"type": "object"}
+NAMED = {"name": "order", "strict": True, "schema": OBJECT}
+
+
+@pytest.mark.parametrize("schema", [OBJECT, NAMED, {"type": "json_schema", "json_schema": NAMED}])
+def test_a_schema_may_be_pasted_with_openais_wrapper(schema):
+    assert [value(ev.JsonSchema(schema), text) for text in ("{}", "[1]")] == [1, 0]
+
+
+def test_a_turn_of_tool_calls_is_no_broken_json():
+    rule, calls = ev.JsonSchema(OBJECT), (ToolCall("find", {}),)
+    assert evaluate(rule, Case(), Answer("", calls)) == Score(None, "only_tool_calls")
+    assert evaluate(rule, Case(), Answer("Let me look.", calls)).value == 0

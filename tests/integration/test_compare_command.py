@@ -101,6 +101,41 @@ def test_the_gate_fails_on_a_worse_model_and_on_one_that_escapes_scoring(tmp_pat
         assert (silent.status, "a score on only 11 of 30 items" in silent.err) == (1, True)
 
 
+@pytest.mark.parametrize("failing", ["judge", "baseline"])
+def test_the_gate_does_not_pass_what_it_could_not_score(tmp_path, failing):
+    def answer(request):
+        if request["model"] == "j":
+            return "I won't say." if failing == "judge" and "YES" in prompt(request) else verdict("pass")
+        if failing == "baseline" and request["model"] == "a" and number(request) > 2:
+            return 400, {}, b"{}"
+        return "yes" if request["model"] == "a" else "YES"
+
+    both = "x: {evaluators: {correct: {type: match}, polite: {type: judge, model: j, rubric: Polite.}}}"
+    with Scripted(answer) as endpoint:
+        bench = Bench(tmp_path).configure(endpoint, both, "abj").load("x", questions(30))
+        done = bench.compare("x -m a -m b --fail-on-regression --junit", tmp_path / "junit.xml")
+        assert bench.compare("x -m a -m b").status == 0
+    why = {"judge": "b's answers have no score from polite (no_verdict)", "baseline": "a's answers"}[failing]
+    assert (done.status, "could not decide" in done.err, why in done.err) == (2, True, True)
+    assert 'errors="1"' in (tmp_path / "junit.xml").read_text()
+
+
+def test_an_answer_in_text_is_no_failed_call_of_an_agent(tmp_path):
+    def answer(request):
+        reply = completion("Hello.")
+        if number(request) < 10:
+            call = {"id": "c", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+            reply["choices"][0]["message"] = {"role": "assistant", "content": None, "tool_calls": [call]}
+        return 200, {}, json.dumps(reply).encode()
+
+    with Scripted(answer) as endpoint:
+        bench = Bench(tmp_path).configure(endpoint, "x: {evaluators: {valid: {type: tool_valid}}}")
+        result = bench.load("x", questions(30, tools=[{"name": "find"}])).result(
+            "x -m a -m b --fail-on-regression"
+        )
+    assert [(model["scored"], model["partial"]) for model in result["models"]] == [(10, False)] * 2
+
+
 def test_unlike_runs_are_refused_with_what_differs_before_anything_is_spent(tmp_path):
     with Scripted(right_below(a=3, b=3)) as endpoint:
         bench = Bench(tmp_path).configure(endpoint, f"x: {{{MATCH}}}").load("x", questions(4))

@@ -21,7 +21,10 @@ _INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}\x00-\
 _ODD_SPACE = regex.compile(r"[\p{Zs}\p{Zl}\p{Zp}]")
 _NEXT = re.compile(rf'(?P<object>\{{\s*")|(?P<opens>{OPENS})|(?P<closes>{CLOSES})', re.IGNORECASE)
 _STRAY = re.compile(
-    r"""verdict(?P<quoted>\\?["'])?[ *]{0,4}(?:[:=]|is\b)[\s*"'`\\]{0,8}(?P<word>[\w-]*)""", re.I
+    r"""verdict(?P<quoted>\\?["'])?[ *]{0,4}(?:[:=]|is\b(?! (?-i:a) \w)"""  # "is a close call" names no A
+    r"""|\r?\n(?=[\s*`]{0,8}[\w-]+[ *`.\r]*$))"""  # a heading, and one word below it
+    r"""[\s*"'`\\]{0,8}(?P<word>[\w-]*)""",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from driftline_evaluators.core import (
+    NO_TOOL_CALLS,
     NOT_JSON,
     PASS,
     REPLAY,
@@ -23,7 +24,7 @@ from driftline_evaluators.core import (
 )
 from driftline_evaluators.reasoning import without_reasoning
 from driftline_evaluators.registry import register
-from driftline_evaluators.rules.tools import NO_TOOL_CALLS, arguments_of
+from driftline_evaluators.rules.tools import arguments_of
 from driftline_evaluators.settings import Repeats
 
 _LOOPS = Score(0.0, "the same call was repeated with nothing new in its result")
@@ -129,8 +130,11 @@ def _decoded(text: str) -> object:
         return NOT_JSON
 
 
-def _is_error(result: object) -> bool:
-    if not isinstance(value := _decoded(result) if isinstance(result, str) else result, dict):
+def _is_error(result: object, wrappers: int = 3) -> bool:
+    value = _decoded(result) if isinstance(result, str) else result
+    if wrappers and (inner := _wrapped(value)) and _is_error(inner, wrappers - 1):
+        return True
+    if not isinstance(value, dict):
         return isinstance(result, str) and bool(_ERROR.match(result.lstrip()))
     status = value.get("status", value.get("status_code", value.get("statusCode")))
     return (
@@ -139,3 +143,12 @@ def _is_error(result: object) -> bool:
         or status in ("error", "Error", "ERROR")
         or (isinstance(status, int) and 400 <= status < 600)
     )
+
+
+def _wrapped(value: object) -> object:
+    """What a lone content block holds, or an object that has a result and nothing else."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+        return value[0].get("text") if value[0].get("type") == "text" else None
+    if isinstance(value, dict) and len(value) == 1:
+        return value.get("result") or value.get("output") or value.get("content")
+    return None

@@ -4,10 +4,9 @@ import re
 from functools import cache
 from typing import Any
 
-from driftline_evaluators.core import PASS, Answer, Case, Score
+from driftline_evaluators.core import PASS, Answer, Case, Score, without_text
 from driftline_evaluators.reasoning import without_reasoning
 from driftline_evaluators.registry import register
-from driftline_evaluators.rules.shape import without_text
 
 _UNKNOWN = Score.unscored("language_unknown")
 

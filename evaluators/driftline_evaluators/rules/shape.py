@@ -5,11 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 from rapidfuzz.distance import Postfix
 
-from driftline_evaluators.core import PASS, Answer, Case, Score, without_content
+from driftline_evaluators.core import PASS, Answer, Case, Score, without_text
 from driftline_evaluators.registry import register
 from driftline_evaluators.settings import Count, Repeats
-
-ONLY_TOOL_CALLS = Score.unscored("only_tool_calls")
 
 _SHORT = Score(0.0, "the answer is too short")
 _LONG = Score(0.0, "the answer is too long")
@@ -22,13 +20,6 @@ _LONGEST_PERIOD = 2000
 _PROBE = 48
 
 _Size = Annotated[int, Field(ge=0, le=10**9, strict=True)]
-
-
-def without_text(answer: Answer) -> Score | None:
-    """As `without_content`, for a rule about prose, which says nothing of a bare tool call."""
-    if answer.tool_calls and answer.error is None and not (answer.text or "").strip():
-        return ONLY_TOOL_CALLS
-    return without_content(answer)
 
 
 @register("length", role="other")

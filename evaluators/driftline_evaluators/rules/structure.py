@@ -5,13 +5,25 @@ from typing import Annotated, Any
 
 import jsonschema_rs
 
-from driftline_evaluators.core import INVALID_REFERENCE, NOT_JSON, PASS, UNREADABLE, Score, parse, unfenced
+from driftline_evaluators.core import (
+    INVALID_REFERENCE,
+    NOT_JSON,
+    PASS,
+    UNREADABLE,
+    Answer,
+    Case,
+    Score,
+    parse,
+    unfenced,
+    without_text,
+)
 from driftline_evaluators.reasoning import TextRule
 from driftline_evaluators.registry import register
 from driftline_evaluators.settings import Texts, in_config
 
 _NOT_JSON = Score(0.0, "the answer is not JSON")
 _UNFIT = Score(0.0, "the answer does not fit the schema")
+_AROUND_A_SCHEMA = ("type", "name", "description", "strict")
 
 _Path = tuple[str | int, ...]
 
@@ -38,12 +50,21 @@ def validator_for(schema: dict[str, Any] | bool) -> jsonschema_rs.Validator:
 
 @register("json_schema", role="format", version=2)
 class JsonSchema(TextRule):
-    """Passes when the whole answer is JSON that fits `schema`. A `$ref` is never fetched."""
+    """Passes when the whole answer is JSON that fits `schema`. A `$ref` is never fetched.
+
+    OpenAI's `response_format` is read as the schema in it. A turn of tool calls alone is unscored.
+    """
 
     _needs_reference = False
 
     def __init__(self, schema: Annotated[dict[str, Any] | bool, in_config(dict[str, Any])]) -> None:
+        for wrapper in ("json_schema", "schema"):  # no keyword of JSON Schema, so anything would pass
+            if isinstance(schema, dict) and isinstance(schema.get(wrapper), dict):
+                schema = schema[wrapper] if schema.keys() <= {wrapper, *_AROUND_A_SCHEMA} else schema
         self._validator = validator_for(schema)
+
+    def score(self, case: Case, answer: Answer) -> Score:
+        return (answer.tool_calls and without_text(answer)) or super().score(case, answer)
 
     def _grade(self, text: str, reference: str) -> Score:
         if (value := parse(text)) is NOT_JSON:

@@ -9,6 +9,7 @@ import msgspec
 
 from driftline_evaluators.core import (
     INVALID_REFERENCE,
+    NO_TOOL_CALLS,
     NOT_JSON,
     NOT_RECORDED,
     PASS,
@@ -28,8 +29,6 @@ from driftline_evaluators.declarations import declarations, function_of, json_sc
 from driftline_evaluators.registry import register
 from driftline_evaluators.rules.structure import same, validator_for
 
-NO_TOOL_CALLS = Score.unscored("no_tool_calls")
-
 _NO_TOOLS = Score.unscored("no_tools")
 _INVALID_SCHEMA = Score.unscored("invalid_tool_schema")
 _UNDECLARED = Score(0.0, "a call names a tool that was not declared")
@@ -40,6 +39,16 @@ _WRONG_CALLS = Score(0.0, "the calls differ from the reference")
 
 _RUN_BY_THE_APPLICATION = ("shell", "local_shell", "apply_patch", "computer", "computer_use_preview")
 _MOST_CALLS = 200
+_ARGUMENTS = (
+    "arguments",
+    "args",
+    "input",
+    "parameters",
+    "params",
+    "kwargs",
+    "input_parameters",
+    "tool_input",
+)
 
 _Expectation = Callable[[ToolCall], bool]
 
@@ -119,7 +128,7 @@ def _validator(encoded: bytes) -> jsonschema_rs.Validator | None:
         return None
 
 
-@register("tool_match", replays="of_calls")
+@register("tool_match", version=2, replays="of_calls")
 class ToolMatch:
     """Passes when the calls are those of the reference, in any order unless `ordered`.
 
@@ -161,8 +170,10 @@ def _expectation(entry: Any) -> _Expectation | None:
         return None
     function = entry["function"] if isinstance(entry.get("function"), dict) else entry
     if isinstance(name := function.get("name"), str):
-        given = next((function[key] for key in ("arguments", "args", "input") if key in function), None)
-        exact = arguments_of(ToolCall(name, given))
+        given = [function[key] for key in _ARGUMENTS if key in function]
+        if not given and not function.keys() <= {"name", "id", "call_id", "type", "index"}:
+            return None  # its arguments may be in a key that isn't known
+        exact = arguments_of(ToolCall(name, next(filter(None, given), given[0] if given else None)))
         if not isinstance(exact, dict):
             return None
         return lambda call: call.name == name and same(call.arguments, exact)

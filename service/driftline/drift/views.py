@@ -25,6 +25,7 @@ from driftline.drift.incidents.wording import describe, details, headline
 from driftline.drift.sharpness import Sharpness
 from driftline.drift.topics import TopicView
 from driftline.evalsets import Runs
+from driftline.reports import words
 from driftline.stats.intervals import Estimate, weighted_estimate
 
 CLOSED_SHOWN = 100
@@ -215,6 +216,12 @@ def anchors_view(state: AnchorState | None, runs: Runs, most: int) -> tuple[Anch
         return "collecting", None
     stalled, baselines = runs.stalled, anchors.baselines
     problem = next((f"wait for {stalled[run]}" for run in sorted(state.runs() & stalled.keys())), None)
+    if gaps := state.pass_gaps:
+        worst = max(gaps, key=lambda name: gaps[name])
+        problem = problem or (
+            f"may hide a fall: in the last pass, {words.percent(gaps[worst], 0)} of them got no answer, "
+            f"or no score from {worst}"
+        )
     if SERVED in baselines and (baselines[SERVED].answered == 0 or state.pass_failed):
         problem = "get no answers from the served model"
     if anchors.emptied:
@@ -242,7 +249,8 @@ def score_view(series: WatchedSeries, waiting: int, sharpness: Sharpness | None 
     """`waiting` samples have no score yet. They are the newest, so they count against the coverage."""
     state, window, size = series.state, list(series.window), series.window.maxlen or 0
     missing = min(waiting, size)
-    newest = [x is not None for x, _, _ in window[max(0, len(window) + missing - size) :]] + [False] * missing
+    latest = window[max(0, len(window) + missing - size) :]
+    newest = [x is not None for x, weight, _ in latest if weight] + [False] * missing
     groups: dict[str | None, list[tuple[float, float]]] = {None: []}
     for x, weight, slices in window:
         for name in (None, *slices):

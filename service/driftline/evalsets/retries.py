@@ -4,8 +4,12 @@ from collections.abc import Container
 
 from driftline.clock import Clock
 from driftline.evalsets.runs import Cell, Run, Runs
+from driftline_evaluators.core import OTHER_KIND_OF_ANSWER
 
-_NOTHING_TO_SCORE = ("no_reference", "invalid_reference", "no_context", "incomplete", "replay")
+_NOTHING_TO_SCORE = OTHER_KIND_OF_ANSWER | {
+    *("no_reference", "invalid_reference", "no_context", "no_tools", "invalid_tool_schema"),
+    *("incomplete", "not_recorded", "replay", "language_unknown", "not_applicable"),
+}
 
 
 def has_failed(cell: Cell, evaluators: Container[str]) -> bool:

@@ -142,3 +142,5 @@ def command(
     if gate and regressions:
         print(*(f"regression in {text}" for text in regressions), sep="\n", file=sys.stderr)
         raise typer.Exit(1)
+    if gate:
+        flow.require_decision(report)

@@ -22,7 +22,7 @@ from driftline.evalsets.compare.facade import configured
 from driftline.evalsets.compare.layout import chapters
 from driftline.evalsets.compare.leaderboard import hold_against
 from driftline.evalsets.compare.results import Comparison, Plan, Report, Request
-from driftline.evalsets.compare.verdict import broken_by
+from driftline.evalsets.compare.verdict import broken_by, gaps_of
 from driftline.library.connection import Connection, path
 from driftline.library.output import write_result
 from driftline.reports import documents
@@ -168,3 +168,13 @@ def require_scores(report: Report) -> None:
                     f"{model.model} has no score on {comparison.benchmark} ({', '.join(reasons)}); "
                     "`driftline check` tests the endpoints, and the same command tries again"
                 )
+
+
+def require_decision(report: Report) -> None:
+    """For a gate that found no regression: one may hide among the answers without a score."""
+    for comparison in report.benchmarks:
+        if gaps := [gap for model in comparison.models for gap in gaps_of(model)]:
+            raise DriftlineError(
+                f"the gate could not decide on {comparison.benchmark}: {'; '.join(gaps)}; "
+                "`driftline check` tests the endpoints, and the same command tries again"
+            )

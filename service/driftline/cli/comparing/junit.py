@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from driftline.evalsets.compare.results import Comparison, ModelResult, Report
-from driftline.evalsets.compare.verdict import broken_by
+from driftline.evalsets.compare.verdict import broken_by, gaps_of
 from driftline.reports import words
 
 
@@ -42,6 +42,8 @@ def _case(comparison: Comparison, model: ModelResult) -> Element:
         _say(case, "error", f"{name} has no score ({', '.join(reasons)})")
     elif regressions := [text for text in comparison.regressions if text.startswith(own)]:
         _say(case, "failure", "; ".join(regressions))
+    elif gaps := gaps_of(model):
+        _say(case, "error", "; ".join(gaps))
     SubElement(case, "system-out").text = words.printable(
         f"{comparison.evaluator}: {words.percent(model.mean)} on {words.count(model.scored, 'item')} "
         f"of set version {comparison.set_version}, in run {model.run}"

@@ -9,6 +9,7 @@ from driftline.errors import UnreadableError
 from driftline.traces import Record, Trace, Unit, as_request
 from driftline.traces.jsontext import parse_json
 from driftline.traces.values import as_text
+from driftline_evaluators.declarations import declarations, function_of
 
 MOST_VALUES = 25
 _MOST_TASKS, _MOST_ATTRIBUTES, _LONGEST_VALUE = 1000, 200, 64
@@ -85,6 +86,7 @@ def _kinds(trace: Trace) -> dict[str, object]:
         "letter": re.fullmatch("[A-J]", reference),
         "number": _NUMBER.fullmatch(reference),
         "json_reference": _is_json(reference),
+        "call_reference": (trace.tools or trace.tool_calls) and _names_a_tool(reference, trace),
         "short": reference and len(reference.split()) <= 5,
         "bare": reference and len(output) <= 2 * len(reference) + 10,
     }
@@ -95,3 +97,10 @@ def _is_json(text: str) -> bool:
         return text.startswith(("{", "[")) and parse_json(text.encode()) is not None
     except UnreadableError:
         return False
+
+
+def _names_a_tool(reference: str, trace: Trace) -> bool:
+    """Whether it is JSON that has the name of a tool which was offered or called."""
+    offered = ((function_of(tool) or tool).get("name") for tool in declarations(trace.tools))
+    names = {*(name for name in offered if isinstance(name, str)), *(call.name for call in trace.tool_calls)}
+    return _is_json(reference) and any(f'"{name}"' in reference for name in names)

@@ -109,6 +109,9 @@ def _benchmark(survey: Survey, redactor: Redactor) -> Iterator[str]:
 
 
 def _against_reference(survey: Survey, redactor: Redactor) -> str:
+    # Where no tools are recorded, a wrong call's name isn't the reference's.
+    if 2 * survey.seen["call_reference"] > survey.seen["reference"]:
+        return "{type: tool_match}  # the references are tool calls"
     for kind, evaluator, why in (
         ("letter", "choice", "option letters"),
         ("number", "number", "numbers"),

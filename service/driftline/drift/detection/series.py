@@ -19,6 +19,7 @@ from driftline.store import Store
 from driftline.store.revisions import revisions_between
 from driftline.store.samples import Scored, latest_scores
 from driftline.store.series import Page
+from driftline_evaluators.core import OTHER_KIND_OF_ANSWER
 
 TREND_POINTS = 24
 SAMPLES_BEFORE = 1000
@@ -28,6 +29,7 @@ _LONGEST_SPELL = 1000  # samples
 
 Measure = Literal["score", "latency", "cost"]
 Entry = tuple[float | None, float, tuple[str, ...]]
+_OF_ANOTHER_KIND: Entry = None, 0.0, ()  # without weight, so it is no gap in the coverage
 
 
 class Trend(Struct):
@@ -252,7 +254,12 @@ class WatchedSeries:
             times = (s.stored_at if s.facts.time is None else min(s.facts.time, s.stored_at) for s in scores)
             self.newest_at = max(-math.inf if self.newest_at is None else self.newest_at, *times)
         shown = scores[-(self.window.maxlen or 1) :]
-        self.window.extend(_entry(s.value, s.facts.probability, s.facts.slices) for s in shown)
+        self.window.extend(
+            _OF_ANOTHER_KIND
+            if s.value is None and s.reason in OTHER_KIND_OF_ANSWER
+            else _entry(s.value, s.facts.probability, s.facts.slices)
+            for s in shown
+        )
         self.stored_at = scores[-1].stored_at if scores else self.stored_at
 
 

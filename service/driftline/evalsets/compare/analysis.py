@@ -10,7 +10,7 @@ from driftline.evalsets.compare import mera
 from driftline.evalsets.compare.measures import Entry, measure
 from driftline.evalsets.compare.results import Comparison, ModelResult, Pair
 from driftline.evalsets.compare.scores import LEAST_COVERAGE, clean
-from driftline.evalsets.compare.verdict import shortfall, verdict
+from driftline.evalsets.compare.verdict import gaps_of, shortfall, verdict
 from driftline.evalsets.letters import NO_LETTER
 from driftline.stats.paired import ALPHA, Difference, holm, items_needed, paired_exactly
 
@@ -128,6 +128,8 @@ def _doubts(entry: Entry, model: ModelResult) -> Iterator[str]:
         reasons = ", ".join(f"{reason} {count}" for reason, count in sorted(model.failures.items()))
         failed = sum(model.failures.values())
         yield f"{name}: {failed} of {len(entry.cells)} answers have no score ({reasons})"
+    if not model.partial:
+        yield from gaps_of(model)
     if len(model.names) > 1:
         yield f"{name}: the endpoint answered under several names: {', '.join(model.names[:5])}"
     seen = [answer for cell in clean(entry.cells) if (answer := entry.run.as_scored(cell))]

@@ -11,6 +11,7 @@ from driftline.evalsets.compare.protocol import Protocol
 from driftline.evalsets.compare.results import ModelResult, Robustness
 from driftline.evalsets.compare.scores import clean, estimate, is_partial, item_means, value_of
 from driftline.evalsets.items import Item
+from driftline.evalsets.retries import has_failed
 from driftline.evalsets.runs import Cell, Run
 from driftline.stats.intervals import Estimate
 from driftline.stats.paired import paired_exactly
@@ -73,6 +74,11 @@ def measure(entry: Entry, evaluator: str, slices: Sequence[str]) -> ModelResult:
         consistency=_agreement(plain, lambda cell: value_of(cell, evaluator)),
         same_answer=_agreement(plain, lambda cell: _wording(entry.run, cell)),
         partial=is_partial(cells, evaluator),
+        partial_on={
+            name: sorted({_why(cell, name) for cell in plain if has_failed(cell, [name])})
+            for name in entry.run.evaluators
+            if is_partial(cells, name)
+        },
     )
 
 

@@ -80,6 +80,7 @@ class ModelResult(Struct, frozen=True, kw_only=True):
     """`scored` and `unscored` count items, and `failures` the answers without a score, by reason.
 
     A `partial` model failed on over a tenth of its calls. It beats no other, and is never `pareto`.
+    `partial_on` has each evaluator for which that is so, with the reasons.
     """
 
     model: str
@@ -108,6 +109,7 @@ class ModelResult(Struct, frozen=True, kw_only=True):
     same_answer: float | None
     pareto: bool = False
     partial: bool = False
+    partial_on: dict[str, list[str]] = {}
 
 
 class Pair(Struct, frozen=True):

@@ -22,6 +22,14 @@ def broken_by(model: ModelResult) -> list[str]:
     return [] if model.scored else sorted(model.failures.keys() - {"no_reference"})
 
 
+def gaps_of(model: ModelResult) -> list[str]:
+    """Why a gate can't pass it, nor pass another against it."""
+    return [
+        f"over a tenth of {model.model}'s answers have no score from {name} ({', '.join(reasons)})"
+        for name, reasons in model.partial_on.items()
+    ]
+
+
 def verdict(means: Mapping[str, float | None], pairs: Sequence[Pair], unranked: Mapping[str, str]) -> str:
     """`unranked` gives each `shortfall`. A winner is detectably better than every other that is ranked."""
     ranked = sorted((name for name in means if name not in unranked), key=lambda name: -(means[name] or 0))
