@@ -82,6 +82,16 @@ def test_a_chat_that_ends_with_its_answer_does_not_give_it_away(last, given, rol
     assert ([message.role for message in item.messages], item.reference) == (roles, reference)
 
 
+def test_a_role_may_have_spaces_around_it_and_an_empty_question_is_called_that():
+    def read(question):
+        turns = [{"role": " User ", "content": question}, {"role": "assistant ", "content": "So."}]
+        return read_items(json_lines([{"messages": turns}]), ColumnMap.parse([]), "f")
+
+    assert [(item.messages[-1].role, item.reference) for item in read("Why?")] == [("user", "So.")]
+    with pytest.raises(InputError, match="line 1: a message of the user is empty"):
+        read("")
+
+
 def test_forget_finds_an_item_however_often_it_was_edited():
     with running(config()) as service:
         service.post(questions(2, user=lambda n: f"u{n}"))

@@ -181,6 +181,8 @@ def _built(fields: dict[str, Any], attributes: dict[str, Any]) -> Item:
     trace = from_native(fields | own)
     if not any(message.text.strip() for message in trace.messages):
         raise UnreadableError("no_input", "its input is empty")
+    if any(message.role == "user" and not message.content for message in trace.messages):
+        raise UnreadableError("no_input", "a message of the user is empty")
     if not trace.replayable:
         raise UnreadableError("invalid_messages", "it holds media, and an item can hold only text")
     messages = trace.replayed

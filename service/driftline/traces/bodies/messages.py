@@ -160,7 +160,7 @@ def plain_text(item: dict[str, Any]) -> str | None:
 def _as_result(item: dict[str, Any], called: set[str], earlier: list[Message]) -> dict[str, Any]:
     """LangChain's JavaScript handler gives a tool's result the tool's name for a role."""
     role = item.get("role")
-    if not isinstance(role, str) or role.lower() in _ROLES:
+    if not isinstance(role, str) or role.strip().lower() in _ROLES:
         return item
     follows_call = bool(earlier) and earlier[-1].role in ("assistant", "tool")
     unnamed = follows_call and ("additional_kwargs" in item or not earlier[-1].content)
@@ -195,7 +195,7 @@ def _add(messages: list[Message], item: dict[str, Any]) -> None:
             return
     if item.keys() >= {"from", "value"} and "role" not in item:  # ShareGPT's, by a named speaker
         item = {"role": item["from"], "content": item["value"], **item}
-    role = (as_text(item.get("role")) or (kind if kind in _ROLES else "user")).lower()
+    role = (as_text(item.get("role")) or (kind if kind in _ROLES else "user")).strip().lower()
     role = _ROLES.get(role, role)
     source = first(item, "content", "parts", "text")
     content, calls, results = read_content(item.get("refusal") if source is None else source)
