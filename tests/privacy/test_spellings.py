@@ -13,6 +13,11 @@ from tests.privacy.test_redactor import PLANTED, REDACTOR, native, redacted
 
 # What stands in angle quotes must be replaced, and nothing else.
 GOES = [
+    # like an address, a length, a menu or an algorithm
+    *(f"password: ‹{word}›" for word in ["P@ssw0rd.2024", "123charlie", "1Bitcoin!", "sha1234", "md5secret"]),
+    "DB_PASSWORD = ‹x9@Kq.7Lm2›",
+    "login --password ‹hunter22› > out.log",
+    "password: ‹Tr0ub4dor› → works",
     # in code, and in a sentence
     'os.environ["AZURE_OPENAI_KEY"] = "‹q7Zr2LmX9vTb4NcW8yHd3KfP›"',
     "app.config['SECRET_KEY'] = '‹q7Zr2LmX9vTb›'",
@@ -170,6 +175,19 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    "The password you entered is incorrect!",
+    "The password you entered is **incorrect**.",
+    "Password (last changed): 2024-01-05T10:00",
+    "The secret to great bread is **fermentation**.",
+    "The token for the model is text-embedding-3-small",
+    "The pin code for Mumbai is 400001",
+    'if user["password"]==password:',
+    'CACHE_KEY = "user_profile_cache_v2_2024"',
+    'get_secret("prod/db/credentials-v2")',
+    "INSERT INTO users (name, password) VALUES ('bob', '%s')",
+    '[["cake", "cookie"], ["bread", "muffin"]]',
+    '[["pin", "mode"], ["GPIO4", "out"]]',
+    '{"fields": ["name", "password"], "required": [["name", "password"]]}',
     "Reset password: https://acme.test/reset",
     "Change your password: Settings > Security",
     "Password: 8-20 characters",
@@ -319,3 +337,11 @@ def test_a_table_in_json_is_read_by_its_columns(table, carried):
     text = json.dumps(json.loads(kept) if isinstance(kept, str) else kept)
     assert not re.search("4158672313|heron|536228746", text)
     assert all(left in text for left in ("Ann", "password", "4158670000", '["Bo", null, "", null, "77"]'))
+
+
+@pytest.mark.parametrize(
+    ("column", "key", "value"),
+    [("session_key", "token", "a8f3k29dk3m5n7p9q2r4"), ("order_id", "card", "4111111111111111")],
+)
+def test_a_columns_name_hides_nothing_that_another_key_shows(column, key, value):
+    assert value not in redacted(json.dumps({"columns": [column], "rows": [[value]], key: value}))

@@ -27,7 +27,7 @@ _KIND_OF_KEY = re.compile(rf"(?i)(?:(?:{KINDS_OF_KEY})[ _-]?|[?&])$")
 _VALUE = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|[`«“]([^`»”\n]{1,200})[`»”]|([^\s"'`]{1,4096}))"""
 _LINK = (
     # What may close a name in code: `env["NAME"] =` and `name: str =`.
-    r"""(?:(?:["']\]|\??:? (?:&?str|[Ss]tring|SecretStr|Optional\[str\]|str \| None))(?= ?=))?"""
+    r"""(?:(?:["']\]|\??:? (?:&?str|[Ss]tring|SecretStr|Optional\[str\]|str \| None))(?= ?=(?!=)))?"""
     r"""(?P<link>["'*]{0,3}[ \t]*(?:=>|:=|[:=])\**[ \t]*"""
     r"|(?: for \S{1,40})? (?:is|was|to|est|ist|es|[-—]):? | )"
 )
@@ -37,10 +37,15 @@ _LOOSE_LINK = (
     r"|(?: (?:for|of|on|to|I|you|we|that) [^\n.,:;?!=]{1,40}?| \([^()\n]{1,30}\))?"
     r"(?: (?:has been|is|was) (?:reset|set|changed|updated) to:?| (?:is|was)(?: now| still)?:?|:|['’]s) )"
 )
+# A link, a length, a path through menus, a date or an algorithm.
 _NO_SECRET = re.compile(
-    r"(?i)https?://|\S+@\S+\.\w|[\d+-]+[ -]?(?:char|letter|digit|symbol|min|hour|day|bit)|\w+ [>→] "
-    r"|(?:sha|aes|md|argon|pbkdf|base|utf|iso|wpa|oauth)-?\d[\w-]{0,6}(?![^\s.,;\"')])"
+    r"(?i)https?://|(?:settings|account|profile|security|preferences|options|menu|home|admin) [>→] "
+    r"|(?:\d{1,3}(?:-\d{1,3}|\+)?[ -](?:char(?:acter)?|letter|digit|symbol|min(?:ute)?|hour|day|bit)s?"
+    r"|\d{4}-\d\d-\d\dT[\d:]+Z?|sha-?(?:1|256|512)|aes-?(?:128|256)|md5|argon2(?:id)?|pbkdf2|ntlmv2|base64|utf-8"
+    r"""|wpa[23]|oauth2)(?![.,;"')]*[^\s.,;"')])"""
 )
+_RANDOM = re.compile(r"(?=[A-Za-z]{0,64}\d)(?=\d{0,64}[A-Za-z])[A-Za-z\d]{12}|[\da-f]{8}-[\da-f]{4}-")
+_GETTER = re.compile(r"get_?$")
 _ORDINARY = re.compile(
     r"(?i)(?:[a-z]+-)?\w+(?:ed|ing|ly|ble|ive|ory|ten|less)|\w{1,4}|(?:in)?(?:correct|valid|secure)|wrong|empty|blank|strong"
     r"|short|reset|login|stolen|unknown|different|important|right|unique|private|simple|broken|continue|please|enter"
@@ -95,7 +100,7 @@ def _password(_: Text, match: re.Match[str]) -> Iterator[Span]:
     end, link = start + len(value), match["link"]
     if is_placeholder(value) or (not quoted and (value[0] in "/{[<" or _is_code(match, start, value))):
         return
-    if not quoted and _NO_SECRET.match(match.string, start) and link != "=":
+    if not quoted and "=" not in link and not _is_flag(match) and _NO_SECRET.match(match.string, start):
         return
     odd = len(value) >= 4 and bool(re.search(r"\d|.[@#$%^&*_+]|[a-z][A-Z]|![^!]", value))
     if "=" in link or ":" in link or _is_flag(match):
@@ -115,6 +120,8 @@ def _key(text: Text, match: re.Match[str]) -> Iterator[Span]:
         variable = match.string.startswith("_KEY", match.start() - 1) and "=" in match["link"]
         if not (variable and len(value) >= 20 and "/" not in value[:8]):
             return
+        if match["link"] != "=" and not _RANDOM.search(value):  # in code, as often the key of a cache
+            return
     random = re.search(r"\d", value) or re.search(r"(?:[a-z]+[A-Z]+){4}", value[:64])
     if random and (quoted or not _is_code(match, start, value)):
         yield start, start + len(value)
@@ -122,19 +129,22 @@ def _key(text: Text, match: re.Match[str]) -> Iterator[Span]:
 
 def _odd_password(_: Text, match: re.Match[str]) -> Iterator[Span]:
     start, value = _value(match)[:2]
-    if looks_secret(value) and not (is_placeholder(value) or _NO_SECRET.match(match.string, start)):
+    if is_placeholder(value) or _NO_SECRET.match(match.string, start) or before(match, _GETTER, 4):
+        return
+    if looks_secret(value.strip("*!")):  # a word in bold, or an exclamation, is still a word
         yield start, start + len(value)
 
 
 def _odd_key(text: Text, match: re.Match[str]) -> Iterator[Span]:
     if match[0][0] not in "kK" or text.follows(_KIND_OF_KEY, match.start()):
-        yield from (span for span in _odd_password(text, match) if span[1] - span[0] >= 16)
+        spans = _odd_password(text, match)
+        yield from (span for span in spans if span[1] - span[0] >= 16 and _RANDOM.search(match.string, *span))
 
 
 _KEY, _KEY_WORDS = "(?ai:key|token|secret)", ["key", "token", "secret"]
 _PASSWORD = f"(?i:{'|'.join(PASSWORD_WORDS)})"
 _PASSWORD_STARTS = ["pass", "pwd", "mot de passe", "contrase", "пароль"]
-_WHOSE = r"(?: (?:on|for|of|to) [a-z' ]{1,24}?(?= is))?"
+_WHOSE = r"(?: (?:on|for|of|to) [a-z' ]{0,20}?(?:card|back|visa|amex|account|phone|sim|door|lock)(?= is))?"
 
 DETECTORS = (
     at_words("API_KEY", _PREFIXES, _PREFIXED),

@@ -35,7 +35,7 @@ _THE_VALUE = re.compile(r"(?:new|old|current|previous|confirm\w*|repeat|value|pl
 _PLACEHOLDER = re.compile(
     r"(?i)[$%{<\[(].*[}>\])%]|(?-i:\$[A-Z_]+)||[*x•.=_-]+|[\w.]+[(\[](?:.*[)\]])?"
     r"|(?:self|this|os|process|request|req|args|config|settings)\..*"
-    r"|null|none|nil|true|false|undefined|str|string|text|(?:your|my|new|the)?[_-]?(?:password|token|api_?key|secret)\w{0,5}(?<!\d)"
+    r"|%s|null|none|nil|true|false|undefined|str|string|text|(?:your|my|new|the)?[_-]?(?:password|token|api_?key|secret)\w{0,5}(?<!\d)"
 )
 # What a number under such a name is, if it has these digits. An order's number is nothing.
 # A column with gaps is written as floats.

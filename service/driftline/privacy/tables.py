@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from driftline.privacy.keys import is_telling
+from driftline.privacy.keys import is_telling, looks_secret
 
 HEADERS = frozenset({"columns", "column_names", "headers", "header", "fields"})
 IN_TEXT = re.compile(rf'"(?:{"|".join(sorted(HEADERS))})"\s*:\s*\[|\[\s*\[\s*"')
@@ -20,7 +20,9 @@ def telling_cells(value: Any) -> Iterator[tuple[Any, str]]:
                 yield from _under(value[header], rows)
         value = list(value.values())
     elif isinstance(value, list | tuple) and value and _may_be_names(value[0]):
-        yield from _under(value[0], value[1:])
+        # Rows of two are as often pairs of a name and a value, or of two words.
+        cells = _under(value[0], value[1:])
+        yield from (pair for pair in cells if len(value[0]) > 2 or _is_no_word(pair[0]))
     for item in value if isinstance(value, list | tuple) else ():
         if isinstance(item, dict | list | tuple):
             yield from telling_cells(item)
@@ -30,6 +32,10 @@ def _may_be_names(row: Any) -> bool:
     return isinstance(row, list | tuple) and all(
         isinstance(cell, str) and _NAME.fullmatch(cell) for cell in row
     )
+
+
+def _is_no_word(cell: Any) -> bool:
+    return looks_secret(text := str(cell)) or sum(map(str.isdigit, text)) >= 4
 
 
 def _under(header: Any, rows: Any) -> Iterator[tuple[Any, str]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from driftline.errors import UnreadableError
 from driftline.privacy import tables
-from driftline.privacy.keys import is_telling, nested
+from driftline.privacy.keys import entity_under, is_telling, nested
 from driftline.traces.jsontext import parse_json
 
 Change = Callable[[str, str | None], str]
@@ -55,8 +55,12 @@ def _as_text(value: Any) -> str:
 
 
 def _by_column(change: Change, value: Any) -> Change:
-    """With the cells of the tables in `value` under their columns' names."""
-    names = {_as_text(cell): name for cell, name in tables.telling_cells(value)}
+    """With the cells of the tables in `value` under their columns' names.
+
+    A cell is known by its text, which may stand elsewhere too. So a name can only add to what is found.
+    """
+    cells = ((_as_text(cell), name) for cell, name in tables.telling_cells(value))
+    names = {text: name for text, name in cells if text != name and entity_under(name, text)}
     return (
         (lambda text, key: change(text, None if key is None else names.get(text, key))) if names else change
     )
