@@ -9,11 +9,12 @@ import jsonschema_rs
 import msgspec
 import pytest
 
-from driftline.config import PrivacyConfig
+from driftline.config import ModelConfig, PrivacyConfig
+from driftline.models.request import build
 from driftline.privacy import Hasher, Redactor
 from driftline.scoring.replays import replay
 from driftline.traces import Trace
-from driftline_evaluators import ModelError
+from driftline_evaluators import Message, ModelError
 from tests.support.providers import APIS, provider, reply
 from tests.traces import providers
 from tests.traces.exports import span, spans
@@ -269,3 +270,13 @@ def test_another_models_limit_that_is_spent_on_thinking_is_no_wrong_answer(model
     expected = pytest.raises(ModelError, match="limit_too_low") if unfair else ExitStack()
     with provider("openai", lambda body: reply("openai", text, cut=True)) as (endpoint, _), expected:
         assert replay(endpoint, trace).finish_reason == "length"
+
+
+@pytest.mark.parametrize(("limit", "thinks"), [(1024, False), (4096, True)])
+def test_a_controls_own_limit_stands_against_productions_thinking(limit, thinks):
+    config = ModelConfig(
+        base_url="http://simulated", model="m", api="anthropic", params={"max_tokens": limit}
+    )
+    recorded = {"max_tokens": 16_000, "thinking": {"type": "enabled", "budget_tokens": 2000}}
+    params = build(config, [Message("user", "Well?")], recorded=recorded).params
+    assert (params["max_tokens"], "thinking" in params) == (limit, thinks)

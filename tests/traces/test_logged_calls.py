@@ -47,7 +47,12 @@ def test_a_table_s_columns_do_too():
 
 @pytest.mark.parametrize("reader", [one, sent])
 def test_attributes_of_the_same_names_stay_attributes(reader):
-    for fields in ({"system": "billing", "temperature": 21}, {"attributes": {"system": "a b", "top_p": 1}}):
+    names = [{"system": name} for name in ("Windows 11", "客服系统", ["crm", "erp"], {"os": "a b c"})]
+    for fields in (
+        *names,
+        {"system": "billing", "temperature": 21},
+        {"attributes": {"system": "a b", "top_p": 1}},
+    ):
         trace = reader({"input": "Where?", "output": "Oslo"} | fields)
         assert (len(trace.messages), trace.params) == (1, {})
 
@@ -162,3 +167,30 @@ def test_parquet_gives_no_call_the_arguments_of_another(tmp_path):
     assert [record.item for record in read_files([path], ColumnMap(), Joiner(), lambda _: None)] == read(
         *rows
     )
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        [{"type": "thinking", "text": "hm"}, {"type": "answer", "text": "42"}],
+        {"type": "thinking", "content": "hm"},
+        {"type": "tool_call", "name": "x", "error": None},
+        {"type": "text", "text": "hello"},
+    ],
+)
+def test_a_providers_word_for_a_type_makes_no_body_of_a_native_answer(answer):
+    trace = sent({"input": "Where?", "output": json.dumps(answer)})
+    assert (trace.output, flaw_of(trace)) == (json.dumps(answer), None)
+
+
+@pytest.mark.parametrize("start", ["{", '{"city": "', "```json", "<answer>", "The city is:"])
+def test_a_prefill_is_not_the_answer_that_never_came(start):
+    trace = sent({"messages": [*ASKED, {"role": "assistant", "content": start}], "output": None})
+    assert (len(trace.messages), trace.output) == (2, "")
+
+
+def test_parquet_keeps_a_null_that_a_reference_has(tmp_path):
+    row = "SELECT 'Who?' AS input, 'Bob' AS output, {name: 'Bob', email: NULL::TEXT} AS reference"
+    duckdb.sql(row).write_parquet(str(path := tmp_path / "in.parquet"))
+    (record,) = read_files([path], ColumnMap(), Joiner(), lambda _: None)
+    assert json.loads(record.item.reference) == {"name": "Bob", "email": None}

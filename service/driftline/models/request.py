@@ -66,6 +66,10 @@ def build(
         asked["max_completion_tokens"] = asked.pop("max_tokens")
     for layer in ({k: v for k, v in (recorded or {}).items() if k not in replaced}, own, asked):
         merged = _overridden(merged, layer)
+    budget = as_dict(merged.get("thinking")).get("budget_tokens")
+    limit = next((merged[name] for name in LIMITS if name in merged), None)
+    if "thinking" not in own and isinstance(budget, int) and isinstance(limit, int) and budget >= limit:
+        del merged["thinking"]  # it would be refused, and the limit is the user's cap on the cost
     declared = tuple(map(_in_json_types, functions(tools)))
     if not declared and "tools" not in merged:
         forced = (recorded or {}).get("tool_choice", "auto") not in ("auto", "none")

@@ -39,7 +39,7 @@ def parquet_rows(file: Opened, advance: Callable[[int], None] | None) -> Iterato
             result = connection.execute(_ROWS, [path])  # a relation would hold all of its rows
             for number, (text,) in enumerate(chain.from_iterable(iter(lambda: result.fetchmany(256), [])), 1):
                 try:
-                    data: Any = {k: _without_nulls(cell) for k, cell in parse_json(text.encode()).items()}
+                    data = _without_gaps(parse_json(text.encode()))
                 except UnreadableError as error:
                     data = Rejection(error.reason, str(error))
                 if advance:
@@ -49,11 +49,14 @@ def parquet_rows(file: Opened, advance: Callable[[int], None] | None) -> Iterato
         raise InputError(f"{file.name}: the Parquet data is damaged, cut short or not text") from None
 
 
-def _without_nulls(value: Any) -> Any:
-    """A nested column gives each object the keys of all, so a tool would seem to get arguments of another."""
+def _without_gaps(value: Any, in_list: bool = False) -> Any:
+    """A list gives each object the keys of all, so a tool would seem to get the arguments of another.
+
+    Outside lists a null stays, since in a reference it may be the right value.
+    """
     if isinstance(value, dict):
-        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+        return {k: _without_gaps(v, in_list) for k, v in value.items() if v is not None or not in_list}
+    return [_without_gaps(item, True) for item in value] if isinstance(value, list) else value
 
 
 @contextmanager

@@ -26,18 +26,20 @@ _ANY_FIRST = frozenset(opening[0] for opening in _ANY_OPENING)
 # Each pattern starts with a plain quote, which lets the search skip ahead.
 _IS = r'\\?"\s*:\s*'
 _QUOTE = r'\\?"'
+_NEXT = rf"{_QUOTE}\s*,\s*{_QUOTE}"
 _TYPE = rf'"type{_IS}{_QUOTE}'
 # Most of an application's own JSON has none of these keys, and is spared the parsing.
 _WORTH_PARSING = re.compile(
     r'"(?:role|parts|choices|candidates|generations|promptFeedback|prompt_feedback|model|lc|from|object'
-    rf"|finish_reason|stop_reason|stopReason|response_metadata|usage_metadata|error){_IS}"
-    rf"|{_TYPE}(?:thinking|tool_use){_QUOTE}"
+    rf"|finish_reason|stop_reason|stopReason|response_metadata|usage_metadata){_IS}"
+    rf'|"error{_IS}\{{|"id{_IS}{_QUOTE}toolu_|"signature{_IS}'
+    rf"|{_TYPE}(?:thinking{_NEXT}thinking|tool_use{_NEXT}id){_IS}"
 )
 _REPLY_SIGNS = re.compile(
     rf'"(?=[A-Za-z])(?i:role{_IS}{_QUOTE}(?:assistant|model){_QUOTE}'
     rf"|(?:finish|stop|done|completion)_?reason{_IS}{_QUOTE}(?P<ending>[\w.-]+)"
     rf"|(?:prompt|completion|input|output|total|candidates)_?token(?:s|_?count){_IS}\d"
-    rf"|type{_IS}{_QUOTE}(?:output_)?text{_QUOTE}\s*,\s*{_QUOTE}text{_IS}"
+    rf"|(?<=\[\{{.)type{_IS}{_QUOTE}(?:output_)?text{_NEXT}text{_IS}"
     rf"|(?:choices|candidates){_IS}\[\s*\{{\s*{_QUOTE}(?:message|delta){_IS}\{{)"
 )
 _REQUEST_SIGNS = re.compile(

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from driftline.errors import UnreadableError
-from driftline.traces.bodies.messages import read_messages, read_tool_calls
+from driftline.traces.bodies.messages import is_parts, read_messages, read_tool_calls
 from driftline.traces.bodies.params import read_params
 from driftline.traces.bodies.requests import read_system
 from driftline.traces.call import Call
@@ -45,7 +45,8 @@ SETTINGS = frozenset(
     | {"stop_sequences", "response_format", "tool_choice", "parallel_tool_calls", "reasoning_effort"}
 )
 """A request's keys that are read at the top of a trace. They stay among the attributes too."""
-_ONE_WORD, _HOTTEST = re.compile(r"[\w.:/-]*", re.ASCII), 2
+_SENTENCE, _HOTTEST = re.compile(r"[.!?。！？]\s*$|\S\s+\S+\s+\S|[^\0-\x7f]{12}"), 2
+_UNFINISHED = re.compile(r"(?:[{\[(:,]|^```\w*|^<\w+>|^\{\s*\"[^}]*)\s*\Z")
 _TRUE = (True, "true", "True", "TRUE")
 
 
@@ -57,6 +58,8 @@ def read_native(data: Any) -> Trace:
         return trace
     if data.get("output") is not None or trace.tool_calls or trace.error or trace.output_truncated:
         return trace  # the last turn was there for the model to go on from
+    if "output" in data and is_prefill(last):
+        return trace
     finish = trace.finish_reason or ("tool_calls" if last.tool_calls else None)
     output = last.text or None if last.tool_calls else last.text
     asked = Call(list(trace.messages[:-1]))
@@ -66,13 +69,19 @@ def read_native(data: Any) -> Trace:
     )
 
 
+def is_prefill(turn: Message) -> bool:
+    """Whether an assistant's turn is plainly the start of an answer, for the model to go on from."""
+    return not turn.tool_calls and len(turn.text) < 200 and bool(_UNFINISHED.search(turn.text))
+
+
 def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
     """An application may log its request as it stands, with the answer added."""
     if SETTINGS.isdisjoint(data):
         return trace
     asked, system = Call(list(trace.messages)), data.get("system")
-    # One word is rather the name of a system, and a high temperature the weather's.
-    if asked.messages[0].role != "system" and not _ONE_WORD.fullmatch(as_text(system) or ""):
+    # A word or two are rather the name of a system, and a high temperature is the weather's.
+    instructs = _SENTENCE.search(system[:200]) if isinstance(system, str) else is_parts(system)
+    if asked.messages[0].role != "system" and instructs:
         read_system(asked, system)
     params = read_params({key: value for key, value in data.items() if key in SETTINGS})
     if params.get("temperature", 0) > _HOTTEST:

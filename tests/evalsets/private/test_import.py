@@ -70,6 +70,7 @@ def test_usual_columns_are_known_and_a_models_output_is_no_reference():
         ({"content": "So."}, None, ["user"], "So."),
         ({"content": "So."}, "So.", ["user"], "So."),
         ({"tool_calls": [{"name": "f", "arguments": {}}]}, None, ["user"], '[{"name":"f","arguments":{}}]'),
+        ({"content": "{"}, None, ["user", "assistant"], None),
         ({"content": "Because"}, "it is so.", ["user", "assistant"], "it is so."),
     ],
 )

@@ -21,7 +21,7 @@ from driftline.sources.tables import Row, Source, plain, read_rows
 from driftline.traces import Rejection
 from driftline.traces.bodies.params import read_params
 from driftline.traces.jsontext import embedded, parse_json
-from driftline.traces.native import from_native
+from driftline.traces.native import from_native, is_prefill
 from driftline.traces.values import as_dict, as_text
 from driftline_evaluators import Message
 
@@ -206,7 +206,7 @@ def _without_its_answer(item: Item) -> Item:
     """A chat for fine-tuning ends with the answer. Beside another reference, that turn is a prefill."""
     *asked, last = item.messages
     answer = served_text(last.text, last.tool_calls)
-    if last.role != "assistant" or not asked or not answer:
+    if last.role != "assistant" or not asked or not answer or is_prefill(last):
         return item
     if item.reference and item.reference.strip() != answer.strip():
         return item
