@@ -181,7 +181,10 @@ def test_with_no_room_for_a_copy_upkeep_goes_on_after_a_restart_and_the_status_w
 def test_a_trace_whose_id_another_config_redacted_is_not_passed_over_in_silence(tmp_path):
     text, data = "privacy: {patterns: {ORDER: 'ORD-\\d{6}'}}\n", tmp_path / "driftline-data"
     with running(text, data) as service:
-        service.post([{"id": "ORD-123456", "input": "zebrafrog", "output": "x"}])
+        service.post(
+            [{"id": "ORD-123456", "input": "zebrafrog", "output": "x"}, {"id": "plain", "input": "q"}]
+        )
+    assert [driftline("forget", "--trace", "plain", cwd=tmp_path).returncode for _ in range(2)] == [0, 0]
     done = driftline("forget", "--trace", "ORD-123456", cwd=tmp_path)
     assert done.returncode == 2 and "stored ids were redacted as ORDER" in done.stderr
     (tmp_path / "driftline.yaml").write_text(text)

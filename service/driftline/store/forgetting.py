@@ -18,6 +18,12 @@ def add_marks(store: Store, marks: Collection[str]) -> None:
     store.insert("forgotten", [(mark,) for mark in marks])
 
 
+def stored_traces(store: Store, traces: list[str]) -> set[str]:
+    """Those of the ids that a sample has, with or without its text."""
+    sql = f"SELECT DISTINCT TRY(facts ->> 'trace_id') AS id FROM samples WHERE id {_AMONG.format(1)}"
+    return {id for (id,) in store.rows(sql, traces)}
+
+
 def entities_in_ids(store: Store) -> set[str]:
     """The kinds of personal data that were redacted in the stored samples' trace ids."""
     found = "regexp_extract_all(TRY(facts ->> 'trace_id'), '<([^<>:]+):[0-9a-f]{8}>', 1)"

@@ -37,7 +37,7 @@ def command(
         raise InputError("say what to forget, with --user, --conversation or --trace")
     # Rewriting a large store takes minutes.
     done = target.call(Forgotten, "POST", "/api/v1/forget", json=body, timeout=None)
-    if done.unknown_entities and done.samples < len(set(traces or ())):
+    if done.unknown_entities:
         raise InputError(
             f"a trace was not found, and stored ids were redacted as {', '.join(done.unknown_entities)}, "
             "which this config doesn't find; use the config that stored them, or the id that the pages show"

@@ -42,8 +42,8 @@ class Forgotten(Struct, frozen=True, omit_defaults=True):
     """`candidates` were verified and in no version yet. `runs` had shown a forgotten few-shot example.
 
     `untraceable` items came from another store's traffic in an export, which doesn't say whose they were.
-    `unknown_entities` were redacted in stored trace ids by a config other than this one, so the id that a
-    trace gave may not have found it.
+    `unknown_entities` were redacted in stored trace ids by a config other than this one, which may be why a
+    trace wasn't found.
     """
 
     samples: int
@@ -93,7 +93,8 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
     users = [redactor.stored_id("user", id) for id in subjects.users]
     conversations = [redactor.stored_id("conversation", id) for id in subjects.conversations]
     # An id with personal data in it is stored redacted, and shown so. Either spelling will do.
-    traces = {stored for id in subjects.traces for stored in redactor.stored_trace_ids(id)}
+    spellings = [set(redactor.stored_trace_ids(id)) for id in subjects.traces]
+    traces = set[str]().union(*spellings)
     with store.transaction():
         held = list(_held(parts, marks))
         traces |= {item.trace for item in held if item.id in traces and item.trace}
@@ -120,7 +121,9 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
         SCRUB_DUE.put(store, {"": True})
     gaps = [Gap(v.benchmark, v.kind, v.number, len(positions)) for v, positions in touched.items()]
     untraceable = {item.mark for item in held if item.untraceable} - gone
-    unknown = forgetting.entities_in_ids(store) - set(parts.config.privacy.entities) if traces else ()
+    unknown = forgetting.entities_in_ids(store) - set(parts.config.privacy.entities) if traces else set()
+    if unknown and not any(map(forgetting.stored_traces(store, list(traces)).isdisjoint, spellings)):
+        unknown.clear()
     return Forgotten(len(erased), lapsed, gaps, runs, len(untraceable), sorted(unknown))
 
 
