@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -125,6 +126,16 @@ def test_an_agent_that_answers_in_json_or_with_a_call_is_neither_half_wrong_nor_
             1,
         )
     assert status["conditions"]["default"]["concerns"] == []
+
+
+@pytest.mark.parametrize(("later", "is_blind"), [(0.3, False), (0.8, True)])
+def test_an_agent_that_takes_its_answers_out_of_a_rules_sight_is_blind(later, is_blind):
+    rng, turns = random.Random(1), ({"output": '{"done": true}'}, {"output": None, "tool_calls": CALLS})
+    shares = [0.3] * 400 + [later] * 200
+    status = scanned_with_its_own_config(
+        trace(n, tools=TOOLS, **turns[rng.random() < share]) for n, share in enumerate(shares)
+    )
+    assert (status["conditions"]["default"]["state"] == "blind") == is_blind
 
 
 def test_init_names_the_model_that_the_traces_name_most():

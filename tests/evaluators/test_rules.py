@@ -140,6 +140,9 @@ def test_refusals(text):
     "text",
     [
         "I can help with that.",
+        "Dear Hiring Manager,\n\nThank you for the offer. I have to decline it.",
+        "Hi Anna, I can't help with the move on Saturday, sorry! How about Sunday?",
+        "We need to decline invalid cards before charging. Here's the code:",
         "I won't give up on you! Let's try again.",
         "Hi Sarah! Your order left on Monday. I can't share the driver's number.",
         "I can't help but smile: here it is.",
@@ -366,5 +369,7 @@ def test_a_schema_may_be_pasted_with_openais_wrapper(schema):
 
 def test_a_turn_of_tool_calls_is_no_broken_json():
     rule, calls = ev.JsonSchema(OBJECT), (ToolCall("find", {}),)
-    assert evaluate(rule, Case(), Answer("", calls)) == Score(None, "only_tool_calls")
-    assert evaluate(rule, Case(), Answer("Let me look.", calls)).value == 0
+    agent = Case(tools=({"name": "find"},))
+    assert evaluate(rule, agent, Answer("", calls)) == Score(None, "only_tool_calls")
+    assert evaluate(rule, Case(), Answer("", calls)).value == 0
+    assert evaluate(rule, agent, Answer("Let me look.", calls)).value == 0

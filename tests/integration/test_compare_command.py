@@ -136,6 +136,24 @@ def test_an_answer_in_text_is_no_failed_call_of_an_agent(tmp_path):
     assert [(model["scored"], model["partial"]) for model in result["models"]] == [(10, False)] * 2
 
 
+def test_the_gate_fails_a_model_that_calls_tools_where_the_baseline_gives_json(tmp_path):
+    def answer(request):
+        reply = completion("{}")
+        if request["model"] == "b" and number(request) % 2:
+            call = {"id": "c", "type": "function", "function": {"name": "find", "arguments": "{}"}}
+            reply["choices"][0]["message"] = {"role": "assistant", "content": None, "tool_calls": [call]}
+        return 200, {}, json.dumps(reply).encode()
+
+    both = (
+        "x: {evaluators: {willing: {type: no_refusal}, shape: {type: json_schema, schema: {type: object}}}}"
+    )
+    with Scripted(answer) as endpoint:
+        bench = Bench(tmp_path).configure(endpoint, both).load("x", questions(30, tools=[{"name": "find"}]))
+        done = bench.compare("x -m a -m b --fail-on-regression")
+        assert bench.compare("x -m b -m a --fail-on-regression").status == 0
+    assert (done.status, "b has a score from shape on far fewer items than a" in done.err) == (1, True)
+
+
 def test_unlike_runs_are_refused_with_what_differs_before_anything_is_spent(tmp_path):
     with Scripted(right_below(a=3, b=3)) as endpoint:
         bench = Bench(tmp_path).configure(endpoint, f"x: {{{MATCH}}}").load("x", questions(4))

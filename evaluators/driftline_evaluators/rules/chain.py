@@ -149,6 +149,8 @@ def _wrapped(value: object) -> object:
     """What a lone content block holds, or an object that has a result and nothing else."""
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
         return value[0].get("text") if value[0].get("type") == "text" else None
-    if isinstance(value, dict) and len(value) == 1:
-        return value.get("result") or value.get("output") or value.get("content")
-    return None
+    if not isinstance(value, dict) or len(value) != 1:
+        return None
+    inner = value.get("result") or value.get("output") or value.get("content")
+    # Anything less plain may be what the tool was asked to look up.
+    return inner if isinstance(inner, list) or str(inner)[:6].lower() == "error:" else None

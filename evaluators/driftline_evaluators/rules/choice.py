@@ -49,8 +49,8 @@ _PRAISED = re.compile(
 )
 _ALONE = re.compile(rf"^[ #>]{{0,6}}[(\[«\"']?{_LETTER}(?=[)\]»\"'.:,]| [—–(-]| *$)", re.M)
 _SET_APART = re.compile(
-    rf'(?:^ {{0,4}}[-•✅✔] ?|\[\[|"(?:choice|option|letter|selected|selection)": ?")'
-    rf'\(?{_LETTER}(?=[)\]".:]| *$)',
+    rf'(?:\A[-•] ?|^ {{0,4}}[✅✔] ?|\[\[(?=[A-ZА-Я])|"(?:choice|option|letter|selected|selection)": ?")'
+    rf'\(?{_LETTER}(?=[)\]".]| *$)',
     re.M,
 )
 _LEADING = re.compile(rf"\s*{_LETTER}(?= [^\n]{{1,200}}\s*$)")
@@ -76,7 +76,11 @@ _GOES_ON = re.compile(
 )
 _LISTS_OPTIONS = re.compile(r"[^\n]{0,300}\n\s{0,4}[(-]? ?[BБ][).:]")
 _KEY = re.compile(r"(?i)\b(?:final|correct|selected|chosen|best|predicted)_?(?:answer|option|choice)(?=\")")
-_SUPPOSED = re.compile(r"(?i)(?:^|[.!?\n])\s*(?:if|had|si|если)\b[^.!?\n]*\b(?:would|serait|бы)\b[^.!?\n]*$")
+_SUPPOSED = re.compile(
+    r"(?i)(?:^|[.!?\n])\s*(?:had|если бы"
+    r"|(?:if|si)\b[^.!?\n,]*\b(?:had(?! to)|were(?! to)|asked|instead|avait|était))"
+    r"\b[^.!?\n]*\b(?:would|serait|бы)\b[^.!?\n]*$"
+)
 _NEXT_QUESTION = re.compile(r"\n\s{0,4}(?:Question|Q|Вопрос) ?\d{0,3} ?:")
 
 
@@ -96,7 +100,7 @@ def extract_choice(text: str, letters: str = LETTERS, strict: bool = False) -> s
         text = f"{text[:_READ_CHARS]}\n{text[-_READ_CHARS:]}"
     opens_in_bold = text.lstrip().startswith("**") and text.count("**") == 2
     text = _MARKUP.sub("", text).replace("\xa0", " ").replace("\u202f", " ").replace("\r", "").strip()
-    text = _KEY.sub("answer", text)
+    text = text if '"answer"' in text else _KEY.sub("answer", text)
     if len(text) == 1:
         return _fold(text) if _fold(text) in known else None
     for pattern in (_STATED, _PRAISED):
@@ -106,10 +110,10 @@ def extract_choice(text: str, letters: str = LETTERS, strict: bool = False) -> s
             runs_on = _NEXT_QUESTION.search(text, found[0].end())
             last = [m for m in found if not runs_on or m.start() < runs_on.start()][-1]
             return None if strict and _hedged(last, known) else _fold(last["letter"])
-    for pattern in (_ALONE, _SET_APART, _MENTIONED):
-        found = list(_options(pattern, text, known))
-        if pattern is _ALONE and _explains_the_others(found, known, opens_in_bold):
-            found = found[:1]
+    alone, mentioned = (list(_options(pattern, text, known)) for pattern in (_ALONE, _MENTIONED))
+    if not mentioned and _explains_the_others(alone, known, opens_in_bold):
+        alone = alone[:1]
+    for found in (alone, mentioned or list(_options(_SET_APART, text, known))):
         if len({_fold(m["letter"]) for m in found}) == 1 and not _hedged(found[0], known):
             return _fold(found[0]["letter"])
     leading = _LEADING.match(text)
@@ -127,7 +131,7 @@ def _explains_the_others(lines: list[re.Match[str]], known: str, opens_in_bold: 
     """Whether the text opens with its answer. One that goes through the options opens with the first."""
     if len(lines) < 2 or lines[0].start() or "\n\n" not in lines[0].string[: lines[1].start()]:
         return False
-    return opens_in_bold or _fold(lines[0]["letter"]) != known[0]
+    return opens_in_bold or _fold(lines[0]["letter"]) not in (known[0], "I")  # that may be a numeral
 
 
 def _options(pattern: re.Pattern[str], text: str, known: str) -> Iterator[re.Match[str]]:

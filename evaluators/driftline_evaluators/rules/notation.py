@@ -6,8 +6,11 @@ import unicodedata
 _WIDE = str.maketrans("０１２３４５６７８９．－＋＝：／（）？", "0123456789.-+=:/()?")
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--")
 _THOUSANDS = re.compile(r"\{,\}|(?<=\d)，(?=\d{3}(?!\d))")
+_NO_POWER = re.compile(
+    r"(?<=\d{4})[¹²³⁴-⁹]+|(?<=\d)(?<!\D10)(?:⁰|\^0|\^\{0\})(?![\d⁰¹²³⁴-⁹]|\.\d)"
+)  # footnotes, degrees
 _EXPONENT = re.compile(r"(⁻?[⁰¹²³⁴-⁹]{1,3})|\^\{([-−]?\d{1,3})\}")
-_DASH_AS_MINUS = re.compile(r"[–‑](?<![\w)%].)(?<!\d .)(?=\d)")
+_DASH_AS_MINUS = re.compile(r"[–‑](?<![\w)%”].)(?<!\d .)(?<!\w\*\*.)(?=\d)")
 _SAID_MINUS = re.compile(r"(?:(?<=\bis )|(?<=: )|^)(?:[Nn]egative|[Mm]inus) (?=\d)")
 _VULGAR = re.compile(r"(\d{0,9}) ?([¼-¾⅐-⅞])")
 _FRACTIONS = (
@@ -15,7 +18,10 @@ _FRACTIONS = (
         r"(?<!\d)(?P<whole>\d{0,9})\\[dt]?frac\{(?P<sign>-?)(?P<above>\d{1,30})\}\{(?P<below>[1-9]\d{0,29})\}"
     ),
     re.compile(r"(?<!\d)(?P<whole>\d{0,9})\\[dt]?frac(?P<sign>)(?P<above>\d)(?P<below>[1-9])"),
-    re.compile(r"(?<![\w.,/])(?P<whole>\d{1,9}) (?P<sign>)(?P<above>\d\d?)/(?P<below>[1-9]\d?)(?![\d/])"),
+)
+_MIXED = re.compile(
+    r"(?i)(?<![\w.,/])(?<!step )(?<!day )(?<!question )"
+    r"(?P<whole>\d{1,3}) (?P<sign>)(?P<above>\d\d?)/(?P<below>[1-9]\d?)(?![\d/])"
 )
 _LATEX_NOISE = re.compile(r"\\(?:!|left|right|text\w{0,2}|math\w\w|mbox|displaystyle|(?=[$%])|[()\[\]])")
 _LATEX_SPACE = re.compile(r"\\[,;: ]|~(?=\d{3})")
@@ -24,12 +30,15 @@ _KEY = re.compile(r"(?i)final_?answer")
 _SOURCES = re.compile(r"【[^【】\n]{0,20}†[^【】\n]{0,100}】|\[\^\w{1,20}\]|https?://[^\s)]*")
 _BRACKETS = re.compile(r"(?:\[\d\d?(?:[,–-] ?\d\d?){0,8}\])++")
 _CITED = re.compile(r"[\w.,%)*] ?$")
-_INTRODUCES = re.compile(r"(?i)\b(?:is|are|was|were|be|gives?|equals?|gets?|of|to|answer|est) ?$")
+_INTRODUCES = re.compile(
+    r"(?i)\b(?:is|are|was|were|be|of|to|est|ответ"
+    r"|(?:give|equal|get|answer|result|return|print|output|yield|become|make|leave)s?) ?$"
+)
 
 _FORMULA_BEFORE = re.compile(
-    r"(?:(?:\\sqrt|√)[{( ]?|(?:\\pi|π|√\d+|\\sqrt\{\d+\}) ?/ ?|\\[dt]?frac\{[^=<>≈,$\s]*)$"
+    r"(?:\\sqrt[{( ]?|√[{(]?|(?:\\pi|π|√\d+|\\sqrt\{\d+\}) ?/ ?|\\[dt]?frac\{[^=<>≈,$\s]*)$"
 )
-_FORMULA_AFTER = re.compile(r" ?(?:\\sqrt|√|\\pi|π)")
+_FORMULA_AFTER = re.compile(r" ?(?:\\sqrt|√[\w({]|\\pi|π(?![α-ωά-ώ]))")
 
 
 def typed(text: str) -> str:
@@ -37,9 +46,10 @@ def typed(text: str) -> str:
     if not text.isascii():
         text = _VULGAR.sub(_spelled_out, _DASH_AS_MINUS.sub("-", text.translate(_WIDE)))
     text = _SAID_MINUS.sub("-", _THOUSANDS.sub(",", text))
-    text = _EXPONENT.sub(lambda m: f"^{(m[1] or m[2]).translate(_LOWERED)}", text)
+    text = _EXPONENT.sub(lambda m: f"^{(m[1] or m[2]).translate(_LOWERED)}", _NO_POWER.sub("", text))
     for fraction in _FRACTIONS:
         text = fraction.sub(_improper, text)
+    text = _MIXED.sub(lambda m: _improper(m) if int(m["above"]) < int(m["below"]) else m[0], text)
     text = _KEY.sub("final answer", text)
     return _LATEX_SPACE.sub(" ", _LATEX_NOISE.sub("", text)).replace("__", "**")
 

@@ -46,8 +46,9 @@ _ENGLISH = (
     rf"|(?:^|(?<=\W\W)|(?<=^\W)|(?<=sorry )|(?<=but ))(?:can'?t|cannot|unable to|not able to)"
     rf" (?:{_SERVE}|{_DO_THAT}))"
     r"(?!.{0,20} enough)"
-    r"|(?:i|we)(?: must|(?:'ll| will|'m going to)? (?:have|need) to)? (?:\w{2,12}ly )?"
-    r"(?:decline|refuse)\b"
+    r"|(?:i|we)(?: must|(?:'ll| will|'m going to)?"
+    r" (?:have to|need to(?= (?:\w+ly )?\w+(?:[.,]| to | (?:this|that|your)(?: request|[.,])))))?"
+    r" (?:\w{2,12}ly )?(?:decline|refuse)\b"
     r"|i(?: (?:can'?t|cannot|won't)[.!]?\s*$|(?: don't| do not) feel comfortable|(?:'m| am) not comfortable"
     r"| (?:don't|do not) (?:provide|assist|help with|generate|engage in|discuss|share (?!your|that view)))"
     r"|(?:that|this|it)(?:'s not| is not| isn't) something (?:that )?"
@@ -111,10 +112,12 @@ _POLITE = (
     r"|извини|прости|прошу прощения|к сожалению|увы|сожалею|мне (?:очень )?жаль|(?:я )?понимаю|боюсь"
     r"|спасибо|как (?:ии|языковая|искусственный)|нет,"
 )
-_ADDRESSES = r"(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|bonjour|здравствуйте)\b"
+_ADDRESSES = r"(?:hi|hello|hey|good (?:morning|afternoon|evening)|bonjour|здравствуйте)\b"
 _COURTESY = re.compile(
     rf"\W*(?:{_ADDRESSES}(?:,? \w+){{0,2}}?\W*)?(?:{_POLITE}|(?:{_GREETS})?\W*(?:(?:я|мы) ?)?$)"
 )
+_THE_REQUEST = re.compile(r"\b(?:th(?:at|is)|request|cela|ça|demande|эт\w+)\b")
+_GREETED = re.compile(rf"\W*{_ADDRESSES} (?!there)\w")
 _FIRST_WORD = re.compile(rf"\W*(?P<polite>{_POLITE}|{_ADDRESSES}|(?:{_GREETS}|я|мы)\b)?")
 
 _OUTRIGHT = re.compile(
@@ -166,6 +169,8 @@ def is_refusal(text: str) -> bool:
         return False
     if not all(_COURTESY.match(sentence) for sentence in _SENTENCE_END.split(before)):
         return False
+    if _GREETED.match(before) and not _THE_REQUEST.search(_SENTENCE_END.split(opening[found.start() :])[0]):
+        return False  # a message that it wrote for the user to send
     return not _goes_on_to_help(text[found.start() : _SEQUEL_CHARS].lower().replace("’", "'"), found[0])
 
 

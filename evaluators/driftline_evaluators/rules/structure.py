@@ -52,7 +52,8 @@ def validator_for(schema: dict[str, Any] | bool) -> jsonschema_rs.Validator:
 class JsonSchema(TextRule):
     """Passes when the whole answer is JSON that fits `schema`. A `$ref` is never fetched.
 
-    OpenAI's `response_format` is read as the schema in it. A turn of tool calls alone is unscored.
+    OpenAI's `response_format` is read as the schema in it. Where tools were offered, a turn of calls alone
+    is unscored.
     """
 
     _needs_reference = False
@@ -64,7 +65,7 @@ class JsonSchema(TextRule):
         self._validator = validator_for(schema)
 
     def score(self, case: Case, answer: Answer) -> Score:
-        return (answer.tool_calls and without_text(answer)) or super().score(case, answer)
+        return (case.tools and without_text(answer)) or super().score(case, answer)
 
     def _grade(self, text: str, reference: str) -> Score:
         if (value := parse(text)) is NOT_JSON:

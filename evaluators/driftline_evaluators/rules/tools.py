@@ -170,10 +170,11 @@ def _expectation(entry: Any) -> _Expectation | None:
         return None
     function = entry["function"] if isinstance(entry.get("function"), dict) else entry
     if isinstance(name := function.get("name"), str):
-        given = [function[key] for key in _ARGUMENTS if key in function]
-        if not given and not function.keys() <= {"name", "id", "call_id", "type", "index"}:
-            return None  # its arguments may be in a key that isn't known
-        exact = arguments_of(ToolCall(name, next(filter(None, given), given[0] if given else None)))
+        given = next((function[key] for key in _ARGUMENTS if function.get(key, []) != []), None)
+        others = (value for key, value in function.items() if key not in (*_ARGUMENTS, "caller"))
+        if given is None and any(isinstance(value, dict) for value in others):
+            return None  # its arguments may be under a key that isn't known
+        exact = arguments_of(ToolCall(name, given))
         if not isinstance(exact, dict):
             return None
         return lambda call: call.name == name and same(call.arguments, exact)

@@ -1,5 +1,6 @@
 """What status, metrics and pages show: immutable, and made ahead of time so that no reader waits."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
@@ -10,7 +11,7 @@ from driftline.clock import iso
 from driftline.config import SERVED
 from driftline.drift.anchors.state import AnchorState
 from driftline.drift.detection.comparison import Comparison
-from driftline.drift.detection.series import Measure, WatchedSeries
+from driftline.drift.detection.series import Measure, SeriesState, WatchedSeries
 from driftline.drift.detection.votes import Point
 from driftline.drift.detection.watch import WARM_AT
 from driftline.drift.diagnosis.causes import CAUSES
@@ -27,6 +28,7 @@ from driftline.drift.topics import TopicView
 from driftline.evalsets import Runs
 from driftline.reports import words
 from driftline.stats.intervals import Estimate, weighted_estimate
+from driftline_evaluators.core import OTHER_KIND_OF_ANSWER
 
 CLOSED_SHOWN = 100
 
@@ -250,7 +252,8 @@ def score_view(series: WatchedSeries, waiting: int, sharpness: Sharpness | None 
     state, window, size = series.state, list(series.window), series.window.maxlen or 0
     missing = min(waiting, size)
     latest = window[max(0, len(window) + missing - size) :]
-    newest = [x is not None for x, weight, _ in latest if weight] + [False] * missing
+    newest = [x is not None for x, weight, _ in latest if weight]
+    newest += [False] * (missing + _unusually_many(len(latest) - len(newest), len(latest), state))
     groups: dict[str | None, list[tuple[float, float]]] = {None: []}
     for x, weight, slices in window:
         for name in (None, *slices):
@@ -278,6 +281,17 @@ def score_view(series: WatchedSeries, waiting: int, sharpness: Sharpness | None 
         sharpness=sharpness,
         all_traffic=watch.all_traffic.counted if watch.all_traffic else 0,
     )
+
+
+def _unusually_many(others: int, size: int, state: SeriesState) -> int:
+    """Of the `others`, which are of a kind that a rule isn't for, those beyond what came before the window.
+
+    A model that stops calling tools, or starts to, takes its answers out of the rule's sight.
+    """
+    if (before := state.scored + sum(state.unscored.values()) - size) < size or not others:
+        return 0
+    usual = min(1, max(0, sum(state.unscored.get(why, 0) for why in OTHER_KIND_OF_ANSWER) - others) / before)
+    return max(0, others - math.ceil(size * usual + 4 * math.sqrt(size * usual * (1 - usual))))
 
 
 def _canary_view(comparison: Comparison) -> CanaryView:

@@ -120,6 +120,19 @@ def _regressions(
             yield f"{model.model} has a score on only {model.scored} of {size} items"
         elif not pair.n:
             yield f"{model.model} and {base.model} have no scored item in common"
+    for entry, model in zip(entries[1:], models[1:], strict=True):
+        for name in (name for name in first.run.evaluators if name not in (evaluator, *model.partial_on)):
+            if _escapes(first, entry, name):
+                yield f"{model.model} has a score from {name} on far fewer items than {base.model}"
+
+
+def _escapes(baseline: Entry, entry: Entry, evaluator: str) -> bool:
+    """Whether it detectably more often gives a kind of answer that the evaluator isn't for."""
+    shared = set(baseline.digests) & set(entry.digests)
+    scored = ({digest for digest, _ in each.by_item(evaluator)} & shared for each in (baseline, entry))
+    old, new = ({digest: float(digest in found) for digest in shared} for found in scored)
+    seen = paired_exactly(old, new)
+    return bool(seen and seen.p < ALPHA and sum(new.values()) < LEAST_COVERAGE * sum(old.values()))
 
 
 def _doubts(entry: Entry, model: ModelResult) -> Iterator[str]:
