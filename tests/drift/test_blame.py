@@ -39,6 +39,17 @@ def test_failed_calls_are_no_model_of_their_own(answers_as, fails_as, changes):
     assert not any(each.worse_at for each in rig.series[SERVED].state.canaries.comparisons)
 
 
+@pytest.mark.parametrize("name", ["claude-typo", "gpt-5"])
+def test_a_canary_that_is_plainly_another_model_is_blamed_though_it_never_answers(name):
+    failed = [n >= 1100 and n % 10 == 0 for n in range(2500)]
+    rig = played(
+        1.0 - np.array(failed),
+        facets=lambda n: {"model": name if failed[n] else DATED},
+        unanswered=failed.__getitem__,
+    )
+    assert [each.canary for each in rig.series[SERVED].state.canaries.comparisons if each.worse_at] == [name]
+
+
 @pytest.mark.parametrize(
     ("releases", "blamed"),
     [

@@ -24,6 +24,7 @@ _GONE_AFTER, _GONE_AFTER_GAPS = 100, 12
 _ODDS = 100.0
 _SMOOTHING = 0.01
 _MOST_KNOWN, _MOST_LIVE, _MOST_COMPARED = 24, 6, 3
+_LINE = re.compile(r"(gpt|claude|gemini|gemma|llama|m[ia]\w*stral|qwen|deepseek|grok|kimi|glm)[-_ ]?(\d?)")
 _LONGEST = 20_000  # pairs, after which it is no canary any more
 
 
@@ -66,19 +67,23 @@ class Canaries(Struct):
     comparisons: list[Comparison] = []
 
     def named(self, scored: Scored) -> Scored:
-        """With the name under which its model answers, or with none if no such model has answered.
+        """With the name under which its model answers, or with none if it may be an alias of any.
 
         A failed call has only the name that was asked for, and would pass for a model that always fails.
+        That name stays where it is plainly of another model than those that answer.
         """
         facts = scored.facts
         if not facts.unanswered or (asked := facts.facets.get("model")) is None:
             return scored
         known = self.versions.get("model", {})
-        if asked in known:
+        answering = [name for name in known if name and known[name].mean]
+        if asked in answering:
             return scored
         facets = {name: value for name, value in facts.facets.items() if name != "model"}
-        if served := [name for name in known if name and family(name) == family(asked)]:
+        if served := [name for name in answering if family(name) == family(asked)]:
             facets["model"] = max(served, key=lambda name: known[name].last)
+        elif answering and all(_is_another(asked, name) for name in answering):
+            return scored
         return scored._replace(facts=replace(facts, facets=facets))
 
     def add(self, scored: Scored, x: float, control: str, odds: float) -> None:
@@ -167,6 +172,12 @@ class Canaries(Struct):
                 comparison.ended = "rolled_out"
             elif stable is None or stable.is_gone(self.count):
                 comparison.alone, comparison.waiting, comparison.pending = True, [], []
+
+
+def _is_another(asked: str, served: str) -> bool:
+    """Whether both name a line of models, and differ in it or its generation. A deployment has any name."""
+    one, other = _LINE.search(asked.lower()), _LINE.search(served.lower())
+    return bool(one and other and (one[1] != other[1] or (one[2] and other[2] and one[2] != other[2])))
 
 
 def _natural(value: str) -> list[tuple[int, str]]:
