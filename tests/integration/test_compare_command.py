@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 
 from driftline.evalsets import runner
+from driftline_evaluators import Score
 from tests.evalsets.compare.bench import Bench, number, prompt, questions
 from tests.support.scripted import Scripted, completion, verdict
 
@@ -151,7 +152,28 @@ def test_the_gate_fails_a_model_that_calls_tools_where_the_baseline_gives_json(t
         bench = Bench(tmp_path).configure(endpoint, both).load("x", questions(30, tools=[{"name": "find"}]))
         done = bench.compare("x -m a -m b --fail-on-regression")
         assert bench.compare("x -m b -m a --fail-on-regression").status == 0
-    assert (done.status, "b has a score from shape on far fewer items than a" in done.err) == (1, True)
+    assert (done.status, "b has only tool calls for shape to score" in done.err) == (1, True)
+
+
+class OnlySql:
+    def score(self, case, answer):
+        return Score.unscored("not_sql") if case.messages[-1].text[-2] in "012" else True
+
+
+@pytest.mark.parametrize(
+    "second", ["{type: same_language}", f"{{type: python, class: '{__name__}:OnlySql'}}"]
+)
+def test_the_gate_passes_a_better_model_though_a_rule_has_less_to_say_of_it(tmp_path, second):
+    wordy = "Yes, the order has been shipped and it will arrive at your house within the next three days."
+    items = [
+        {"input": f"Has my order been shipped to my house, number {n}?", "reference": "yes"}
+        for n in range(30)
+    ]
+    with Scripted(lambda request: wordy if request["model"] == "a" else "yes") as endpoint:
+        bench = Bench(tmp_path).configure(
+            endpoint, f"x: {{evaluators: {{correct: {{type: match}}, s: {second}}}}}"
+        )
+        assert bench.load("x", items).result("x -m a -m b --fail-on-regression")["regressions"] == []
 
 
 def test_unlike_runs_are_refused_with_what_differs_before_anything_is_spent(tmp_path):

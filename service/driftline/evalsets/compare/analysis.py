@@ -13,6 +13,7 @@ from driftline.evalsets.compare.scores import LEAST_COVERAGE, clean
 from driftline.evalsets.compare.verdict import gaps_of, shortfall, verdict
 from driftline.evalsets.letters import NO_LETTER
 from driftline.stats.paired import ALPHA, Difference, holm, items_needed, paired_exactly
+from driftline_evaluators.core import ONLY_TOOL_CALLS
 
 NO_DIFFERENCE = "no detectable difference"
 SMALLEST_OF_INTEREST = 0.01
@@ -121,18 +122,25 @@ def _regressions(
         elif not pair.n:
             yield f"{model.model} and {base.model} have no scored item in common"
     for entry, model in zip(entries[1:], models[1:], strict=True):
-        for name in (name for name in first.run.evaluators if name not in (evaluator, *model.partial_on)):
-            if _escapes(first, entry, name):
-                yield f"{model.model} has a score from {name} on far fewer items than {base.model}"
+        for name in (name for name in first.run.evaluators if name != evaluator):
+            if _escapes(first, entry, name, evaluator):
+                yield f"{model.model} has only tool calls for {name} to score, where {base.model} has answers"
 
 
-def _escapes(baseline: Entry, entry: Entry, evaluator: str) -> bool:
-    """Whether it detectably more often gives a kind of answer that the evaluator isn't for."""
-    shared = set(baseline.digests) & set(entry.digests)
-    scored = ({digest for digest, _ in each.by_item(evaluator)} & shared for each in (baseline, entry))
-    old, new = ({digest: float(digest in found) for digest in shared} for found in scored)
-    seen = paired_exactly(old, new)
-    return bool(seen and seen.p < ALPHA and sum(new.values()) < LEAST_COVERAGE * sum(old.values()))
+def _escapes(baseline: Entry, entry: Entry, evaluator: str, main: str) -> bool:
+    """Whether it detectably more often gives a rule on text no text, where `main` finds that no better."""
+    old, new = (
+        {
+            each.digests[cell.position]: float(cell.scores.get(evaluator) != ONLY_TOOL_CALLS)
+            for cell in clean(each.cells)
+            if cell.answer
+        }
+        for each in (baseline, entry)
+    )
+    before, after = baseline.by_item(main), entry.by_item(main)
+    better = {key[0] for key, score in after.items() if score > before.get(key, 0.0)}
+    seen = paired_exactly({digest: x for digest, x in old.items() if digest not in better}, new)
+    return bool(seen and seen.p < ALPHA and seen.effect < LEAST_COVERAGE - 1)
 
 
 def _doubts(entry: Entry, model: ModelResult) -> Iterator[str]:

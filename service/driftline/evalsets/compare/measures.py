@@ -17,6 +17,8 @@ from driftline.stats.intervals import Estimate
 from driftline.stats.paired import paired_exactly
 from driftline_evaluators import silent_failure
 
+_BROKE = ("evaluator_error", "evaluator_timeout", "out_of_range", "call_failed")
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -74,12 +76,25 @@ def measure(entry: Entry, evaluator: str, slices: Sequence[str]) -> ModelResult:
         consistency=_agreement(plain, lambda cell: value_of(cell, evaluator)),
         same_answer=_agreement(plain, lambda cell: _wording(entry.run, cell)),
         partial=is_partial(cells, evaluator),
-        partial_on={
-            name: sorted({_why(cell, name) for cell in plain if has_failed(cell, [name])})
-            for name in entry.run.evaluators
-            if is_partial(cells, name)
-        },
+        partial_on=_partial_on(entry),
     )
+
+
+def _partial_on(entry: Entry) -> dict[str, list[str]]:
+    """A rule calls nothing, so a code of its own for an answer that it passes over is no failure."""
+    judged, found = {grader.name for grader in entry.protocol.evaluators if "judge" in grader.settings}, {}
+    for name in entry.run.evaluators:
+        cells = [
+            cell
+            for cell in clean(entry.cells)
+            if name in judged
+            or not cell.answer
+            or value_of(cell, name) is not None
+            or _why(cell, name) in _BROKE
+        ]
+        if is_partial(cells, name):
+            found[name] = sorted({_why(cell, name) for cell in cells if has_failed(cell, [name])})
+    return found
 
 
 def _mean(values: Sequence[float]) -> float | None:
