@@ -115,6 +115,15 @@ def test_anchors_that_the_judge_cannot_score_once_they_get_worse_are_no_sign_of_
         assert service.metric("driftline_anchors_overdue_seconds") == [0]
 
 
+def test_a_pass_during_a_judges_short_outage_is_made_again_within_the_hour(stage):
+    with stage.serving(evaluator=JUDGE):
+        stage.send(50)
+        stage.refused["judge"] = 400
+        assert "may hide a fall" in stage.wait()["problems"][-1]
+        stage.refused = {}
+        assert stage.wait(HOUR)["problems"] == []
+
+
 def test_a_diagnosis_whose_calls_failed_is_finished_later_as_one_incident(stage, monkeypatch):
     monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.1)
     with stage.serving() as service:

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 
+from driftline.clock import HOUR
 from driftline.config import SERVED, Series
 from driftline.drift.anchors.growth import Grower
 from driftline.drift.anchors.passes import Alarm, Pass, PassWatch
@@ -42,6 +43,8 @@ class Pool:
         self._parts: tuple[Grower, Tester] | None = None
         self.replays, self.state, self.watches = replays, state, watches
         self.watches_unsaved, self.idle_until = False, 0.0
+        if state.pass_gaps:
+            state.passed_at[SERVED] = 0.0  # a restart may have brought a judge that works
         self.count_forgotten()
 
     def count_forgotten(self) -> None:
@@ -255,16 +258,23 @@ class Pool:
 
     def _start_passes(self, anchors: Anchors) -> float:
         """Return when the next one is due."""
-        state, now, every = self.state, self.replays.clock(), self.replays.config.anchors.every
+        state, now = self.state, self.replays.clock()
         for model in anchors.usable():
-            due_at = state.passed_at.setdefault(model, now) + every
+            due_at = state.passed_at.setdefault(model, now) + self._pause(model)
             if model not in state.passes and (state.pass_due or now >= due_at):
                 state.passes[model] = self.replays.ask("anchors", anchors.version, model, 1)
             if model == SERVED and not (state.pass_failed or state.pass_gaps):  # or it stays overdue
                 state.due_at = due_at
         state.pass_due = False
         waiting = anchors.usable().keys() - state.passes.keys()
-        return min((state.passed_at[model] for model in waiting), default=math.inf) + every
+        return min((state.passed_at[model] + self._pause(model) for model in waiting), default=math.inf)
+
+    def _pause(self, model: str) -> float:
+        """Between passes. One with gaps is made again after an hour, and then at doubling intervals."""
+        state, every = self.state, self.replays.config.anchors.every
+        if model != SERVED or not state.pass_gaps:
+            return every
+        return min(every, max(HOUR, state.passed_at[model] - state.due_at))
 
 
 def sweep(
