@@ -20,13 +20,15 @@ DATED = "gpt-4o-2024-08-06"
     [
         (lambda n: DATED, "gpt-4o", []),
         (lambda n: DATED, "my-deployment", []),
+        (lambda n: DATED, "GPT4o-prod-eastus2", []),
+        (lambda n: "claude-sonnet-4-5-20250929", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", []),
         (
             lambda n: DATED if n < 2000 else "gpt-5-2026-01-01",
             "gpt-5",
             [Change("model", DATED, "gpt-5-2026-01-01")],
         ),
     ],
-    ids=["an alias", "a deployment", "a new model that fails"],
+    ids=["an alias", "a deployment", "one named for its model", "Bedrock's id", "a new model that fails"],
 )
 def test_failed_calls_are_no_model_of_their_own(answers_as, fails_as, changes):
     values = scores((2000, 0.99), (400, 0.6))
@@ -39,7 +41,9 @@ def test_failed_calls_are_no_model_of_their_own(answers_as, fails_as, changes):
     assert not any(each.worse_at for each in rig.series[SERVED].state.canaries.comparisons)
 
 
-@pytest.mark.parametrize("name", ["claude-typo", "gpt-5"])
+@pytest.mark.parametrize(
+    "name", ["claude-typo", "gpt-5", "gpt-4.1", "gpt-4o-mini", "o3-mini", "gpt-4o-2024-11-20"]
+)
 def test_a_canary_that_is_plainly_another_model_is_blamed_though_it_never_answers(name):
     failed = [n >= 1100 and n % 10 == 0 for n in range(2500)]
     rig = played(
@@ -62,6 +66,23 @@ def test_the_release_that_is_named_is_the_one_with_which_the_fall_began(releases
     values = scores((2000, 0.9), (1500, 0.7))
     rig = played(values, facets=lambda n: {"release": releases[max(at for at in releases if at <= n)]})
     assert rig.served.changes == blamed
+
+
+def test_a_route_that_gets_all_the_traffic_is_not_cleared_by_its_own_easy_share():
+    rng = np.random.default_rng(1)
+    easy, moved = rng.random(2200) < 0.3, np.arange(2200) >= 1600
+    values = (rng.random(2200) < np.where(easy, 0.95, np.where(moved, 0.62, 0.9))).astype(float)
+    rig = played(values, facets=lambda n: {"model": "small" if easy[n] or moved[n] else "large"})
+    assert rig.served.changes == [Change("model", "large", "small")]
+
+
+@pytest.mark.parametrize("seed", [1, 3, 5, 6])
+def test_a_page_closes_after_the_rollback_though_the_mix_had_got_harder_before(seed):
+    rng, n = np.random.default_rng(seed), np.arange(5200)
+    hard, bad = rng.random(9000)[:5200] < np.where(n < 3000, 0.2, 0.55), (n >= 4000) & (n < 4600)
+    values = (rng.random(5200) < np.where(hard, 0.55, 0.95) - 0.15 * bad).astype(float)
+    rig = played(values, topic=lambda k: int(hard[k]), facets=lambda k: {"release": "v2" if bad[k] else "v1"})
+    assert [(i.severity, i.closed_by) for i in rig.journal.all.values()] == [("page", "recovered")]
 
 
 def test_a_fall_that_is_mostly_the_mix_does_not_recover_while_it_lasts():

@@ -145,6 +145,16 @@ def test_a_harmless_release_does_not_make_a_page_of_a_new_topic(tmp_path):
     assert scanned(tmp_path, desk, traces) == [(["traffic"], "ticket", None)]
 
 
+def test_a_release_that_garbles_questions_is_not_cleared_by_them(tmp_path):
+    desk = Desk()
+    traces = desk.traces(HISTORY)
+    change(desk, "a new topic")
+    traces += desk.traces(300)
+    for n, trace in enumerate(traces):
+        trace["release"] = "v1" if n < HISTORY else "v2"
+    assert scanned(tmp_path, desk, traces) == [(["release", "traffic"], "page", None)]
+
+
 def test_a_renamed_tool_that_fails_as_it_always_did_is_not_blamed(tmp_path):
     desk = Desk()
     desk.faults["tool"] = 0.3

@@ -24,7 +24,11 @@ _GONE_AFTER, _GONE_AFTER_GAPS = 100, 12
 _ODDS = 100.0
 _SMOOTHING = 0.01
 _MOST_KNOWN, _MOST_LIVE, _MOST_COMPARED = 24, 6, 3
-_LINE = re.compile(r"(gpt|claude|gemini|gemma|llama|m[ia]\w*stral|qwen|deepseek|grok|kimi|glm)[-_ ]?(\d?)")
+_LINE = re.compile(
+    r"(gpt|claude|gemini|gemma|llama|m[ia]\w*stral|qwen|deepseek|grok|kimi|glm|\bo(?=\d))"
+    r"[-_ ]?(?:(?:haiku|sonnet|opus)-)?(\d)?(?:[.-]?(\d)(?![\db]))?"
+)
+_VARIANT = re.compile(r"(?<![a-z])(?:mini|nano|flash|lite|haiku|sonnet|opus)(?![a-z])|20\d\d-?\d\d-?\d\d")
 _LONGEST = 20_000  # pairs, after which it is no canary any more
 
 
@@ -77,13 +81,11 @@ class Canaries(Struct):
             return scored
         known = self.versions.get("model", {})
         answering = [name for name in known if name and known[name].mean]
-        if asked in answering:
+        if asked in answering or (answering and all(_is_another(asked, name) for name in answering)):
             return scored
         facets = {name: value for name, value in facts.facets.items() if name != "model"}
         if served := [name for name in answering if family(name) == family(asked)]:
             facets["model"] = max(served, key=lambda name: known[name].last)
-        elif answering and all(_is_another(asked, name) for name in answering):
-            return scored
         return scored._replace(facts=replace(facts, facets=facets))
 
     def add(self, scored: Scored, x: float, control: str, odds: float) -> None:
@@ -175,9 +177,16 @@ class Canaries(Struct):
 
 
 def _is_another(asked: str, served: str) -> bool:
-    """Whether both name a line of models, and differ in it or its generation. A deployment has any name."""
-    one, other = _LINE.search(asked.lower()), _LINE.search(served.lower())
-    return bool(one and other and (one[1] != other[1] or (one[2] and other[2] and one[2] != other[2])))
+    """Whether it names a line, a generation, a size or a date that the other doesn't have.
+
+    A deployment may have any name, and an alias says less than the name that answers.
+    """
+    asked, served = asked.lower(), served.lower()
+    one, other = _LINE.search(asked), _LINE.search(served)
+    if not (one and other):
+        return False
+    numbered = any(mine and mine != theirs for mine, theirs in zip(one.groups(), other.groups(), strict=True))
+    return numbered or any(variant not in served for variant in _VARIANT.findall(asked))
 
 
 def _natural(value: str) -> list[tuple[int, str]]:

@@ -35,7 +35,7 @@ TICKET_AFTER_BLOCKS = 10 * 24
 _TIMES_KEPT = 25
 _STRATUM_KNOWN_AT = 300
 _UNFAMILIAR_FROM, _LATEST = 0.25, 40
-_LEAST_HARDER = 0.05
+_LARGE_FALL = 0.2
 _MOST_STRATA = 80
 _SMALLEST_BLOCK, _LARGEST_BLOCK = BLOCK // 4, 20 * BLOCK
 
@@ -85,7 +85,7 @@ class Fall(Struct):
 
     Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. After
     it the detector goes on from `history`, or else from the baseline. One that only all traffic shows has
-    its `counted` level from there, and its end too. `harder` is what the latest mix of topics costs.
+    its `counted` level from there, and its end too. `harder` is what its mix of topics has cost.
     """
 
     baseline: History
@@ -116,11 +116,12 @@ class Fall(Struct):
         if may_recover and self.counted is None:
             usual, level = mean(self.baseline), self.total / self.n
             cost = usual - expected(self.baseline, item.stratum)
-            self.harder += (cost - self.harder) / _LATEST
-            # As if the mix were the usual one: easier topics are no recovery. But where the mix is much of
-            # the fall, that would call it over while the scores are as low as ever.
-            is_the_mix = not self.rose and self.harder > max(_LEAST_HARDER, (usual - level) / 3)
-            levels = item.x + (0.0 if is_the_mix else cost), usual, level
+            self.harder += (cost - self.harder) / self.n
+            # As if the mix were the usual one: easier topics are no recovery. A large fall is taken without
+            # what harder ones cost, or it would be over while the scores are as low as ever.
+            if not self.rose:
+                level = max(level, min(level + self.harder, usual - _LARGE_FALL))
+            levels = item.x + cost, usual, level
             x, before, after = (1 - at if self.rose else at for at in levels)
             self.recovery = recovery_step(self.recovery, x, before, after, restlessness)
 
@@ -275,6 +276,9 @@ class Watch(Struct):
             self.fall.history = self.detector.history if self.fall.held else None
         fall = self.fall
         fall.began, fall.n, fall.total, fall.recovery = change.start.time, count(recent), total(recent), 0.0
+        usual = mean(fall.baseline)
+        costs = (count(recent, s) * (usual - expected(fall.baseline, s)) for s in recent if s != POOLED)
+        fall.harder = sum(costs) / max(1, fall.n)
         fall.lasted, fall.counted, self.detector, self.before_rise = lasted, None, Detector(), None
         return Trigger(self.slice, mark, change, recent)
 

@@ -156,9 +156,11 @@ class Incident(Struct):
     def assess(self) -> None:
         """Work out the causes and the severity from what is known now."""
         if (measurement := self.measurement) and self.model == SERVED:
-            fresh = with_edit(measurement.facets.changes(mean(measurement.reference)), self.prompts)
+            facets, usual = measurement.facets, mean(measurement.reference)
+            fresh = with_edit(facets.changes(usual), self.prompts)
             if self.diagnosis.inputs and self.diagnosis.inputs.clears_the_application:
-                fresh = []
+                # One that came together with the new questions may have made them.
+                fresh = [change for change in fresh if not facets.came_apart(change, usual)]
             self.changes = list(dict.fromkeys(measurement.earlier_changes + fresh))
         conclusion, causes = self.diagnosis.conclusion, {finding.cause for finding in self.diagnosis.held}
         if self.changes:

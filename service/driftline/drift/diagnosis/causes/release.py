@@ -11,7 +11,7 @@ from driftline.store.samples import Scored
 
 SHARE_GAIN = 0.20
 _MOST_VALUES, _USUAL = 200, 0.15
-_FEWEST, _FIRST, _PROVEN = 20, 100, 150  # samples
+_FEWEST, _APART, _FIRST, _PROVEN, _LATEST = 20, 30, 100, 120, 150  # samples
 
 CAUSE = Cause("release", 20, "")
 """It holds while an incident has `changes`, which say it in their own words. Each score updates them."""
@@ -26,7 +26,8 @@ class Change(Struct, frozen=True, rename={"old": "from", "new": "to"}):
 class Facets(Struct):
     """For each field and value: its share before the change point, and its [count, total score] since.
 
-    `first` has the values that took over from a settled one as the fall began.
+    `first` has the values that took over from a settled one as the fall began, and `totals_before` the
+    [count, total score] of those that were common just before it.
     """
 
     before: dict[str, dict[str, float]] = {}
@@ -43,11 +44,12 @@ class Facets(Struct):
         counts = Counter(pair for sample in earlier for pair in sample.items())
         for (name, value), count in counts.most_common(_MOST_VALUES):
             facets.before.setdefault(name, {})[value] = count / len(earlier)
-        for scored in before:
-            for name, value in scored.facts.facets.items() if scored.value is not None else ():
-                if counts[name, value] >= _PROVEN:
-                    tally = facets.totals_before.setdefault(name, {}).setdefault(value, [0, 0.0])
-                    tally[:] = tally[0] + 1, tally[1] + (scored.value or 0.0)
+        latest = [scored for scored in before if scored.value is not None][-_LATEST:]
+        counts = Counter(pair for scored in latest for pair in scored.facts.facets.items())
+        for scored in latest:
+            for name, value in (pair for pair in scored.facts.facets.items() if counts[pair] >= _APART):
+                tally = facets.totals_before.setdefault(name, {}).setdefault(value, [0, 0.0])
+                tally[:] = tally[0] + 1, tally[1] + (scored.value or 0.0)
         for scored in since:
             if scored.value is not None:
                 facets.add(scored.facts.facets, scored.value)
@@ -79,7 +81,7 @@ class Facets(Struct):
             first = [v for v in self.first.get(name, ()) if self._is_at_fault(name, v, earlier_mean)]
             first = [v for v in first if values[v][1] / values[v][0] <= (earlier_mean + level) / 2]
             named = first or [v for v in self._gained(name) if self._is_at_fault(name, v, earlier_mean)]
-            found += [Change(name, self._replaced(name), value) for value in named]
+            found += [Change(name, self._replaced(name, value), value) for value in named]
         return found
 
     def _gained(self, name: str) -> list[str]:
@@ -92,15 +94,25 @@ class Facets(Struct):
             return False
         halfway = (earlier_mean + total / count) / 2
         return (
-            not self.fell_too(name, self._replaced(name), halfway)
+            not self.fell_too(name, self._replaced(name, value), halfway)
             and not self._was_fine(name, value, halfway)
             and (name != "system_prompt" or self._was_fixed(name))
         )
 
     def _was_fine(self, name: str, value: str, level: float) -> bool:
-        """Whether it ran for long before the fall, and scored clearly over halfway to its present level."""
+        """Whether it had the traffic before the fall, and scored clearly over halfway to its present level.
+
+        A route's record on its own kind of question says nothing of the rest.
+        """
         count, total = self.totals_before.get(name, {}).get(value, (0, 0.0))
-        return bool(count) and (wilson(total / count, count)[0] > level)
+        return count >= _PROVEN and wilson(total / count, count)[0] > level
+
+    def came_apart(self, change: Change, earlier_mean: float) -> bool:
+        """Whether it came clearly before the fall began, or after."""
+        since = self.since.get(change.field, {})
+        (n, total), (old_n, old_total) = (since.get(v or "", (0, 0.0)) for v in (change.new, change.old))
+        after = old_n >= _FEWEST and n > 0 and old_total / old_n < (earlier_mean + total / n) / 2
+        return after or change.new in self.totals_before.get(change.field, {})
 
     def fell_too(self, name: str, value: str | None, level: float) -> bool:
         """Whether this value still has much of the traffic, and scores under `level`."""
@@ -111,11 +123,11 @@ class Facets(Struct):
         """Prompts that each had their own documents all become one when the documents go missing."""
         return max(self.before.get(name, {}).values(), default=1.0) >= _USUAL
 
-    def _replaced(self, name: str) -> str | None:
+    def _replaced(self, name: str, by: str) -> str | None:
         """The value that lost the most, or None when the field was mostly absent."""
         before, since = self.before.get(name, {}), self.since[name]
         losses: dict[str | None, float] = {
-            v: share - since.get(v, [0])[0] / self.n for v, share in before.items()
+            v: share - since.get(v, [0])[0] / self.n for v, share in before.items() if v != by
         }
         losses[None] = sum(count for count, _ in since.values()) / self.n - sum(before.values())
         return max(losses, key=losses.__getitem__)
