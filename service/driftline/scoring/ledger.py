@@ -51,16 +51,17 @@ _SLICES = Documents("slices", list[str])
 
 
 def _totals_of(store: Store) -> Totals:
-    """Counted again if they are lost, or would give a new sample the number of an old one."""
-    totals, last = _TOTALS.get(store), samples.last_seq(store)
+    """Counted again if they are lost, or would give a new sample or revision the number of an old one."""
+    totals, last, revised = _TOTALS.get(store), samples.last_seq(store), revisions.last_number(store)
     if (
         totals
         and last <= totals.last_seq < 2**53
-        and all(0 <= n <= totals.last_seq for n in totals.sampled.values())
+        and revised <= totals.revised < 2**53
+        and all(0 <= n <= totals.last_seq for n in (*totals.sampled.values(), totals.revises_up_to))
     ):
         return totals
     _TOTALS.set_aside(store)
-    return Totals(last, samples.counts(store), {}, revisions.last_number(store), last)
+    return Totals(last, samples.counts(store), {}, revised, last)
 
 
 @dataclass(frozen=True)
