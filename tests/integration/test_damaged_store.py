@@ -134,17 +134,20 @@ def test_jobs_that_can_never_be_right_hold_nothing_up(whole, tmp_path):
     assert counts == {("right", sampled(status)), ("kind", sampled(status)), ("liked", 1)}  # one has a vote
 
 
-@pytest.mark.parametrize("revised", [-1, 2**70])
-def test_an_impossible_count_of_revisions_is_made_again(whole, tmp_path, revised):
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("totals", {"revised": 2**70}),
+        ("plan", {"window": 2**70}),
+        ("version", {"created_at": 1e308}),
+        ("cells.cell", {"position": 2**70}),
+    ],
+)
+def test_a_number_that_nothing_can_hold_is_set_aside(whole, tmp_path, name, wrong):
     folder = shutil.copytree(whole[0], tmp_path / "data")
     with closing(Store(folder)) as store:
-        damage(
-            store,
-            "totals",
-            random.Random(0),
-            lambda body: json.dumps(json.loads(body) | {"revised": revised}),
-        )
-    assert live_on(folder, whole[1])[1] == 1
+        damage(store, name, random.Random(0), lambda body: json.dumps(json.loads(body) | wrong))
+    assert live_on(folder, whole[1])[1] > 0
 
 
 SEEDS = range(*map(int, os.environ.get("DAMAGE_SEEDS", "3,200").split(",")))

@@ -1,6 +1,8 @@
 """What a config asks to be watched. Plans are stored, so that a store can be read without its config."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from driftline_evaluators import Role
 
@@ -29,7 +31,7 @@ class Plan(Struct, frozen=True):
     benchmark: str
     series: tuple[Series, ...]
     slices: tuple[str, ...]
-    window: int
+    window: Annotated[int, Meta(ge=0, lt=2**31)]
     margin: float
     per_hour: int | None
     automatic: bool

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from driftline.clock import Time
 from driftline.drift.anchors.screen import DROPS
 from driftline.drift.anchors.state import Inquiry, Verdict
 from driftline.drift.detection.comparison import Ending
@@ -35,7 +36,6 @@ Level = Annotated[float, Meta(ge=-1e-6, le=1 + 1e-6)]
 Positive = Annotated[float, Meta(gt=0, le=1e308)]
 Drop = Annotated[float, Meta(ge=-1.001, le=1.001)]
 Swing = Annotated[float, Meta(ge=-1e12, le=1e12)]
-Time = Annotated[float, Meta(ge=0, le=2.5e11)]
 Place = Annotated[int, Meta(ge=0, le=2**62)]
 IncidentId = Annotated[str, Meta(pattern=r"^i[0-9]{1,15}$")]
 Pair = Annotated[list[Sum], Meta(min_length=2, max_length=2)]

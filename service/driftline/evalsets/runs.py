@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from driftline.clock import Clock
+from driftline.clock import Clock, Time
 from driftline.config import SERVED, BenchmarkConfig, Config
 from driftline.config.base import fingerprint, nearest
 from driftline.config.evaluators import RuleSpec, default_evaluators, plain_rules
@@ -34,7 +34,7 @@ class Cell(Struct, frozen=True, omit_defaults=True):
     `likeliest` is the option letter by log-probabilities, and `model` the name that the endpoint reported.
     """
 
-    position: int
+    position: Annotated[int, Meta(ge=0, lt=2**31)]
     variant: str = ""
     repeat: int = 0
     case: Case | None = None
@@ -68,8 +68,8 @@ class Run(Struct, frozen=True):
     protocol: str
     params: dict[str, Any]
     size: int
-    started_at: float
-    finished_at: float | None = None
+    started_at: Time
+    finished_at: Time | None = None
     abandoned: bool = False
     letters: str = ""
     reason: str = ""
@@ -86,7 +86,7 @@ class Sighting(Struct, frozen=True):
     name: str
     base_url: str
     model: str
-    at: float
+    at: Time
 
 
 _RUNS = Documents("run", Run)

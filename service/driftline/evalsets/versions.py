@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from driftline.clock import Clock
+from driftline.clock import Clock, Time
 from driftline.errors import NotFoundError
 from driftline.evalsets.items import Entry, Item
 from driftline.evalsets.paging import pages
@@ -28,7 +28,7 @@ class Version(Struct, frozen=True):
     number: int
     hash: str
     size: Annotated[int, Meta(ge=0, lt=2**31)]
-    created_at: float
+    created_at: Time
 
     @property
     def key(self) -> str:
