@@ -110,12 +110,14 @@ def extract_choice(text: str, letters: str = LETTERS, strict: bool = False) -> s
             runs_on = _NEXT_QUESTION.search(text, found[0].end())
             last = [m for m in found if not runs_on or m.start() < runs_on.start()][-1]
             return None if strict and _hedged(last, known) else _fold(last["letter"])
-    alone, mentioned = (list(_options(pattern, text, known)) for pattern in (_ALONE, _MENTIONED))
-    if not mentioned and _explains_the_others(alone, known, opens_in_bold):
+    alone = list(_options(_ALONE, text, known))
+    if _explains_the_others(alone, known, opens_in_bold) and not any(_options(_MENTIONED, text, known)):
         alone = alone[:1]
-    for found in (alone, mentioned or list(_options(_SET_APART, text, known))):
-        if len({_fold(m["letter"]) for m in found}) == 1 and not _hedged(found[0], known):
-            return _fold(found[0]["letter"])
+    if letter := _agreed(alone, known):
+        return letter
+    others = list(_options(_MENTIONED, text, known)) or list(_options(_SET_APART, text, known))
+    if letter := _agreed(others, known):
+        return letter
     leading = _LEADING.match(text)
     if leading and _is_option(leading, known) and not _hedged(leading, known):
         return _fold(leading["letter"])
@@ -125,6 +127,12 @@ def extract_choice(text: str, letters: str = LETTERS, strict: bool = False) -> s
 def _is_supposed(statement: re.Match[str]) -> bool:
     """As in "If it had asked about Italy, the answer would be D"."""
     return bool(_SUPPOSED.search(statement.string, max(0, statement.start() - 200), statement.end()))
+
+
+def _agreed(found: list[re.Match[str]], known: str) -> str | None:
+    """The letter that they all name, unless the first is hedged."""
+    letters = {_fold(m["letter"]) for m in found}
+    return letters.pop() if len(letters) == 1 and not _hedged(found[0], known) else None
 
 
 def _explains_the_others(lines: list[re.Match[str]], known: str, opens_in_bold: bool) -> bool:
