@@ -76,17 +76,17 @@ def measure(entry: Entry, evaluator: str, slices: Sequence[str]) -> ModelResult:
         consistency=_agreement(plain, lambda cell: value_of(cell, evaluator)),
         same_answer=_agreement(plain, lambda cell: _wording(entry.run, cell)),
         partial=is_partial(cells, evaluator),
-        partial_on=_partial_on(entry),
+        partial_on=_partial_on(entry, plain),
     )
 
 
-def _partial_on(entry: Entry) -> dict[str, list[str]]:
+def _partial_on(entry: Entry, plain: Sequence[Cell]) -> dict[str, list[str]]:
     """A rule calls nothing, so a code of its own for an answer that it passes over is no failure."""
     judged, found = {grader.name for grader in entry.protocol.evaluators if "judge" in grader.settings}, {}
     for name in entry.run.evaluators:
         cells = [
             cell
-            for cell in clean(entry.cells)
+            for cell in plain
             if name in judged
             or not cell.answer
             or value_of(cell, name) is not None
