@@ -135,24 +135,19 @@ def test_a_scan_diagnoses_a_fall_that_is_over_long_before_the_file_ends(tmp_path
     assert scanned(tmp_path, desk, traces + desk.traces(400)) == [(["retrieval"], "page", "recovered")]
 
 
-def test_a_harmless_release_does_not_make_a_page_of_a_new_topic(tmp_path):
+@pytest.mark.parametrize(
+    ("earlier", "found"),
+    [(50, (["traffic"], "ticket", None)), (0, (["release", "traffic"], "page", None))],
+    ids=["a harmless release", "a release that garbles questions"],
+)
+def test_a_new_topic_clears_only_a_release_that_came_apart_from_it(tmp_path, earlier, found):
     desk = Desk()
     traces = desk.traces(HISTORY)
     change(desk, "a new topic")
     traces += desk.traces(300)
     for n, trace in enumerate(traces):
-        trace["release"] = "v1" if n < HISTORY - 50 else "v2"
-    assert scanned(tmp_path, desk, traces) == [(["traffic"], "ticket", None)]
-
-
-def test_a_release_that_garbles_questions_is_not_cleared_by_them(tmp_path):
-    desk = Desk()
-    traces = desk.traces(HISTORY)
-    change(desk, "a new topic")
-    traces += desk.traces(300)
-    for n, trace in enumerate(traces):
-        trace["release"] = "v1" if n < HISTORY else "v2"
-    assert scanned(tmp_path, desk, traces) == [(["release", "traffic"], "page", None)]
+        trace["release"] = "v1" if n < HISTORY - earlier else "v2"
+    assert scanned(tmp_path, desk, traces) == [found]
 
 
 def test_a_renamed_tool_that_fails_as_it_always_did_is_not_blamed(tmp_path):
