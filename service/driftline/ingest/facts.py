@@ -11,7 +11,7 @@ from driftline.privacy import Hasher, Redactor
 from driftline.topics.prompts import DATE_WORDS, written_by_app
 from driftline.topics.signals import inputs_of
 from driftline.traces import Counts, SampleFacts, Trace
-from driftline.traces.values import as_text
+from driftline.traces.values import NULLS, as_text
 from driftline_evaluators.silent import signalled
 
 RELEASE_KEYS = ("release", "service.version")
@@ -67,11 +67,12 @@ def shows_template(trace: Trace, identity: str) -> bool:
 def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
     """Those that are the same in every benchmark. `for_sample` adds the rest."""
     size = sum(len(message.text) for message in trace.messages)
+    conversation = None if trace.conversation in NULLS else trace.conversation
     return SampleFacts(
         trace_id=redactor.stored_id("trace", trace.id) if trace.id else "",
         facets=facets_of(trace, redactor, hasher),
-        conversation=trace.conversation and hasher("conversation", trace.conversation),
-        prompt=hasher("prompt", msgspec.json.encode(trace.messages).decode())[:16] if size else None,
+        conversation=conversation and hasher("conversation", conversation),
+        prompt=_prompt_of(trace, hasher) if size else None,
         latency_s=None if trace.incomplete else trace.latency_s,
         input_chars=size,
         context_chars=trace.context_chars,
@@ -82,6 +83,14 @@ def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
         signalled=signalled(trace.answer()),
         inputs=inputs_of(trace, redactor.label),
     )
+
+
+def _prompt_of(trace: Trace, hasher: Hasher) -> str | None:
+    """What tells a repeat. Nothing does where media or cut text is left out: that may be all that differs."""
+    if not all(isinstance(message.content, str) for message in trace.messages):
+        return None
+    given = (trace.messages, [each.text for each in trace.documents]) if trace.documents else trace.messages
+    return hasher("prompt", msgspec.json.encode(given).decode())[:16]
 
 
 def _calls(trace: Trace, redactor: Redactor) -> tuple[tuple[str, int, int], ...]:

@@ -7,6 +7,9 @@ import msgspec
 
 _LAST_SECOND = 1e11  # the year 5138: a larger number is in a finer unit
 
+NULLS = frozenset({"null", "NULL", "(null)", "None", "undefined", "NaN", "<NA>", "#N/A"})
+"""How programs print that there is no value."""
+_NO_ERROR = frozenset({"none", "null", "undefined", "false"})
 _SERVICE_KEYS = ("service.name", "service_name", "service")
 _ENDINGS = {
     "stop": "stop end_turn stop_sequence completed complete eos eos_token finish finished",
@@ -92,7 +95,7 @@ def seconds_between(start: float | None, end: float | None) -> float | None:
 
 
 def as_error(value: Any) -> str | None:
-    if not value:
+    if not value or (isinstance(value, str) and value.strip().lower() in _NO_ERROR):
         return None
     if isinstance(value, dict) and isinstance(value.get("message"), str) and value["message"]:
         return str(value["message"])

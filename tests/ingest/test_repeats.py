@@ -1,0 +1,46 @@
+"""Traces that only look like repeats must still reach the detectors."""
+
+import random
+
+import pytest
+
+import driftline
+from driftline.config import parse_config
+from tests.support.data import START, json_lines
+
+CONFIG = "benchmarks: {a: {match: {}, evaluators: {correct: {type: match}}}}"
+READ = {"type": "text", "text": "Read the total."}
+
+
+def asking(*parts):
+    return {"messages": [{"role": "user", "content": list(parts)}]}
+
+
+SEEMING = {
+    "an image": lambda n: asking(READ, {"type": "image_url", "image_url": {"url": f"https://x.test/{n}"}}),
+    "speech": lambda n: asking(READ, {"type": "input_audio", "input_audio": {"data": str(n)}}),
+    "a cut prompt": lambda n: asking(READ, {"type": "truncated"}),
+    "documents": lambda n: {"input": "Read the total.", "documents": [f"Invoice {n}"]},
+    "no conversation": lambda n: {"input": f"Read the total of {n}.", "conversation": "None"},
+}
+
+
+def scanned(folder, question, levels):
+    rng = random.Random(1)
+    rows = (
+        question(n) | {"time": START + 30 * n, "output": "AB"[rng.random() > level], "reference": "A"}
+        for n, level in enumerate(levels)
+    )
+    (folder / "traces").write_bytes(json_lines(rows))
+    return driftline.scan(folder / "traces", parse_config(CONFIG)).benchmarks["a"]
+
+
+@pytest.mark.parametrize("kind", SEEMING)
+def test_a_fall_is_found_where_the_questions_text_is_always_the_same(kind, tmp_path):
+    view = scanned(tmp_path, SEEMING[kind], [0.9] * 400 + [0.3] * 150)
+    assert (view.scores[0].skipped, len(view.incidents)) == ({}, 1)
+
+
+def test_a_question_that_is_asked_again_with_the_same_documents_is_a_repeat(tmp_path):
+    view = scanned(tmp_path, lambda n: SEEMING["documents"](0), [0.9] * 50)
+    assert view.scores[0].skipped == {"repeat": 49}
