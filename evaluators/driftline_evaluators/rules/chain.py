@@ -50,6 +50,9 @@ _ADMITS = re.compile(
     r"|ошибк|не (?:удал|получ|могу|смог|найден)|к сожалению|извини|недоступ|сбой)",
     re.IGNORECASE,
 )
+_ERROR_KEYS = ("error", "errors", "is_error", "isError", "exception")
+_NO_ERROR = ("None", "none", "null", "false", "False")
+_OF_A_FAILURE = {"status", "message", "msg", "reason", "detail", "code", "error_message", "error_code"}
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
 
@@ -138,9 +141,11 @@ def _is_error(result: object, wrappers: int = 3) -> bool:
         return isinstance(result, str) and bool(_ERROR.match(result.lstrip()))
     status = value.get("status", value.get("status_code", value.get("statusCode")))
     return (
-        any(value.get(key) for key in ("error", "errors", "is_error", "isError", "exception"))
+        any(value.get(key) and value[key] not in _NO_ERROR for key in _ERROR_KEYS)
         or any(value.get(key) is False for key in ("ok", "success"))
         or status in ("error", "Error", "ERROR")
+        # Beside other fields, it is the status of what was looked up: a payment, say, or a build.
+        or (str(status).lower() in ("fail", "failed", "failure") and value.keys() <= _OF_A_FAILURE)
         or (isinstance(status, int) and 400 <= status < 600)
     )
 
