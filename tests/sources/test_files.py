@@ -45,6 +45,31 @@ def test_usual_names_work_in_any_spelling(read):
     assert trace.attributes == {"Plan": "pro"}
 
 
+@pytest.mark.parametrize("null", ["\\N", "NULL", "null", "(null)", "None", "<NA>", "#N/A"])
+def test_a_databases_null_reads_as_an_empty_cell(read, null):
+    header = "prompt,response,id,task,model,session_id,user_id,system_prompt,finish_reason,tool_calls,error\n"
+    (spelled,), (empty,) = (read(header + "Hi,Hello" + f",{cell}" * 9) for cell in (null, ""))
+    assert spelled == empty
+
+
+@pytest.mark.parametrize("cell", ["f", "{}", "[]", "No"])
+def test_a_column_of_errors_may_say_that_there_was_none(read, cell):
+    assert [t.error for t in read(f"prompt,error\nHi,{cell}\nHi,timeout\n")] == [None, "timeout"]
+
+
+@pytest.mark.parametrize("error", ["None", "null", "false", "undefined"])
+def test_an_error_that_was_printed_from_nothing_is_none(read, error):
+    assert read(json_lines([{"input": "Hi", "output": "Hello", "error": error}]))[0].error is None
+
+
+@pytest.mark.parametrize("header", ["prompt,reference", "feedback_for,reference"])
+def test_a_reference_that_is_missing_fails_no_answer_in_silence(read, caplog, header):
+    rows = read(f"{header}\na,4\nb,NULL\nc,#N/A\nd,#REF!\ne,\\N\nf,None\n")
+    kept = [row.reference for row in rows if getattr(row, "reference", None)]
+    assert kept == ["4", "NULL", "None"]
+    assert "reference is NULL in 1 rows" in caplog.text and "reference can't be read in 2 rows" in caplog.text
+
+
 def test_map_reaches_into_json_and_keeps_the_column_that_it_displaces(read):
     row = {"q": "Hi", "output": "draft", "result": {"choices": [{"text": "Hello"}]}, "Tier": "pro"}
     (trace,) = read(json_lines([row]), "input=Q", "output=result.choices.0.text", "attributes.plan=tier")

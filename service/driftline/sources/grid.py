@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 HEADER_WITHIN = 50
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum|итого):?")
 _FIGURE = re.compile(r"[-\d.,\s]*")
+_NULL = r"\N"  # as MySQL, PostgreSQL, Hive and ClickHouse write it
 _TOO_WIDE = Rejection("invalid_row", "more cells than the header has; is a separator not in quotes?")
 
 
@@ -72,7 +73,7 @@ def _by_column(columns: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
     data = dict.fromkeys(filter(None, columns), "")
     for number, (column, cell) in enumerate(zip(columns, cells, strict=False), 1):
         if column or cell.strip():
-            data[column or f"column_{number}"] = unicodedata.normalize("NFC", cell)
+            data[column or f"column_{number}"] = "" if cell == _NULL else unicodedata.normalize("NFC", cell)
     return data
 
 

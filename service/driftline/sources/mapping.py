@@ -25,13 +25,15 @@ from driftline.traces.bodies.messages import read_messages
 from driftline.traces.jsontext import embedded, literal
 from driftline.traces.native import SETTINGS
 from driftline.traces.trace import FIELDS
-from driftline.traces.values import as_amount, as_list, as_text
+from driftline.traces.values import NULLS, as_amount, as_list, as_text
 
 log = logging.getLogger(__name__)
 
 _FREE_TEXT = ("input", "output", "reference", "system")
 _NUMBERS = ("latency_s", "latency_ms", "input_tokens", "output_tokens")
 _NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
+_NO_ERROR = _NOTHING | {"false", "f", "no", "0", "{}", "[]"}
+_FAILED_FORMULA = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL)!)")
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 
 
@@ -49,6 +51,7 @@ class Mapper:
         self._columns: dict[str, None] = {}
         self._assigned: set[str] = set()
         self._unread: Counter[str] = Counter()
+        self._nulls: Counter[str] = Counter()
         self._first_unread: dict[str, str] = {}
         self.answered = self._transcripts = False
 
@@ -97,6 +100,11 @@ class Mapper:
             log.warning(
                 "%s can't be read in %d rows, which are kept without it; the first: %s", name, count, first
             )
+        for name, count in self._nulls.items():
+            log.warning(
+                "%s: %s is NULL in %d rows, which is read as text; if they have none, export empty cells",
+                *(self._name, name, count),
+            )
 
     def _fields(self, data: dict[str, Any]) -> dict[str, tuple[str, ...]]:
         return self._assign(tuple(data))[0]
@@ -139,8 +147,7 @@ class Mapper:
             else:
                 value = read_number(text, whole=True)
             if value is None:
-                self._unread[name] += 1
-                self._first_unread.setdefault(name, row.position)
+                self._note_unread(name, row)
             return value
         if name in ("messages", "tools", "tool_calls", "attributes"):
             return literal(text) or None
@@ -149,9 +156,20 @@ class Mapper:
         if name == "input":
             nested = embedded(text)
             return nested if _is_chat(nested) else text if text.strip() else None
-        if name == "error" and text.strip().lower() in _NOTHING | {"false", "0"}:
+        if name == "error" and text.strip().lower() in _NO_ERROR:
             return None
+        if (name in FIELDS or name in ("system", "error")) and text.strip() in NULLS:
+            return None
+        if name == "reference" and _FAILED_FORMULA.fullmatch(text):
+            self._note_unread(name, row)
+            return None
+        if name in _FREE_TEXT and text == "NULL":  # a task may ask for just that word
+            self._nulls[name] += 1
         return text if name in _FREE_TEXT else text.strip()
+
+    def _note_unread(self, name: str, row: Row) -> None:
+        self._unread[name] += 1
+        self._first_unread.setdefault(name, row.position)
 
     def _by_points(self, row: Row) -> bool:
         """Whether `1.250` milliseconds are over a second. The rest of the column shows it."""

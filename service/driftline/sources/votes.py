@@ -38,6 +38,8 @@ class VoteMapper(Mapper):
         if row.cells:
             for name in native.keys() - {"time", "reference"}:
                 native[name] = native[name].strip()
+            if "reference" in native:
+                native["reference"] = self._read("reference", native["reference"], row)
             value = native.get("value", "")
             number = read_number(value, whole=False)
             native["value"] = _BOOLS.get(value.lower(), value if number is None else number)
