@@ -43,6 +43,11 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str | None = None
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the model saw no more than this: no media is left out, and no text was cut."""
+        return isinstance(self.content, str) or all(part.text is not None for part in self.content)
+
+    @property
     def text(self) -> str:
         if isinstance(self.content, str):
             return self.content

@@ -17,6 +17,7 @@ from driftline_evaluators import (
     NoError,
     NoLoop,
     PairwiseJudge,
+    Part,
     Retrieved,
     Step,
     TaskDone,
@@ -171,6 +172,14 @@ def test_grounded_uses_the_documents_and_the_tools_results_by_itself():
         [{"kind": "tool", "name": "refund", "input": {"order": 7}, "output": "ok"}],
         3,
     ]
+
+
+@pytest.mark.parametrize("lost", ["image", "file", "truncated"])
+def test_grounded_fails_no_answer_for_sources_that_it_cannot_see(lost):
+    case = Case((Message("user", (Part("text", "What is the total?"), Part(lost))),))
+    judge, answer = GroundedJudge(Replies(PASS)), Answer("It is 12.")
+    assert judge.score(case, answer).reason == "not_recorded"
+    assert judge.score(replace(case, documents=DOCUMENTS), answer).value == 1
 
 
 def test_a_judge_of_the_answer_sees_the_same_for_production_and_for_a_replay():

@@ -66,7 +66,8 @@ class GroundedJudge:
     """Asks whether the answer's claims are supported by what the model was given.
 
     That is the conversation, the tools' results, and the attribute `context` or else the documents. When
-    `context` names an attribute, a case without it is unscored.
+    `context` names an attribute, a case without it is unscored. So is one with no context whose prompt held
+    media or was cut, since the judge can't see those sources.
     """
 
     def __init__(
@@ -86,7 +87,10 @@ class GroundedJudge:
                 return _unjudged(case, answer) or NOT_RECORDED  # its sources are known only by their ids
         if self._attribute and context is None and answer.error is None:
             return NO_CONTEXT
-        if not any(turn.role == "tool" for turn in case.prompt or case.messages) and (
+        turns = case.prompt or case.messages
+        if context is None and not all(turn.is_whole for turn in turns):
+            return _unjudged(case, answer) or NOT_RECORDED
+        if not any(turn.role == "tool" for turn in turns) and (
             results := shown_steps(step for step in answer.steps if step.kind == "tool")
         ):
             context = results if context is None else [context, *results]

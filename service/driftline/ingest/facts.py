@@ -87,7 +87,7 @@ def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
 
 def _prompt_of(trace: Trace, hasher: Hasher) -> str | None:
     """What tells a repeat. Nothing does where media or cut text is left out: that may be all that differs."""
-    if not all(isinstance(message.content, str) for message in trace.messages):
+    if not all(message.is_whole for message in trace.messages):
         return None
     given = (trace.messages, [each.text for each in trace.documents]) if trace.documents else trace.messages
     return hasher("prompt", msgspec.json.encode(given).decode())[:16]
