@@ -9,7 +9,7 @@ from driftline.ingest.receiver import Receiver
 from driftline.privacy import Hasher
 from driftline.store import Store
 from driftline.store.waiting import StoredOutlines
-from driftline.traces import decode_value
+from driftline.traces import Trace, decode_value
 from driftline.traces.limits import WAIT_FOR_ROOT_S, WAIT_S
 from tests.traces.agents import request
 from tests.traces.exports import CHAT, answered, asked, logs, span, spans
@@ -138,3 +138,13 @@ def test_the_rest_of_a_request_is_not_taken_for_the_whole_after_a_restart(stop, 
             incomplete != [False],
             {},
         )
+
+
+def test_an_outline_replaces_one_of_its_key_also_after_a_restart(world):
+    first, second = Trace((), "1"), Trace((), "2")
+    world.outlines.change({"a": first, "b": first}, ())
+    world.outlines.change({"a": second, "c": first}, ["c"])
+    later = StoredOutlines(world.store)
+    assert later.load() == {"a": second, "b": first}
+    later.change({"b": second, "c": second}, ())
+    assert later.load() == dict.fromkeys("abc", second)
