@@ -57,7 +57,7 @@ def test_a_column_of_errors_may_say_that_there_was_none(read, cell):
     assert [t.error for t in read(f"prompt,error\nHi,{cell}\nHi,timeout\n")] == [None, "timeout"]
 
 
-@pytest.mark.parametrize("error", ["None", "null", "false", "undefined"])
+@pytest.mark.parametrize("error", ["None", "null", "false", "undefined", {"code": 0, "message": None}])
 def test_an_error_that_was_printed_from_nothing_is_none(read, error):
     assert read(json_lines([{"input": "Hi", "output": "Hello", "error": error}]))[0].error is None
 
@@ -68,6 +68,12 @@ def test_a_reference_that_is_missing_fails_no_answer_in_silence(read, caplog, he
     kept = [row.reference for row in rows if getattr(row, "reference", None)]
     assert kept == ["4", "NULL", "None"]
     assert "reference is NULL in 1 rows" in caplog.text and "reference can't be read in 2 rows" in caplog.text
+
+
+def test_a_time_in_a_databases_own_shape_is_reported_until_it_is_mapped(read, caplog):
+    row = json_lines([{"prompt": "Hi", "response": "Hello", "createdAt": {"$date": "2026-01-31T10:00:00Z"}}])
+    assert (read(row, "time=createdAt.$date")[0].time, caplog.text) == (seconds("2026-01-31T10:00"), "")
+    assert read(row)[0].time is None and "time can't be read in 1 rows" in caplog.text
 
 
 def test_map_reaches_into_json_and_keeps_the_column_that_it_displaces(read):

@@ -106,6 +106,13 @@ def test_an_unknown_envelope_is_noticed(texts):
     assert unknown_envelope(one({"input": "Where?", "output": "In Oslo."} | texts))
 
 
+def test_a_text_in_a_serializers_wrapper_is_noticed():
+    wrapped = [{"string": 'In "Oslo".'}, {"S": "In Oslo."}, {"String": "In Oslo.", "Valid": True}]
+    own = [{"string": "Oslo", "length": 4}, {"S": 1}, {"city": "Oslo"}]
+    noticed = [unknown_envelope(one({"input": "Where?", "output": output})) for output in wrapped + own]
+    assert noticed == [True] * 3 + [False] * 3
+
+
 def said(role, text):
     return {"role": role, "content": text}
 

@@ -50,8 +50,6 @@ _ADMITS = re.compile(
     r"|ошибк|не (?:удал|получ|могу|смог|найден)|к сожалению|извини|недоступ|сбой)",
     re.IGNORECASE,
 )
-_ERROR_KEYS = ("error", "errors", "is_error", "isError", "exception")
-_NO_ERROR = ("None", "none", "null", "false", "False")
 _OF_A_FAILURE = {"status", "message", "msg", "reason", "detail", "code", "error_message", "error_code"}
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
@@ -141,13 +139,20 @@ def _is_error(result: object, wrappers: int = 3) -> bool:
         return isinstance(result, str) and bool(_ERROR.match(result.lstrip()))
     status = value.get("status", value.get("status_code", value.get("statusCode")))
     return (
-        any(value.get(key) and value[key] not in _NO_ERROR for key in _ERROR_KEYS)
+        any(_is_set(value.get(key)) for key in ("error", "errors", "is_error", "isError", "exception"))
         or any(value.get(key) is False for key in ("ok", "success"))
         or status in ("error", "Error", "ERROR")
         # Beside other fields, it is the status of what was looked up: a payment, say, or a build.
         or (str(status).lower() in ("fail", "failed", "failure") and value.keys() <= _OF_A_FAILURE)
         or (isinstance(status, int) and 400 <= status < 600)
     )
+
+
+def _is_set(field: object) -> bool:
+    """A program may print that there is no error, or write an empty one."""
+    if isinstance(field, str):
+        return field.lower() not in ("", "none", "null", "false")
+    return any(field.values()) if isinstance(field, dict) else bool(field)
 
 
 def _wrapped(value: object) -> object:

@@ -74,6 +74,8 @@ class Mapper:
             value = follow(embedded(data[path[0]]), path[1:]) if path[1:] else data[path[0]]
             if isinstance(value, str):
                 value = self._read(name, value, row)
+            elif value and isinstance(value, dict | list) and (name == "time" or name in _NUMBERS):
+                self._note_unread(name, row)
             if name.startswith("attributes."):
                 attributes[name.removeprefix("attributes.")] = value
             else:

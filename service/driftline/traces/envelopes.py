@@ -47,6 +47,8 @@ _REQUEST_SIGNS = re.compile(
     rf"|max_?(?:new_?|output_?|completion_?)?tokens{_IS}\d)"
 )
 _PRINTED_SIGNS = re.compile(r"\b(?:role|finish_reason|stop_reason|additional_kwargs|usage|candidates|type)=")
+# A text as Avro's JSON, DynamoDB, Firestore and Go's database/sql write it.
+_TYPED = re.compile(r'\{\s*"(?:string|S|stringValue|String)"\s*:\s*"(?:[^"\\]++|\\.)*+"\s*(?:\}|,\s*"Valid")')
 _END_CHARS = 2000
 _FILLED = (
     *("time", "model", "conversation", "user", "tools", "tool_calls", "finish_reason", "error"),
@@ -87,6 +89,8 @@ def unknown_envelope(trace: Trace) -> bool:
     if answer[0] in _ANY_FIRST and answer.startswith(_ANY_OPENING) and "response_format" not in trace.params:
         if answer.startswith(_PRINTED):
             return bool(_PRINTED_SIGNS.search(_ends(answer)))
+        if _TYPED.match(answer):
+            return True
         for sign in _REPLY_SIGNS.finditer(_ends(answer)):
             if sign["ending"] is None or as_ending(sign["ending"]):
                 return True

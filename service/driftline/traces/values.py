@@ -97,6 +97,8 @@ def seconds_between(start: float | None, end: float | None) -> float | None:
 def as_error(value: Any) -> str | None:
     if not value or (isinstance(value, str) and value.strip().lower() in _NO_ERROR):
         return None
+    if isinstance(value, dict) and not any(value.values()):  # a struct that is written though it is empty
+        return None
     if isinstance(value, dict) and isinstance(value.get("message"), str) and value["message"]:
         return str(value["message"])
     return as_text(value)
