@@ -71,3 +71,14 @@ def test_a_report_of_no_version_is_set_aside(service):
     service.app.sets.step()
     assert set_aside(service) == ["refresh_report"]
     all_goes_on(service)
+
+
+@pytest.mark.parametrize("size", [0, 10**6])
+def test_a_version_of_the_wrong_size_is_rebuilt(tmp_path, size):
+    with running(config(), tmp_path) as service:
+        Reviewer(service).call("POST", "sets", json=questions(3))
+        sql = "UPDATE documents SET body = replace(body, '\"size\":3', ?) WHERE kind = 'version'"
+        service.app.store.rows(sql, f'"size":{size}')
+    with running(config(), tmp_path) as service:
+        assert Reviewer(service).get("sets/1/card")["forgotten"] == 0
+        assert (len(Reviewer(service).items()), set_aside(service)) == (3, ["version"])

@@ -57,7 +57,7 @@ def _rescored(config: Config, versions: Versions, runs: Runs, group: list[Run]) 
     names = {run.number: list(runs.corrected_since(run)) for run in group}
     found: dict[int, _Rescored] = {run.number: {} for run in group}
     for version in {run.version for run in group}:
-        for page in pages(range(version.size)):
+        for page in pages(range(versions.size(version))):
             items = versions.items(version, page)
             for run in (run for run in group if run.version == version):
                 for n, cell in runs.numbered(run, list(items)).items():
@@ -71,7 +71,7 @@ def _rescored(config: Config, versions: Versions, runs: Runs, group: list[Run]) 
 
 
 def _with_scores(runs: Runs, run: Run, scores: _Rescored) -> Iterator[tuple[int, Cell]]:
-    for page in pages(range(run.version.size)):
+    for page in pages(sorted(runs.positions(run))):
         for n, cell in runs.numbered(run, page).items():
             yield n, replace(cell, scores=cell.scores | scores.get(n, {}))
 

@@ -55,6 +55,9 @@ class Versions:
         self._store, self._clock = store, clock
         self.barred: Callable[[Item], bool] = lambda _: False
         self._entries = LRUCache[Version, list[Entry]](_ENTRIES_KEPT, getsizeof=len)
+        for key, version in _VERSIONS.all(store).items():
+            if version.size != self.size(version):
+                _VERSIONS.set_aside(store, key)  # `all` rebuilds it
 
     def create(self, benchmark: str, kind: Kind, members: Iterable[Item]) -> Version:
         """`members` are taken one by one, so they may be read as they are needed."""
