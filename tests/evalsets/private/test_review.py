@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from driftline.evalsets.private import facade, picking
 from driftline.evalsets.private.likeness import Likeness, wording
 from driftline.evalsets.private.sheets import guard, unguard
 from driftline.privacy import Hasher
 from driftline_evaluators import Message
-from tests.support.reviewing import Reviewer, config, questions
+from tests.support.reviewing import Calendar, Reviewer, config, questions
 from tests.support.running import running
 
 
@@ -163,3 +164,29 @@ def test_a_reference_that_comes_while_a_sheet_is_out_spoils_only_the_rows_that_a
     assert (done["accepted"], done["unchanged"]) == (1, 1)
     (skipped,) = done["skipped"]
     assert "row 2" in skipped and "a reference has come for it since the sheet was made" in skipped
+
+
+def test_the_queue_of_a_huge_set_is_filled_in_rounds(monkeypatch):
+    monkeypatch.setattr(facade, "LONGEST_QUEUE", 2)
+    monkeypatch.setattr(picking, "POOL", 2)
+    month = Calendar(None, config(eval_set=f"size: {10**20}"))
+    with month.app:
+        month.live(0, 12)
+        for _ in range(6):
+            assert month.app.sets.queue("b").waiting == 2
+            month.accept(2)
+
+
+def test_a_short_queue_is_not_picked_again_for_each_new_sample_of_many(monkeypatch):
+    monkeypatch.setattr(picking, "POOL", 3)
+    month = Calendar(None, config())
+
+    def waiting_after(days, traces):
+        month.live(days, traces)
+        return month.app.sets.queue("b").waiting
+
+    with month.app:
+        assert [waiting_after(0, n) for n in (2, 1, 1)] == [2, 3, 3]
+        assert waiting_after(0.001, 0) == 4
+        month.accept(4)
+        assert waiting_after(0, 1) == 1

@@ -2,14 +2,13 @@
 
 from itertools import islice
 
-from driftline.evalsets.paging import sample_pages
 from driftline.evalsets.private import candidates
 from driftline.evalsets.private.candidates import Candidate
 from driftline.evalsets.private.likeness import wording
 from driftline.evalsets.private.parts import Parts
 from driftline.store.feedback import values_of_samples
 from driftline.store.picks import with_text
-from driftline.store.samples import facts_of, traces_of
+from driftline.store.samples import each_trace
 
 MOST_WAITING = 30
 """Of those that are picked for a complaint alone, so that the queue keeps its other kinds."""
@@ -35,11 +34,9 @@ def pick_complaints(parts: Parts, benchmark: str) -> int:
     if room <= 0 or not (fresh := with_text(store, list(complained - {seq for seq, *_ in earlier}))):
         return 0
     rejected = {asked for *_, state, asked in earlier if state == "rejected"}
-    facts = facts_of(store, sorted(fresh)[-10 * room :])
     prospects = (
         (seq, asked)
-        for page in sample_pages(dict(sorted(facts.items(), reverse=True)))
-        for seq, trace in sorted(traces_of(store, page).items(), reverse=True)
+        for seq, trace in each_trace(store, sorted(fresh, reverse=True)[: 10 * room])
         if trace.replayable and (asked := parts.hasher("wording", wording(trace.messages))) not in rejected
     )
     first = max((place + 1 for _, place, *_ in earlier), default=0)

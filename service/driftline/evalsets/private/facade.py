@@ -43,7 +43,8 @@ from driftline.evalsets.private.views import Listing, Queue, SetView, Summary
 log = logging.getLogger(__name__)
 
 _UNSCRUBBED = "forgotten text is still in the store's file"
-SHORTEST_QUEUE = 100
+SHORTEST_QUEUE, LONGEST_QUEUE = 100, 3000
+PICK_AGAIN_S = 60.0
 PICK_AHEAD_S = 7 * DAY
 
 
@@ -58,7 +59,7 @@ class EvalSets:
         self._marks = Marks(parts.store, parts.hasher)
         parts.ledger.screen, parts.versions.barred = self._marks.screen, self._marks.bars
         self._picking, self._forgetting = threading.Lock(), threading.Lock()
-        self._ran_short_at: dict[str, int] = {}
+        self._ran_short_at: dict[str, tuple[int, float]] = {}
         self._tended_at: dict[str, float] = {}
         self._runs_seen: dict[str, int] = {}
         self._unscrubbed = bool(forgetting.SCRUB_DUE.get(parts.store))
@@ -279,17 +280,24 @@ class EvalSets:
         self._tended_at[benchmark] = now
 
     def _top_up(self, benchmark: str) -> list[candidates.Candidate]:
-        """The queue, filled up when it is half empty, or ran short and samples have come since."""
-        parts = self._parts
-        target = max(SHORTEST_QUEUE, parts.config.benchmark(benchmark).eval_set.size * 3 // 2)
+        """The queue, filled up when it is half empty, or ran short and samples have come since.
+
+        Traffic that repeats itself never fills it, so a full draw is not read again for each decision.
+        """
+        parts, now = self._parts, self.clock()
+        size = parts.config.benchmark(benchmark).eval_set.size
+        target = min(LONGEST_QUEUE, max(SHORTEST_QUEUE, size * 3 // 2))
         with self._picking:
             waiting = reviewing.waiting(parts, benchmark)
-            room = target - len(waiting)
-            sampled, short_at = parts.ledger.position.totals.sampled.get(benchmark, 0), self._ran_short_at
-            if room > 0 and (short_at[benchmark] != sampled if benchmark in short_at else 2 * room >= target):
-                short_at.pop(benchmark, None)
+            room, sampled = target - len(waiting), parts.ledger.position.totals.sampled.get(benchmark, 0)
+            due = 2 * room >= target
+            if benchmark in self._ran_short_at:
+                had, then = self._ran_short_at[benchmark]
+                due = sampled != had and (had < picking.POOL or not waiting or now - then >= PICK_AGAIN_S)
+            if room > 0 and due:
+                self._ran_short_at.pop(benchmark, None)
                 if picking.pick(parts, benchmark, room) < room:
-                    short_at[benchmark] = sampled
+                    self._ran_short_at[benchmark] = sampled, now
                 waiting = reviewing.waiting(parts, benchmark)
             return reviewing.waiting(parts, benchmark) if pick_complaints(parts, benchmark) else waiting
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from driftline.config import SERVED
-from driftline.evalsets.paging import pages, sample_pages
+from driftline.evalsets.paging import pages
 from driftline.evalsets.private import candidates
 from driftline.evalsets.private.candidates import Candidate, Source
 from driftline.evalsets.private.likeness import Likeness, wording
 from driftline.evalsets.private.parts import Parts
 from driftline.store import review
-from driftline.store.samples import facts_of, traces_of
+from driftline.store.samples import each_trace, facts_of
 from driftline.traces import SampleFacts, Trace
 
 POOL = 3000
@@ -35,7 +35,8 @@ class _Prospect(NamedTuple):
 def pick(parts: Parts, benchmark: str, room: int) -> int:
     """Add up to `room` candidates to the queue, and return how many. Any part of it has the stated shares."""
     config = parts.config.benchmark(benchmark).eval_set
-    picker = _Picker(parts, benchmark, _prospects(parts, benchmark, max(POOL, 4 * room)))
+    drawn = max(POOL, 4 * room + len(review.candidate_states(parts.store, benchmark)))
+    picker = _Picker(parts, benchmark, _prospects(parts, benchmark, drawn))
     room = min(room, picker.left)
     lanes = [list(islice(picker.at_random(), round(config.random * room)))]
     lanes.append(list(islice(picker.hard(), min(round(config.hard * room), room - len(lanes[0])))))
@@ -55,8 +56,8 @@ def pick(parts: Parts, benchmark: str, room: int) -> int:
     with parts.store.transaction():
         candidates.save(parts.store, benchmark, fresh)
         for page in pages(picker.drawn_again):
-            drawn = candidates.named(parts.store, benchmark, page).values()
-            candidates.save(parts.store, benchmark, [replace(c, random=True) for c in drawn])
+            again = candidates.named(parts.store, benchmark, page).values()
+            candidates.save(parts.store, benchmark, [replace(c, random=True) for c in again])
     return len(fresh)
 
 
@@ -77,7 +78,7 @@ class _Picker:
             earlier.append(replace(candidate, state="used", item=None) if candidate.item else candidate)
         states = {c.seq: c.state for c in earlier if c.state in ("waiting", "rejected")}
         facts = facts_of(parts.store, list(states))
-        for seq, trace in _traces(parts, facts):
+        for seq, trace in each_trace(parts.store, sorted(facts)):
             self._likeness.add(wording(trace.messages))
             self._covered.update(facts[seq].slices if states[seq] == "waiting" else ())
         self._earlier = {candidate.seq: candidate for candidate in earlier}
@@ -135,17 +136,12 @@ def _prospects(parts: Parts, benchmark: str, limit: int) -> list[_Prospect]:
     hard = _by_scores(parts, benchmark, list(facts))
     usual = median(f.input_chars for f in facts.values()) if facts else 0
     pool = []
-    for seq, trace in _traces(parts, facts):
+    for seq, trace in each_trace(parts.store, sorted(facts)):
         if trace.replayable:
             if _is_odd(trace) or facts[seq].input_chars > _LONG * usual:
                 hard[seq].add("odd")
             pool.append(_Prospect(seq, facts[seq], wording(trace.messages), hard[seq]))
     return sorted(pool, key=lambda prospect: prospect.facts.rank)
-
-
-def _traces(parts: Parts, facts: dict[int, SampleFacts]) -> Iterator[tuple[int, Trace]]:
-    for page in sample_pages(dict(sorted(facts.items()))):
-        yield from traces_of(parts.store, page).items()
 
 
 def _by_scores(parts: Parts, benchmark: str, seqs: list[int]) -> dict[int, set[Source]]:
