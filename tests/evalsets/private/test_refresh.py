@@ -6,7 +6,7 @@ from driftline.evalsets import Item
 from driftline.evalsets.private.rotation import rotate
 from driftline_evaluators import Message
 from tests.support.data import START
-from tests.support.reviewing import Calendar, Reviewer, banking, config
+from tests.support.reviewing import Calendar, Reviewer, banking, config, questions
 from tests.support.running import running
 from tools.servers.process import wait_for
 
@@ -111,3 +111,22 @@ def test_nothing_is_asked_of_those_who_want_no_monthly_refresh(settings):
         month.live(0, 5)
         summary = month.live(32)
         assert (summary.version, summary.shortfall, summary.waiting) == (None, 0, 0)
+
+
+@pytest.mark.parametrize("first", [0, 100], ids=["restored", "begun anew"])
+def test_an_export_from_a_store_with_the_same_key_brings_no_id_twice(first):
+    key = {"DRIFTLINE_HASH_KEY": "k" * 40}
+    with running(config(), environ=key) as service:
+        service.post(questions(4))
+        reviewer = Reviewer(service)
+        reviewer.accept(4)
+        reviewer.refresh()
+        exported = reviewer.items()
+    with running(config(), environ=key) as service:
+        reviewer = Reviewer(service)
+        service.post(questions(4, first))
+        reviewer.accept(2)
+        reviewer.call("POST", "sets", json=exported)
+        service.post(questions(1, 200))
+        reviewer.accept(5)
+        assert reviewer.refresh()["size"] == len(ids(reviewer.items())) == (9 if first else 5)

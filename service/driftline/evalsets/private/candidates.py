@@ -1,11 +1,12 @@
 """A sample that was picked for review, and what became of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from driftline.evalsets.items import Item, Verified
 from driftline.evalsets.paging import pages
@@ -47,9 +48,9 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
             raise ValueError("no sample has this number")
 
 
-def id_of(hasher: Hasher, seq: int) -> str:
-    """A letter first, for spreadsheets."""
-    return "c" + hasher("candidate", str(seq))[:11]
+def id_of(hasher: Hasher, seq: int, wording: str) -> str:
+    """A letter first, for spreadsheets. Another store with this key gives `seq` to another question."""
+    return "c" + hasher("candidate", str(seq), wording)[:11]
 
 
 def ids(store: Store, benchmark: str, state: State) -> list[str]:
@@ -83,3 +84,11 @@ def named(store: Store, benchmark: str, ids: Sequence[str]) -> dict[str, Candida
 
 def save(store: Store, benchmark: str, changed: Iterable[Candidate]) -> None:
     review.put_candidates(store, benchmark, [(c.id, c.seq, c.state, to_json(c)) for c in changed])
+
+
+def use(store: Store, benchmark: str, members: Container[str]) -> None:
+    """Those with these ids are in a version from now on."""
+    states = review.candidate_states(store, benchmark)
+    for page in pages([id for id, state in states.items() if id in members and state != "used"]):
+        taken = named(store, benchmark, page).values()
+        save(store, benchmark, [replace(c, state="used", item=None) for c in taken])

@@ -41,7 +41,7 @@ def pick_complaints(parts: Parts, benchmark: str) -> int:
     )
     first = max((place + 1 for _, place, *_ in earlier), default=0)
     picked = [
-        Candidate(candidates.id_of(parts.hasher, seq), seq, place, "complaint", asked)
+        Candidate(candidates.id_of(parts.hasher, seq, asked), seq, place, "complaint", asked)
         for place, (seq, asked) in enumerate(islice(prospects, room), first)
     ]
     candidates.save(store, benchmark, picked)

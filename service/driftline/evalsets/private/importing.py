@@ -11,6 +11,7 @@ from driftline.config.base import Name
 from driftline.errors import InputError
 from driftline.evalsets.compare import mera
 from driftline.evalsets.items import Item, Origin
+from driftline.evalsets.private import candidates
 from driftline.evalsets.private.marks import Marks
 from driftline.evalsets.private.parts import Parts
 from driftline.evalsets.private.reports import weaknesses
@@ -58,6 +59,8 @@ def import_items(
         last = parts.versions.latest(benchmark, "private")
         members = _with_history(parts, benchmark, kept, last)
         version = _unless_latest(parts, benchmark, "private", members)
+        # After a restore, an export may hold items that are still candidates here.
+        candidates.use(parts.store, benchmark, {item.id for item in members})
         warnings += weaknesses(parts, version, version.size)
         if unanswered := sum(item.reference is None for item in members):
             warnings.append(

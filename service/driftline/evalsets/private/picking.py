@@ -44,7 +44,7 @@ def pick(parts: Parts, benchmark: str, room: int) -> int:
     spread = [((n + 0.5) / len(lane), *found) for lane in lanes for n, found in enumerate(lane)]
     fresh = [
         Candidate(
-            candidates.id_of(parts.hasher, prospect.seq),
+            candidates.id_of(parts.hasher, prospect.seq, prospect.wording),
             prospect.seq,
             place,
             source,

@@ -75,6 +75,7 @@ def refresh(parts: Parts, benchmark: str, *, monthly: bool = False, after: int |
         version = parts.versions.create(
             benchmark, "private", _with_text(parts, benchmark, last, members, len(added))
         )
+        candidates.use(store, benchmark, {entry.id for entry in added})
         runs, notes = _start_runs(parts, version)
         report = Report(
             benchmark,
@@ -144,14 +145,13 @@ def _verified(parts: Parts, benchmark: str) -> list[tuple[float, Entry]]:
 def _with_text(
     parts: Parts, benchmark: str, last: Version | None, members: list[Entry], added: int
 ) -> Iterator[Item]:
-    """The members' items. The last `added` are taken from their candidates, which are then used."""
+    """The members' items. The last `added` are taken from their candidates."""
     kept = {entry.position: entry for entry in members[: len(members) - added]}
     for at, item in parts.versions.each(last, list(kept)) if last else ():
         yield replace(item, core=kept[at].core)
     for page in pages(members[len(kept) :]):
         taken = candidates.named(parts.store, benchmark, [entry.id for entry in page])
         yield from (replace(new, since=e.since, core=e.core) for e in page if (new := taken[e.id].item))
-        candidates.save(parts.store, benchmark, [replace(c, state="used", item=None) for c in taken.values()])
 
 
 def _start_runs(parts: Parts, version: Version) -> tuple[dict[str, int], list[str]]:
