@@ -130,3 +130,12 @@ def test_an_export_from_a_store_with_the_same_key_brings_no_id_twice(first):
         service.post(questions(1, 200))
         reviewer.accept(5)
         assert reviewer.refresh()["size"] == len(ids(reviewer.items())) == (9 if first else 5)
+
+
+def test_an_item_whose_params_were_edited_is_not_counted_as_kept():
+    with running(config()) as service:
+        reviewer = Reviewer(service)
+        for temperature in (0, 1):
+            reviewer.call("POST", "sets", json=questions(1, params={"temperature": temperature}))
+        diff = reviewer.get("sets/2/diff")
+    assert (diff["changed"], diff["kept"]) == ({"t0": ["params"]}, 0)

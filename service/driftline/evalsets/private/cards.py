@@ -21,7 +21,7 @@ DISCORDANCE = 0.25
 
 _Z_POWER = 0.8416  # 80%
 _TRAFFIC = 2000  # samples
-_CONTENT = ("messages", "reference", "tools", "attributes")
+_CONTENT = ("messages", "reference", "tools", "attributes", "params", "documents")
 
 
 class Ages(Struct, frozen=True):
@@ -131,8 +131,7 @@ def diff(parts: Parts, old: Version, new: Version) -> Diff:
         if id in before and entry.digest() != before[id].digest():
             (was,) = versions.items(old, [before[id].position]).values()
             (now,) = versions.items(new, [entry.position]).values()
-            if differing := [field for field in _CONTENT if getattr(was, field) != getattr(now, field)]:
-                changed[id] = differing
+            changed[id] = [f for f in _CONTENT if (getattr(was, f) or None) != (getattr(now, f) or None)]
     for version in (old, new):
         gaps |= set(versions.digests(version)) - {entry.digest() for entry in versions.entries(version)}
     added, retired = [id for id in after if id not in before], [id for id in before if id not in after]
