@@ -12,7 +12,7 @@ from driftline.evalsets.private.sheets import guard, unguard
 from driftline.privacy import Hasher
 from driftline_evaluators import Message
 from tests.support.reviewing import Calendar, Reviewer, config, questions
-from tests.support.running import running
+from tests.support.running import running, score
 
 
 def kept(texts):
@@ -190,3 +190,11 @@ def test_a_short_queue_is_not_picked_again_for_each_new_sample_of_many(monkeypat
         assert waiting_after(0.001, 0) == 4
         month.accept(4)
         assert waiting_after(0, 1) == 1
+
+
+def test_a_question_that_many_complain_of_is_offered_once():
+    with running(config("evaluators: {liked: {type: feedback}}")) as service:
+        service.post(questions(4, input=lambda n: "Where is my refund" + "?" * n))
+        service.post({"feedback_for": f"t{n}", "value": False} for n in range(4))
+        service.until(lambda status: status["benchmarks"] and score(status, "b", "liked")["scored"] == 4)
+        assert len(Reviewer(service).queue()) == 1

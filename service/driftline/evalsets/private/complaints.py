@@ -1,7 +1,5 @@
 """Samples whose users gave them bad feedback, which lead the review queue."""
 
-from itertools import islice
-
 from driftline.evalsets.private import candidates
 from driftline.evalsets.private.candidates import Candidate
 from driftline.evalsets.private.likeness import wording
@@ -23,7 +21,7 @@ def complained_of(parts: Parts, benchmark: str) -> set[int]:
 
 
 def pick_complaints(parts: Parts, benchmark: str) -> int:
-    """Add the newest of them to the queue, and return how many."""
+    """Add the newest of them to the queue, each question once, and return how many."""
     store = parts.store
     if not (complained := complained_of(parts, benchmark)):
         return 0
@@ -33,16 +31,14 @@ def pick_complaints(parts: Parts, benchmark: str) -> int:
     )
     if room <= 0 or not (fresh := with_text(store, list(complained - {seq for seq, *_ in earlier}))):
         return 0
-    rejected = {asked for *_, state, asked in earlier if state == "rejected"}
-    prospects = (
-        (seq, asked)
-        for seq, trace in each_trace(store, sorted(fresh, reverse=True)[: 10 * room])
-        if trace.replayable and (asked := parts.hasher("wording", wording(trace.messages))) not in rejected
-    )
+    known = {asked for *_, state, asked in earlier if state != "lapsed"}
     first = max((place + 1 for _, place, *_ in earlier), default=0)
-    picked = [
-        Candidate(candidates.id_of(parts.hasher, seq, asked), seq, place, "complaint", asked)
-        for place, (seq, asked) in enumerate(islice(prospects, room), first)
-    ]
+    picked: list[Candidate] = []
+    for seq, trace in each_trace(store, sorted(fresh, reverse=True)[: 10 * room]):
+        asked = parts.hasher("wording", wording(trace.messages))
+        if trace.replayable and asked not in known and len(picked) < room:
+            known.add(asked)
+            id = candidates.id_of(parts.hasher, seq, asked)
+            picked.append(Candidate(id, seq, first + len(picked), "complaint", asked))
     candidates.save(store, benchmark, picked)
     return len(picked)
