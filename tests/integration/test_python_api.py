@@ -239,3 +239,9 @@ def test_a_mistake_in_a_notebook_is_an_error_of_the_tree(folder, mistake, messag
         pytest.raises(driftline.DriftlineError, match=message),
     ):
         mistake(client, folder / "traces.jsonl")
+
+
+def test_a_program_that_never_closes_its_client_exits(folder):
+    code = "import driftline; c = driftline.Client(data_dir='data'); print(len(c.scores('refunds')))"
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"3\n", b"")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 import msgspec
-from anyio.from_thread import BlockingPortal, start_blocking_portal
+from anyio.from_thread import start_blocking_portal
 
 from driftline.errors import (
     ConflictError,
@@ -80,10 +80,13 @@ class Connection:
 
 
 class _InProcess(httpx.BaseTransport):
-    """Calls the routes on the portal's thread, so that the caller may have an event loop of its own."""
+    """Calls the routes on another thread, so that the caller may have an event loop of its own.
 
-    def __init__(self, api: "FastAPI", portal: BlockingPortal) -> None:
-        self._api, self._portal = api, portal
+    The thread ends with the request: one that waited for `close` would keep a program from exiting.
+    """
+
+    def __init__(self, api: "FastAPI") -> None:
+        self._api = api
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         # httpx would gather the body in memory, and an eval set may not fit.
@@ -101,7 +104,8 @@ class _InProcess(httpx.BaseTransport):
                 body.seek(0)
                 yield from iter(lambda: body.read(2**20), b"")
 
-        response = self._portal.call(httpx.ASGITransport(routes).handle_async_request, request)
+        with start_blocking_portal() as portal:
+            response = portal.call(httpx.ASGITransport(routes).handle_async_request, request)
         return httpx.Response(response.status_code, content=read_back())
 
 
@@ -150,8 +154,7 @@ def connect(
                 raise
             yield Connection(error.url, token)
         else:
-            portal = stack.enter_context(start_blocking_portal())
-            yield Connection("http://localhost", token, _InProcess(api, portal))
+            yield Connection("http://localhost", token, _InProcess(api))
 
 
 def _only_for(config: "Config", runs: Mapping[str, Collection[str]]) -> "Config":
