@@ -197,8 +197,9 @@ def test_each_failure_has_its_own_error(folder, tmp_path, monkeypatch):
                 client.scores("refunds", since="yesterday")
         with pytest.raises(driftline.ServiceError, match="needs its token"):
             driftline.Client(url).status()
-    with pytest.raises(driftline.ServiceError, match="can't reach"):
-        driftline.Client(url).status()
+    for address in (url, url.replace("//", "//ci:password@")):
+        with pytest.raises(driftline.ServiceError, match=f"can't reach {url} "):
+            driftline.Client(address).status()
     with driftline.Client(data_dir=folder / "data") as closed:
         pass
     for mistake in (

@@ -1,6 +1,7 @@
 """Stored data is reached through the HTTP API, since only one process can open the store."""
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -42,7 +43,8 @@ class Connection:
     def __init__(
         self, url: str, token: str | None = None, transport: httpx.BaseTransport | None = None
     ) -> None:
-        self._url, self._transport = (url if "://" in url else f"http://{url}").rstrip("/"), transport
+        self._base, self._transport = (url if "://" in url else f"http://{url}").rstrip("/"), transport
+        self._url = re.sub(r"://.*@", "://", self._base)  # for messages: a proxy's password may be in it
         token = (os.environ.get("DRIFTLINE_TOKEN", "") if token is None else token).strip()
         self._headers = {b"authorization": f"Bearer {token}".encode()} if token else {}
 
@@ -61,7 +63,7 @@ class Connection:
         try:
             with (
                 httpx.Client(transport=self._transport, headers=self._headers, timeout=120) as http,
-                http.stream(method, self._url + path, **request) as response,
+                http.stream(method, self._base + path, **request) as response,
             ):
                 if not response.is_success:
                     raise self._refusal(response)
