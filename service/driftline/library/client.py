@@ -11,10 +11,8 @@ from driftline.drift.status import Status
 from driftline.drift.views import IncidentView
 from driftline.errors import InputError, NotFoundError
 from driftline.library.connection import Connection, connect, path
-from driftline.library.output import write_result
+from driftline.library.output import format_of, write_result
 from driftline.scoring.export import ScorePage, ScoreRow
-
-_NOT_WRITTEN = ("xlsx", "xls", "ods", "tsv", "gz", "zip")
 
 
 class Exported(NamedTuple):
@@ -88,10 +86,7 @@ class Client:
         from driftline.web.score_files import FORMATS
 
         target = None if file is None else Path(file)
-        ending = target.suffix[1:].lower() if target else ""
-        if not format and ending in _NOT_WRITTEN:
-            raise InputError(f"scores can't be written as .{ending}; there are {', '.join(FORMATS)}")
-        if (format := format or (ending if ending in FORMATS else "jsonl")) not in FORMATS:
+        if (format := format or format_of(target, FORMATS, "jsonl", "scores")) not in FORMATS:
             raise InputError(f"there is no format '{format}'; there are {', '.join(FORMATS)}")
         done = Exported(0, "")
 

@@ -2,11 +2,21 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain
 from pathlib import Path
 
 from driftline.errors import InputError
+
+_MISLEADING = ("jsonl", "json", "csv", "tsv", "xlsx", "xls", "ods", "parquet", "gz", "zip")
+
+
+def format_of(file: Path | None, formats: Collection[str], default: str, what: str) -> str:
+    """By the file's ending. One that promises a format which `what` doesn't have is refused."""
+    ending = file.suffix[1:].lower() if file else ""
+    if ending in _MISLEADING and not any(name.startswith(ending) for name in formats):  # .json may be lines
+        raise InputError(f"{what} can't be written as .{ending}; there are {', '.join(formats)}")
+    return ending if ending in formats else default
 
 
 def write_result(parts: Iterable[bytes], file: Path | None, mode: int = 0o600) -> None:

@@ -161,3 +161,9 @@ def test_the_commands_need_no_service(tmp_path, monkeypatch):
         "c",
     ]
     assert "under 50" in run("list", "b")
+
+
+@pytest.mark.parametrize("asked", [("export", "set.parquet"), ("review", "a.ods"), ("review", "a.json")])
+def test_no_file_is_written_in_another_format_than_its_name_says(tmp_path, asked):
+    done = CliRunner().invoke(build(), ["set", asked[0], "b", "-o", str(tmp_path / asked[1])])
+    assert "can't be written as" in str(done.exception)

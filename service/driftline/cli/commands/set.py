@@ -12,16 +12,9 @@ import typer
 from driftline.cli import options
 from driftline.cli.target import Target, with_target
 from driftline.errors import DriftlineError, InputError
-from driftline.library.output import write_result
+from driftline.library.output import format_of, write_result
 
 command = typer.Typer(help="The private eval set: import, review, refresh and export.", no_args_is_help=True)
-
-
-class Format(StrEnum):
-    jsonl = "jsonl"
-    json = "json"
-    csv = "csv"
-    xlsx = "xlsx"
 
 
 class ExportFormat(StrEnum):
@@ -34,7 +27,6 @@ class ExportFormat(StrEnum):
 
 
 Number = Annotated[int | None, typer.Option("--version", min=1, help="A version.", show_default="the latest")]
-Form = Annotated[Format | None, typer.Option("--format", show_default="by the file's name")]
 
 
 @command.command("import")
@@ -100,7 +92,10 @@ def export(
         ending = output.suffix.lower() if output else ""
         query |= {"format": form.value, "array": ending in (".json", ".yaml", ".yml")}
     else:
-        query["format"] = _format(Format(form) if form else None, output, Format.jsonl).value
+        kind = form.value if form else format_of(output, ("jsonl", "json", "csv", "xlsx"), "jsonl", "a set")
+        if kind == "xlsx" and output is None and sys.stdout.isatty():
+            raise InputError("a workbook can't be shown in a terminal; name a file with --output")
+        query["format"] = kind
     with target.connect() as client:
         write_result(
             client.stream("GET", _path(benchmark, f"sets/{version or 'latest'}"), params=query), output
@@ -181,7 +176,7 @@ def review(
     if sheet is None:
         query: dict[str, object] = {"limit": limit} if limit else {}
         if not target.as_json:
-            query["format"] = _format(None, output, Format.csv).value
+            query["format"] = format_of(output, ("csv", "xlsx"), "csv", "a sheet")
         if output and output.is_file():
             raise InputError(f"{output} exists, and may hold decisions; to import it, leave out --output")
         with target.connect() as client:
@@ -252,13 +247,6 @@ def _path(benchmark: str, rest: str) -> str:
     from driftline.library.connection import path
 
     return path(benchmark, rest)
-
-
-def _format(given: Format | None, output: Path | None, default: Format) -> Format:
-    form = given or Format.__members__.get(output.suffix[1:].lower() if output else "", default)
-    if form is Format.xlsx and output is None and sys.stdout.isatty():
-        raise InputError("a workbook can't be shown in a terminal; name a file with --output")
-    return form
 
 
 def _warn(warnings: list[str]) -> None:
