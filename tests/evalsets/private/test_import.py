@@ -167,3 +167,10 @@ def test_the_commands_need_no_service(tmp_path, monkeypatch):
 def test_no_file_is_written_in_another_format_than_its_name_says(tmp_path, asked):
     done = CliRunner().invoke(build(), ["set", asked[0], "b", "-o", str(tmp_path / asked[1])])
     assert "can't be written as" in str(done.exception)
+
+
+def test_an_import_says_what_it_leaves_out_of_the_set():
+    with running() as service:
+        done = [Reviewer(service).call("POST", "sets", json=rows) for rows in (ITEMS[:2], ITEMS, ITEMS[:1])]
+    said = [[text.split(";")[0] for text in each["warnings"] if "leaves out" in text] for each in done]
+    assert said == [[], [], ["it leaves out 2 items of version 2"]]

@@ -18,6 +18,7 @@ from driftline.evalsets.private.reports import weaknesses
 from driftline.evalsets.private.rotation import with_core
 from driftline.evalsets.versions import Kind, Version, hash_of
 from driftline.privacy import Redactor
+from driftline.reports import words
 from driftline.sources.rows import plain
 from driftline.traces import Trace
 from driftline.traces.values import as_text
@@ -58,10 +59,13 @@ def import_items(
             raise InputError("every item in it has been forgotten")
         last = parts.versions.latest(benchmark, "private")
         members = _with_history(parts, benchmark, kept, last)
-        version = _unless_latest(parts, benchmark, "private", members)
+        version, ids = _unless_latest(parts, benchmark, "private", members), {item.id for item in members}
         # After a restore, an export may hold items that are still candidates here.
-        candidates.use(parts.store, benchmark, {item.id for item in members})
+        candidates.use(parts.store, benchmark, ids)
         warnings += weaknesses(parts, version, version.size)
+        if last and (gone := {entry.id for entry in parts.versions.entries(last)} - ids):
+            left_out = f"it leaves out {words.count(len(gone), 'item')} of version {last.number}"
+            warnings.append(f"{left_out}; to keep them, export that version and import both as one file")
         if unanswered := sum(item.reference is None for item in members):
             warnings.append(
                 f"{unanswered} items have no reference; if a column holds it, use --map reference=COLUMN"
