@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from tests.support.data import json_lines
 from tests.support.manual import blocks
-from tests.support.running import Service
+from tests.support.running import Service, driftline
 from tests.support.scripted import Scripted
 
 CONFIG = """
@@ -69,3 +69,19 @@ def test_the_job_passes_an_equal_build_fails_a_worse_one_and_says_when_it_cant_d
         ((error,),) = cases.values()
         assert (status, type(error)) == (2, Error)
         assert "needs its token" in error.message and "could not decide" in summary
+
+
+def test_the_summary_of_a_gate_that_cant_decide_begins_with_that(tmp_path):
+    config = CONFIG.replace("}}}", "}, polite: {type: judge, model: prod, rubric: Polite.}}}")
+    gate = ["compare", "refunds", "-m", "prod", "-m", "candidate", "--fail-on-regression", "--markdown=s.md"]
+
+    def verdict():
+        (tmp_path / "s.md").write_text("# refunds\n\ncandidate won")
+        assert driftline(*gate, cwd=tmp_path).returncode == 2
+        return (tmp_path / "s.md").read_text().splitlines()[2]
+
+    with Scripted(lambda request: "hmm") as models:
+        (tmp_path / "driftline.yaml").write_text(config.replace("URL", models.url))
+        assert verdict() == "The gate could not decide."
+        driftline("set", "import", "refunds", "-", stdin='{"input": "?", "reference": "hmm"}', cwd=tmp_path)
+        assert verdict().startswith("The gate could not decide. Nobody won")

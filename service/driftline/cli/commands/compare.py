@@ -118,7 +118,7 @@ def command(
     public = read_scores(leaderboard) if leaderboard else None
 
     with (
-        files.reporting_failure(names),
+        files.reporting_failure(names, gate),
         target.connect(runs=None if dry_run else dict.fromkeys(names, request.models)) as client,
     ):
         plans = flow.make_plans(client, settings, names, request) if request.models else []
@@ -131,7 +131,7 @@ def command(
                 show.print_dry_run(console(), plan)
             return
         report = flow.assemble(flow.compare(client, plans, names, request), shares, public, settings)
-        shown = report if gate else flow.without_gate(report)
+        shown = flow.for_people(report, gate)
         if as_json:
             print_json(report if report.composite else report.benchmarks[0])
         elif not printed:

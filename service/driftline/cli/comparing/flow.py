@@ -28,6 +28,8 @@ from driftline.library.output import write_result
 from driftline.reports import documents
 from driftline.reports.tables import Chapter
 
+_UNDECIDED = "The gate could not decide."
+
 
 @dataclass(frozen=True)
 class Files:
@@ -48,15 +50,15 @@ class Files:
             raise InputError("--task is the name of a MERA task, such as MaMuRAMu")
 
     @contextmanager
-    def reporting_failure(self, benchmarks: Sequence[str]) -> Iterator[None]:
+    def reporting_failure(self, benchmarks: Sequence[str], gate: bool) -> Iterator[None]:
         """A pipeline must find why its gate couldn't decide, and never the files of an earlier run."""
         try:
             yield
         except DriftlineError as error:
             if self.junit:
                 _write(self.junit, [undecided(benchmarks, str(error))])
-            if self.junit and self.markdown:
-                chapter = Chapter(", ".join(benchmarks), "The gate could not decide.", str(error), [], [], [])
+            if gate and self.markdown:
+                chapter = Chapter(", ".join(benchmarks), _UNDECIDED, str(error), [], [], [])
                 _write(self.markdown, [documents.markdown([chapter]).encode()])
             raise
 
@@ -155,9 +157,15 @@ def assemble(
     return Report([replace(c, leaderboard=hold_against(public, aliases, c.pairs)) for c in comparisons])
 
 
-def without_gate(report: Report) -> Report:
-    """For people: unless a gate was asked for, the first model is no baseline."""
-    return replace(report, benchmarks=[replace(c, regressions=[]) for c in report.benchmarks])
+def for_people(report: Report, gate: bool) -> Report:
+    """Without a gate, the first model is no baseline. One that can't decide says so before any winner."""
+
+    def shown(c: Comparison) -> Comparison:
+        if gate and not c.regressions and any(map(gaps_of, c.models)):
+            return replace(c, verdict=f"{_UNDECIDED} {c.verdict}")
+        return c if gate else replace(c, regressions=[])
+
+    return replace(report, benchmarks=list(map(shown, report.benchmarks)))
 
 
 def require_scores(report: Report) -> None:
