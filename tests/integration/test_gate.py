@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from tests.support.data import json_lines
 from tests.support.manual import blocks
-from tests.support.running import Service, driftline
+from tests.support.running import Service, driftline, running
 from tests.support.scripted import Scripted
 
 CONFIG = """
@@ -85,3 +85,11 @@ def test_the_summary_of_a_gate_that_cant_decide_begins_with_that(tmp_path):
         assert verdict() == "The gate could not decide."
         driftline("set", "import", "refunds", "-", stdin='{"input": "?", "reference": "hmm"}', cwd=tmp_path)
         assert verdict().startswith("The gate could not decide. Nobody won")
+
+
+def test_runs_can_be_asked_for_of_a_benchmark_whose_name_holds_a_slash():
+    with running("") as service:
+        service.post([{"task": "POST /chat", "input": "Hi", "output": "Hello"}])
+        base = "/api/v1/benchmarks/POST%20%2Fchat"
+        assert service.http.get(f"{base}/runs").json() == []
+        assert "POST /chat" in service.http.get(f"{base}/calibration/runs").text

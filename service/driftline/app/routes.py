@@ -17,9 +17,10 @@ from driftline.web.status import score_routes, status_routes
 def storage_routes(storage: Storage, pins: Pins, status: Callable[[], Status]) -> list[APIRouter]:
     return [
         status_routes(status),
-        compare_routes(storage.comparisons),
         pin_routes(pins),
         set_routes(storage.sets, storage.hasher.require),
-        score_routes(storage.monitor, storage.store, storage.ledger),  # after calibration/{evaluator}
+        # A benchmark's name may hold a slash, so these come after calibration/{evaluator}.
+        compare_routes(storage.comparisons),
+        score_routes(storage.monitor, storage.store, storage.ledger),
         backup_routes(storage.store, storage.monitor.save),
     ]

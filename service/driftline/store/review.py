@@ -16,11 +16,6 @@ def put_candidates(store: Store, benchmark: str, rows: Sequence[tuple[str, int, 
             store.insert_texts("candidates", ((benchmark, *row) for row in rows))
 
 
-def candidates_in(store: Store, benchmark: str, states: Collection[str]) -> list[str]:
-    sql = "SELECT candidate FROM candidates WHERE benchmark = ? AND state IN (SELECT unnest(?))"
-    return [body for (body,) in store.texts(sql, benchmark, list(states))]
-
-
 def candidates_named(store: Store, benchmark: str, ids: Collection[str]) -> list[str]:
     sql = "SELECT candidate FROM candidates WHERE benchmark = ? AND id IN (SELECT unnest(?::VARCHAR[]))"
     return [body for (body,) in store.texts(sql, benchmark, list(ids))]

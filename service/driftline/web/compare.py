@@ -7,13 +7,13 @@ from fastapi import Query, Response
 
 from driftline.evalsets.compare.facade import Comparisons
 from driftline.evalsets.compare.results import Comparison, Plan, Request, RunView
-from driftline.web.routing import Router
+from driftline.web.routing import BENCHMARK, Router
 
 _LINES = "application/x-ndjson"
 
 
 def compare_routes(comparisons: Comparisons) -> Router:
-    router = Router("/benchmarks/{benchmark}")
+    router = Router(BENCHMARK)
 
     @router.on("POST", "/runs/plan")
     def plan_runs(benchmark: str, request: Request) -> Plan:
