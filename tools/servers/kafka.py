@@ -1,4 +1,4 @@
-"""A real single-node Apache Kafka. `python -m tools.servers.kafka` runs one on 127.0.0.1:9092."""
+"""A real Apache Kafka. `python -m tools.servers.kafka` runs one on 127.0.0.1:9092."""
 
 import hashlib
 import shutil
@@ -34,12 +34,24 @@ def jars():
 
 
 class Kafka(Server):
-    """`listeners` maps more listeners' protocols to their ports. `format_options` go to the storage tool."""
+    """`listeners` maps more listeners' protocols to their ports. `format_options` go to the storage tool.
+
+    With `joins`, it is one more broker in that one's cluster, and its `id` is its port.
+    """
 
     def __init__(
-        self, folder, port=None, *, listeners=None, settings=None, format_options=(), java_options=()
+        self,
+        folder,
+        port=None,
+        *,
+        joins=None,
+        listeners=None,
+        settings=None,
+        format_options=(),
+        java_options=(),
     ):
-        port, controller = port or free_port(), free_port()
+        port = port or free_port()
+        self.id, self.controller = (port, joins.controller) if joins else (1, f"127.0.0.1:{free_port()}")
         self.address = f"127.0.0.1:{port}"
         java = [program("java", "apt-get install openjdk-17-jre-headless"), "-Xmx768m", "-XX:+UseSerialGC"]
         java += ["-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true", "-cp", f"{jars()}/*"]
@@ -48,11 +60,11 @@ class Kafka(Server):
             f"{name}://127.0.0.1:{at}" for name, at in {"PLAINTEXT": port, **(listeners or {})}.items()
         )
         properties = {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@127.0.0.1:{controller}",
+            "process.roles": "broker" if joins else "broker,controller",
+            "node.id": self.id,
+            "controller.quorum.voters": f"1@{self.controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"{served},CONTROLLER://127.0.0.1:{controller}",
+            "listeners": served if joins else f"{served},CONTROLLER://{self.controller}",
             "advertised.listeners": served,
             "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,"
             "SASL_PLAINTEXT:SASL_PLAINTEXT",
