@@ -99,6 +99,20 @@ RULES = [
         """,
     ),
     alert(
+        "PartitionUnreadable",
+        f"max by ({SITE}, topic, partition) (driftline_partition_unreadable) == 1",
+        after="15m",
+        page=True,
+        summary="Driftline can't read partition {{ $labels.partition }} of {{ $labels.topic }}",
+        action="Its traffic is unwatched. Bring its broker back; reading resumes where it stopped.",
+        when="a partition's leader has been missing or silent for 15 minutes",
+        runbook="""
+        `kafka-topics.sh --describe --unavailable-partitions` lists it if it has no leader. Otherwise its
+        leader's `advertised.listeners` can't be reached from Driftline. The other partitions are read
+        meanwhile, but a new consumer group holds its drift alerts back until it has read this one too.
+        """,
+    ),
+    alert(
         "NoTraffic",
         f"""
         group by ({SITE}) (driftline_unmatched_total)

@@ -28,8 +28,11 @@ BOARD = Board(
                 "Kafka",
                 "While a new consumer group reads its backlog, incidents are recorded and nothing alerts.",
                 "none",
-                {"kafka": "min(driftline_kafka_up) * (1 + max(driftline_catching_up))"},
-                states=_UP | {2: ("Catching up", "blue")},
+                {
+                    "kafka": "min(driftline_kafka_up)"
+                    " * (3 * max(driftline_partition_unreadable) or 1 + max(driftline_catching_up))"
+                },
+                states=_UP | {2: ("Catching up", "blue"), 3: ("Partition down", "red")},
             ).no_value("Not in use"),
             tiles(
                 "Since the last trace",
@@ -59,7 +62,7 @@ BOARD = Board(
             ).span(8),
             graph(
                 "Consumer lag",
-                "Records that are not yet read.",
+                "Records that are not yet read. A partition that can't be read has no lag.",
                 "short",
                 {"{{topic}}": "sum by (topic) (max by (topic, partition) (driftline_consumer_lag))"},
             ).span(8),

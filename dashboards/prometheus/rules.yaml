@@ -156,6 +156,17 @@ groups:
           description: '`driftline check` names the fault. Reading resumes where it stopped.'
           runbook_url: docs/runbooks.md#driftlinekafkadown
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=KafkaDown
+      - alert: DriftlinePartitionUnreadable
+        expr: |-
+          max by (cluster, namespace, job, topic, partition) (driftline_partition_unreadable{job!=""}) == 1
+        for: 15m
+        labels:
+          severity: page
+        annotations:
+          summary: Driftline can't read partition {{ $labels.partition }} of {{ $labels.topic }}
+          description: Its traffic is unwatched. Bring its broker back; reading resumes where it stopped.
+          runbook_url: docs/runbooks.md#driftlinepartitionunreadable
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=PartitionUnreadable
       - alert: DriftlineNoTraffic
         expr: |-
           group by (cluster, namespace, job) (driftline_unmatched_total{job!=""})

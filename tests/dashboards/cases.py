@@ -62,6 +62,7 @@ def incident(severity, cause, instance="a"):
 
 TRACES, ERRORS, SAMPLES = (f'{n}_total{{benchmark="b"}}' for n in ("traces", "trace_errors", "samples"))
 WORKER, LAG = 'worker_up{worker="monitor"}', 'consumer_lag{topic="t",partition="0"}'
+UNREADABLE = 'partition_unreadable{topic="t",partition="1"}'
 COVERAGE = 'score_coverage_ratio{benchmark="b",evaluator="e",model="served"}'
 REJECTED, PII = 'rejected_total{reason="invalid_json"}', 'pii_findings_total{entity="EMAIL_ADDRESS"}'
 MODEL_UP, BACKLOG, PIN = (f'{name}{{model="m"}}' for name in ("model_up", "backlog", "pin_broken"))
@@ -192,6 +193,8 @@ CASES = {
     "a dead thread that a restart mends": Case({WORKER: switch(1, 0, 10, 12)}),
     "a benchmark fails": Case({'detection_failing{benchmark="b"}': switch(0, 1, 10)}, ("DetectionFailing",)),
     "no broker": Case({"kafka_up": switch(1, 0, 10)}, ("KafkaDown",)),
+    "no leader": Case({UNREADABLE: during(10, 60)}, ("PartitionUnreadable",), 30),
+    "a leader's restart": Case({UNREADABLE: during(10, 15)}),
     "records expire unread": Case({'records_lost_total{topic="t"}': switch(0, 9, 20)}, ("RecordsLost",)),
     "records expired before the start": Case(
         {'records_lost_total{topic="t"}': steady(9), "process_start_time_seconds": steady(0)},

@@ -61,7 +61,7 @@ def test_a_call_has_one_identity_with_its_parents_and_without():
 def test_what_was_read_of_a_deleted_topic_outlasts_a_broken_connection(monkeypatch, then):
     source = holding([json_lines([trace(1)])], delivered := [])
     source._backlog.topic_ids = {"t": "old"}
-    monkeypatch.setattr("driftline.sources.kafka_group.describe", lambda *_: {"t": Topic("new", [OWN])})
+    monkeypatch.setattr("driftline.sources.kafka_group.describe", lambda *_: {"t": Topic("new", {OWN: 1})})
     source._check_topics()
     source._disconnect()
     assert source.waiting == 1

@@ -58,6 +58,12 @@ TEXT_DROPPED = counter("driftline_text_dropped_total", "Samples kept without the
 # Kafka
 KAFKA_UP = gauge("driftline_kafka_up", "1 while the broker answers.")
 CONSUMER_LAG = gauge("driftline_consumer_lag", "Records not yet read.", "topic", "partition")
+PARTITION_UNREADABLE = gauge(
+    "driftline_partition_unreadable",
+    "1 for a partition whose leader is missing or silent. It has no lag meanwhile.",
+    "topic",
+    "partition",
+)
 CATCHING_UP = gauge(
     "driftline_catching_up", "1 while a new consumer group reads its backlog, and nothing alerts."
 )

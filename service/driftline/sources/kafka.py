@@ -198,8 +198,9 @@ class KafkaSource(GroupMember):
         self.on_progress(Progress(own, others, bool(self._backlog.targets)))
 
     def _lags(self) -> dict[TopicPartition, int]:
-        """The records that are not read yet. A partition that hasn't been measured may have some."""
-        return {p: max(0, self._ends[p] - read) if p in self._ends else 1 for p, read in self._read.items()}
+        """The records that can be read, and are not yet. A partition that is unmeasured may have some."""
+        readable = ((p, read) for p, read in self._read.items() if p not in self.unreadable)
+        return {p: max(0, self._ends[p] - read) if p in self._ends else 1 for p, read in readable}
 
     def _behind(self) -> set[TopicPartition]:
         """The partitions that have records to give now."""

@@ -1,9 +1,11 @@
 """A member of a Kafka consumer group. Offsets are committed only after what they cover is durable."""
 
 import logging
+import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,14 +16,14 @@ from kafka import (
     OffsetAndMetadata,
     TopicPartition,
 )
-from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
+from kafka.errors import CommitFailedError, KafkaError, KafkaTimeoutError, RebalanceInProgressError
 
 from driftline.config import KafkaConfig
 from driftline.errors import StoreError
 from driftline.sources.kafka_client import connection_settings, explain, sign_in
 from driftline.sources.kafka_offsets import Backlog, Note
 from driftline.sources.kafka_poll import Poller, fetch_settings
-from driftline.sources.kafka_topics import Losses, Topic, describe, name_of
+from driftline.sources.kafka_topics import NO_LEADER, Losses, Topic, describe, name_of
 from driftline.sources.order import BATCH_BYTES, BATCH_RECORDS
 from driftline.traces.requests.offsets import Split
 
@@ -29,7 +31,7 @@ log = logging.getLogger(__name__)
 
 POLL_MS, BUSY_POLL_MS = 1000, 100
 _NEXT_FETCH_MS = 50
-REQUEST_MS = 5000
+REQUEST_MS, _RETRY_MS = 5000, 250
 COMMIT_EVERY_S = 1.0
 MEASURE_EVERY_S = 2.0
 
@@ -50,7 +52,7 @@ class GroupMember(ABC):
     """Driven by one thread that calls `step`. A subclass says what becomes of the records.
 
     `member` is a name that lasts across restarts, so that the broker hands the partitions straight back
-    after a crash.
+    after a crash. `unreadable` are its partitions whose leader is missing or silent. They hold up no other.
     """
 
     def __init__(
@@ -76,6 +78,7 @@ class GroupMember(ABC):
         self.up = False
         self.problem: str | None = "not connected yet"
         self.lag: dict[tuple[str, int], int] = {}
+        self.unreadable: frozenset[TopicPartition] = frozenset()
         self.losses = Losses(config.topics)
         self.waiting = 0
 
@@ -130,7 +133,7 @@ class GroupMember(ABC):
     @property
     def partitions(self) -> list[TopicPartition]:
         """Those of every member."""
-        return [partition for topic in self._topics.values() for partition in topic.partitions]
+        return [partition for topic in self._topics.values() for partition in topic.leaders]
 
     def problems(self) -> list[str]:
         return ([self.problem] if self.problem else []) + self.losses.problems()
@@ -183,6 +186,7 @@ class GroupMember(ABC):
             self._admin.close()
         self._admin, self._consumer, self._assigned, self._claimed = None, None, set(), []
         self._read, self._gaps, self._committed, self._measure_at = {}, {}, {}, 0.0
+        self.lag, self.unreadable = {}, frozenset()
 
     def _consume(self) -> None:
         if not self._owing:
@@ -197,7 +201,7 @@ class GroupMember(ABC):
             if self._owing:
                 return
             self._measure()
-            self._measure_at = now + MEASURE_EVERY_S
+            self._measure_at = time.monotonic() + MEASURE_EVERY_S
         if now >= self._commit_at:
             self._commit()
             self._commit_at = now + COMMIT_EVERY_S
@@ -227,7 +231,8 @@ class GroupMember(ABC):
 
     def _is_unsettled(self) -> bool:
         assigned = self._consumer.assignment().intersection(self.partitions)
-        return self._rebalances.unhandled or not assigned == self._assigned == self._read.keys()
+        begun = self._read.keys() | self.unreadable
+        return self._rebalances.unhandled or not assigned == self._assigned == begun
 
     def _check_topics(self) -> None:
         """Let go of the topics that are gone, or are others under the same name."""
@@ -284,16 +289,18 @@ class GroupMember(ABC):
             starts[partition] = self._start_of(partition, commit and commit.offset)
         # Of a partition that stays, what was read since the last commit isn't read, and counted, again.
         starts |= {p: max(offset, starts[p] or 0) for p, offset in self._read.items() if p in assigned}
+        self.unreadable &= assigned
         if unread := [p for p, start in starts.items() if start is None]:
             if targets or len(unread) == len(assigned):  # otherwise, partitions added to a topic
-                ends = consumer.end_offsets(unread, timeout_ms=REQUEST_MS)
+                ends = dict.fromkeys(unread, sys.maxsize) | self._ask(consumer.end_offsets, unread)
                 targets |= {name_of(p): end for p, end in ends.items() if end}
-            starts |= consumer.beginning_offsets(unread, timeout_ms=REQUEST_MS)
+            starts |= self._ask(consumer.beginning_offsets, unread)
         if assigned or self._member is None:
             self._backlog.set(targets)
         for partition, start in starts.items():
-            consumer.seek(partition, start)
-        self._read = {p: start or 0 for p, start in starts.items()}
+            consumer.seek(partition, start or 0)
+        # One whose beginning can't be had stays out, and is begun when its leader answers.
+        self._read = {p: start for p, start in starts.items() if start is not None}
         self._known_ends = {p: end for p, end in self._known_ends.items() if p not in revoked}
         self._gaps = {p: gap for p, gap in self._gaps.items() if p in assigned}
         self._assigned, self._committed, self.lag, self._measure_at = assigned, {}, {}, 0.0
@@ -310,12 +317,30 @@ class GroupMember(ABC):
             self._gaps[partition] = gap
         self._read[partition] = following
 
+    def _ask(
+        self, offsets_of: Callable[..., dict[TopicPartition, int]], partitions: Collection[TopicPartition]
+    ) -> dict[TopicPartition, int]:
+        """Each leader by itself, since the client answers for all or none. The rest become `unreadable`."""
+        led = defaultdict(list)
+        for partition in partitions:
+            if topic := self._topics.get(partition.topic):
+                led[topic.leaders.get(partition, NO_LEADER)].append(partition)
+        led.pop(NO_LEADER, None)
+        offsets: dict[TopicPartition, int] = {}
+        for own in led.values():
+            # kafka-python 3.0 raises KeyError when it knows the leaders of only some.
+            with suppress(KafkaTimeoutError, KeyError):
+                offsets |= offsets_of(own, _RETRY_MS if self.unreadable.issuperset(own) else REQUEST_MS)
+        self.unreadable = self.unreadable.union(partitions).difference(offsets)
+        return offsets
+
     def _measure(self) -> None:
         """Ask the broker where the partitions end."""
         consumer = self._consumer
-        ends = consumer.end_offsets(list(self._assigned), timeout_ms=REQUEST_MS) if self._assigned else {}
-        for partition in self._assigned:
-            position = consumer.position(partition, timeout_ms=REQUEST_MS)
+        ends = self._ask(consumer.end_offsets, self._assigned)
+        for partition in ends.keys() & self._read.keys():
+            # With a timeout, it would wait for every partition's leader.
+            position = consumer.position(partition, timeout_ms=0)
             if position is not None:
                 if position < self._read[partition]:
                     self._check_topics()
@@ -327,8 +352,13 @@ class GroupMember(ABC):
         self._progress()
         self._count_losses()
         missing = ", ".join(topic for topic in self._config.topics if topic not in self._topics)
-        self.up = bool(self.partitions)
-        self._report(f"the broker lists no topic {missing}" if missing else None)
+        silent = ", ".join(map(name_of, sorted(self.unreadable)))
+        faults = (
+            missing and f"the broker lists no topic {missing}",
+            silent and f"can't read the partition {silent}: no leader answers",
+        )
+        self.up = not self.unreadable.issuperset(self.partitions)
+        self._report("; ".join(filter(None, faults)) or None)
         self._claim_partitions()
         self._measured()
 
@@ -344,10 +374,8 @@ class GroupMember(ABC):
             self._consumer._coordinator.request_rejoin()
 
     def _count_losses(self) -> None:
-        if self._gaps:
-            beginnings = self._consumer.beginning_offsets(list(self._gaps), timeout_ms=REQUEST_MS)
-            self.losses.expired(self._gaps, beginnings)
-            self._gaps = {}
+        beginnings = self._ask(self._consumer.beginning_offsets, self._gaps.keys() - self.unreadable)
+        self.losses.expired({p: self._gaps.pop(p) for p in beginnings}, beginnings)
 
     def _progress(self) -> None:
         """A backlog has been read only once its samples are stored."""
@@ -356,8 +384,8 @@ class GroupMember(ABC):
             read, end, name = self._read[partition], self._ends[partition], name_of(partition)
             position = self._delivered[partition] = min(read, queued.get(partition, read))
             self.lag[partition.topic, partition.partition] = max(0, end - position)
-            if name in targets and position >= min(end, targets[name]):
-                del targets[name]
+            if position < (target := min(end, targets.pop(name, 0))):
+                targets[name] = target
         self._backlog.set(targets)
 
     def _commit(self) -> None:

@@ -14,13 +14,14 @@ from driftline.clock import HOUR
 log = logging.getLogger(__name__)
 
 RESETS = ("recreated", "truncated")
+NO_LEADER = -1
 
 
 class Topic(NamedTuple):
     """`id` changes when a topic is deleted and made again. It is empty on brokers before 2.8."""
 
     id: str
-    partitions: list[TopicPartition]
+    leaders: dict[TopicPartition, int]
 
 
 def name_of(partition: TopicPartition) -> str:
@@ -39,8 +40,10 @@ def describe(admin: Any, names: Sequence[str]) -> dict[str, Topic]:
         name = found["name"]
         if found["error_code"] == TopicAuthorizationFailedError.errno:
             raise TopicAuthorizationFailedError(name)
-        if numbers := sorted(partition["partition_index"] for partition in found["partitions"]):
-            topics[name] = Topic(str(found.get("topic_id") or ""), [TopicPartition(name, n) for n in numbers])
+        if leaders := {
+            TopicPartition(name, p["partition_index"]): p["leader_id"] for p in found["partitions"]
+        }:
+            topics[name] = Topic(str(found.get("topic_id") or ""), dict(sorted(leaders.items())))
     return topics
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError, RecordListTooLargeError
+from kafka.partitioner import murmur2
 
 from driftline.config import KafkaConfig
 from driftline.errors import StoreError
@@ -47,7 +48,7 @@ class TopicWriter:
         return sorted(set(range(len(values))).difference(fitting).union(fitting[n] for n in refused))
 
     def broadcast(self, envelope: Envelope) -> None:
-        """To every partition, since order holds only within one."""
+        """To every partition that has a leader, since order holds only within one."""
         self._write([(None, msgspec.json.encode(envelope))])
 
     def close(self) -> None:
@@ -62,7 +63,8 @@ class TopicWriter:
             try:
                 refused = self._attempt(records)
             except (KafkaError, OSError) as error:
-                self.problem = f"can't write to the topic {self._topic}: {self._explain(error)}"
+                why = error if isinstance(error, _TopicError) else explain(error)
+                self.problem = f"can't write to the topic {self._topic}: {why}"
                 self._disconnect()
                 self._failed_at = time.monotonic()
                 raise StoreError(self.problem) from None
@@ -74,31 +76,38 @@ class TopicWriter:
     def _attempt(self, records: list[tuple[bytes | None, bytes]]) -> list[int]:
         producer = self._producer = self._producer or self._connect()
         try:
-            partitions = producer.partitions_for(self._topic)
+            count = len(producer.partitions_for(self._topic))
         except KafkaError:
             sign_in(self._settings)
-            raise _NoTopicError from None
+            raise _TopicError("the broker lists no such topic, or this user may not write to it") from None
+        if not (led := self._led()):
+            raise _TopicError("it has no leader")
         sent = [
-            (n, producer.send(self._topic, value, key, partition=partition))
+            (n, partition, producer.send(self._topic, value, key, partition=partition))
             for n, (key, value) in enumerate(records)
-            for partition in (partitions if key is None else [None])
+            for partition in (led if key is None else [_place(key, count, led)])
         ]
         refused = []
         # Not `flush`, which can fail while a batch that was too large is being split.
-        for n, future in sent:
+        for n, partition, future in sent:
             try:
-                self._await(future)
+                self._await(partition, future)
             except _TOO_LARGE:
                 refused.append(n)
         return refused
 
-    def _await(self, future: Any) -> None:
+    def _led(self) -> list[int]:
+        return sorted(self._producer._metadata.available_partitions_for_topic(self._topic) or ())
+
+    def _await(self, partition: int, future: Any) -> None:
         """A broker that is slow gets the whole timeout, and one that is gone does not."""
         while not future.is_done:
             with suppress(KafkaTimeoutError):
                 future.get(PATIENCE_S)
             if not future.is_done:
                 sign_in(self._settings)
+                if partition not in self._led():
+                    raise _TopicError(f"its partition {partition} has no leader")
         future.get()
 
     def _connect(self) -> Any:
@@ -126,12 +135,12 @@ class TopicWriter:
             threading.Thread(target=self._producer.close, name="kafka-close", daemon=True).start()
         self._producer = None
 
-    @staticmethod
-    def _explain(error: Exception) -> str:
-        if isinstance(error, _NoTopicError):
-            return "the broker lists no such topic, or this user may not write to it"
-        return explain(error)
+
+def _place(key: bytes, count: int, led: list[int]) -> int:
+    """Where Kafka's clients put the key, or another partition while that one has no leader."""
+    number: int = murmur2(key) & 0x7FFFFFFF
+    return number % count if number % count in led else led[number % len(led)]
 
 
-class _NoTopicError(OSError):
+class _TopicError(OSError):
     pass
