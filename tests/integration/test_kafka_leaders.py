@@ -114,3 +114,15 @@ def test_a_leader_that_goes_without_a_word(broker, peer, tmp_path, how):
         assert front.http.post("/api/v1/traces", content=json_lines([trace(30)])).status_code == 503
         peer.start() if how == signal.SIGKILL else peer.process.send_signal(signal.SIGCONT)
         back.until(lambda status: sampled(status) >= 30 and not status["problems"])
+
+
+@pytest.mark.long
+def test_a_group_without_a_coordinator_does_not_look_healthy(tmp_path):
+    # As when the offsets' broker is down: this cluster is too small to make their topic.
+    with (
+        Kafka(tmp_path, settings={"offsets.topic.replication.factor": 3}) as lone,
+        running(Topics(lone).config + ALL) as service,
+    ):
+        status = service.until(lambda status: status["problems"] != ["not connected yet"])
+        assert "the group has no coordinator" in "".join(status["problems"])
+        assert service.metric("driftline_kafka_up") == [0]

@@ -174,6 +174,9 @@ _FAULTS = {
         "the broker denies access to the group", "allow this user to Read kafka.group"
     ),
     "Authorization": Fault("the broker denies access", "look at this user's ACLs"),
+    "CoordinatorNotAvailable": Fault(
+        "the group has no coordinator", "see that every partition of __consumer_offsets has a leader"
+    ),
     "(Hostname|IP address) mismatch": Fault(
         "the broker's certificate is for another host",
         "in kafka.bootstrap_servers, use a name that the certificate holds",

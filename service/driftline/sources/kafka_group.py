@@ -16,7 +16,13 @@ from kafka import (
     OffsetAndMetadata,
     TopicPartition,
 )
-from kafka.errors import CommitFailedError, KafkaError, KafkaTimeoutError, RebalanceInProgressError
+from kafka.errors import (
+    CommitFailedError,
+    CoordinatorNotAvailableError,
+    KafkaError,
+    KafkaTimeoutError,
+    RebalanceInProgressError,
+)
 
 from driftline.config import KafkaConfig
 from driftline.errors import StoreError
@@ -337,6 +343,9 @@ class GroupMember(ABC):
     def _measure(self) -> None:
         """Ask the broker where the partitions end."""
         consumer = self._consumer
+        # Without a coordinator, a poll returns nothing and raises nothing.
+        if not consumer._coordinator.ensure_coordinator_ready(timeout_ms=REQUEST_MS):
+            raise CoordinatorNotAvailableError
         ends = self._ask(consumer.end_offsets, self._assigned)
         for partition in ends.keys() & self._read.keys():
             # With a timeout, it would wait for every partition's leader.
