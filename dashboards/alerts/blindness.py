@@ -177,7 +177,8 @@ RULES = [
         runbook="""
         Look at CPU on the Health dashboard. Below one core, raise the pod's CPU or give it a faster volume.
         At one core, lower `sample.per_hour`, since redaction is the costly step, or [scale
-        out](guides/deploy.md#scale-out).
+        out](guides/deploy.md#scale-out). If it is idle, a producer's open transaction may hold a partition
+        back: `kafka-transactions.sh find-hanging`.
         """,
     ),
     alert(

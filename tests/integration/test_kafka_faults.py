@@ -30,7 +30,7 @@ def ids(folder):
     return sorted(int(facts["trace_id"][1:]) for _, facts, *_ in stored(folder).values())
 
 
-def test_an_aborted_transaction_is_neither_read_nor_counted_as_lost(broker, tmp_path):
+def test_an_open_transaction_is_lag_and_an_aborted_one_is_neither_read_nor_lost(broker, tmp_path):
     topics = Topics(broker)
     with (
         running(topics.config + ALL, tmp_path) as service,
@@ -42,6 +42,8 @@ def test_an_aborted_transaction_is_neither_read_nor_counted_as_lost(broker, tmp_
             for sent in traces(number * 10, number * 10 + 10):
                 producer.send(topics.traces, json.dumps(sent).encode())
             producer.flush()
+            if number == 3:
+                wait_for(lambda: service.metric("driftline_consumer_lag") == [10], "the open one's lag", 30)
             producer.abort_transaction() if number % 2 else producer.commit_transaction()
         read(topics)
         assert service.metric("driftline_consumer_lag") == [0]

@@ -74,6 +74,7 @@ class GroupMember(ABC):
         self._assigned: set[TopicPartition] = set()
         self._read: dict[TopicPartition, int] = {}
         self._ends: dict[TopicPartition, int] = {}
+        self._written: dict[TopicPartition, int] = {}  # further than the end while a transaction is open
         # These two outlast a connection, and tell how much a deleted topic took with it.
         self._known_ends: dict[TopicPartition, int] = {}
         self._delivered: dict[TopicPartition, int] = {}
@@ -83,7 +84,7 @@ class GroupMember(ABC):
         self._commit_at = self._measure_at = 0.0
         self.up = False
         self.problem: str | None = "not connected yet"
-        self.lag: dict[tuple[str, int], int] = {}
+        self.lag: dict[TopicPartition, int] = {}
         self.unreadable: frozenset[TopicPartition] = frozenset()
         self.losses = Losses(config.topics)
         self.waiting = 0
@@ -310,7 +311,7 @@ class GroupMember(ABC):
         self._known_ends = {p: end for p, end in self._known_ends.items() if p not in revoked}
         self._gaps = {p: gap for p, gap in self._gaps.items() if p in assigned}
         self._assigned, self._committed, self.lag, self._measure_at = assigned, {}, {}, 0.0
-        self._ends, self._rebalances.unhandled = {}, False
+        self._ends, self._written, self._rebalances.unhandled = {}, {}, False
         log.info("reading partitions: %s", ", ".join(sorted(map(name_of, assigned))) or "none")
 
     def _advance(self, partition: TopicPartition, first: int, following: int) -> None:
@@ -358,6 +359,7 @@ class GroupMember(ABC):
                 # The position also passes what has no record: a transaction's marker, or an aborted one.
                 self._advance(partition, position, position)
                 self._ends[partition] = ends[partition]
+                self._written[partition] = consumer.highwater(partition) or 0
         self._progress()
         self._count_losses()
         missing = ", ".join(topic for topic in self._config.topics if topic not in self._topics)
@@ -392,7 +394,7 @@ class GroupMember(ABC):
         for partition in self._read.keys() & self._ends.keys():
             read, end, name = self._read[partition], self._ends[partition], name_of(partition)
             position = self._delivered[partition] = min(read, queued.get(partition, read))
-            self.lag[partition.topic, partition.partition] = max(0, end - position)
+            self.lag[partition] = max(end, self._written.get(partition, 0), position) - position
             if position < (target := min(end, targets.pop(name, 0))):
                 targets[name] = target
         self._backlog.set(targets)
