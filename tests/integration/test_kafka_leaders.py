@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 from kafka import TopicPartition
 
+from tests.support.checking import troubles
 from tests.support.data import json_lines, trace
 from tests.support.roles import Topics, sampler, scorer
 from tests.support.running import running, sampled
@@ -78,6 +79,7 @@ def test_a_partition_without_a_leader_holds_up_no_other(broker, peer, tmp_path):
         lacks(back, topics.samples, 0)
         lacks(late, name, 1)
         assert late.metric("driftline_catching_up") == [1]
+        assert "partition 1 has no leader" in str(troubles(tmp_path, config))
 
         peer.start()
         whole.until(lambda status: not status["problems"])

@@ -59,6 +59,8 @@ def _check_topics(config: Config, kafka: KafkaConfig, consumer: Any, known: set[
             hint = f"; {nearest(topic, sorted(known)).partition(' (')[0]}" if known else ""
             fix = "correct kafka.topics, create the topic, or allow this user to Describe and Read it"
             yield Finding("failed", subject, f"the broker lists no such topic{hint}", fix)
+        elif leaderless := _leaderless(consumer, topic):
+            yield Finding("failed", subject, f"partition {leaderless} has no leader", "bring its broker back")
         elif messages := _newest(consumer, topic):
             any_read = True
             age = time.time() - max(message.timestamp for message in messages) / 1000
@@ -73,6 +75,12 @@ def _check_topics(config: Config, kafka: KafkaConfig, consumer: Any, known: set[
     if any_read:
         yield from check_format([record for record in records if record.unit != "request"])
         yield from check_matches(config, records)
+
+
+def _leaderless(consumer: Any, topic: str) -> str:
+    numbers = consumer.partitions_for_topic(topic)
+    led = consumer._client.cluster.available_partitions_for_topic(topic) or ()
+    return ", ".join(map(str, sorted(numbers.difference(led))))
 
 
 def _newest(consumer: Any, topic: str) -> list[Any]:
