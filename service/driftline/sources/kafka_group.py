@@ -344,9 +344,11 @@ class GroupMember(ABC):
     def _measure(self) -> None:
         """Ask the broker where the partitions end."""
         consumer = self._consumer
-        # Without a coordinator, a poll returns nothing and raises nothing.
-        if not consumer._coordinator.ensure_coordinator_ready(timeout_ms=REQUEST_MS):
-            raise CoordinatorNotAvailableError
+        try:  # without a coordinator, a poll returns nothing and raises nothing
+            for partition in self.partitions[:1]:
+                consumer.committed(partition, timeout_ms=REQUEST_MS)
+        except KafkaTimeoutError:
+            raise CoordinatorNotAvailableError from None
         ends = self._ask(consumer.end_offsets, self._assigned)
         for partition in ends.keys() & self._read.keys():
             # With a timeout, it would wait for every partition's leader.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
 from driftline.cli.checks.finding import Finding
@@ -15,6 +15,7 @@ from driftline.config.base import nearest
 from driftline.errors import ConfigError
 from driftline.sources.kafka_client import connection_settings, diagnose, sign_in
 from driftline.sources.kafka_framing import decode_record
+from driftline.sources.kafka_topics import NO_LEADER, Topic, describe
 from driftline.traces import Joiner, Record
 
 RECORDS = 200
@@ -38,16 +39,19 @@ def check_kafka(config: Config, kafka: KafkaConfig, environ: Mapping[str, str]) 
             request_timeout_ms=WAIT_MS,
             **settings,
         )
-        with closing(consumer):
+        with closing(consumer), closing(KafkaAdminClient(request_timeout_ms=WAIT_MS, **settings)) as admin:
             known = consumer.topics()
             yield Finding("ok", "kafka", f"connected to {where}")
-            yield from _check_topics(config, kafka, consumer, known)
+            topics = describe(admin, sorted(known.intersection(kafka.topics)))
+            yield from _check_topics(config, kafka, consumer, known, topics)
     except (KafkaError, OSError) as error:
         fault = diagnose(error)
         yield Finding("failed", "kafka", f"can't use {where}: {fault.what}", fault.fix)
 
 
-def _check_topics(config: Config, kafka: KafkaConfig, consumer: Any, known: set[str]) -> Iterator[Finding]:
+def _check_topics(
+    config: Config, kafka: KafkaConfig, consumer: Any, known: set[str], topics: Mapping[str, Topic]
+) -> Iterator[Finding]:
     # One for all topics: OpenTelemetry puts a call in one, and its text in another.
     joiner = Joiner()
     joiner.units = {"call", *config.units}
@@ -55,11 +59,11 @@ def _check_topics(config: Config, kafka: KafkaConfig, consumer: Any, known: set[
     any_read = False
     for topic in kafka.topics:
         subject = f"topic {topic}"
-        if topic not in known:
+        if topic not in topics:
             hint = f"; {nearest(topic, sorted(known)).partition(' (')[0]}" if known else ""
             fix = "correct kafka.topics, create the topic, or allow this user to Describe and Read it"
             yield Finding("failed", subject, f"the broker lists no such topic{hint}", fix)
-        elif leaderless := _leaderless(consumer, topic):
+        elif leaderless := _leaderless(topics[topic]):
             yield Finding("failed", subject, f"partition {leaderless} has no leader", "bring its broker back")
         elif messages := _newest(consumer, topic):
             any_read = True
@@ -77,10 +81,8 @@ def _check_topics(config: Config, kafka: KafkaConfig, consumer: Any, known: set[
         yield from check_matches(config, records)
 
 
-def _leaderless(consumer: Any, topic: str) -> str:
-    numbers = consumer.partitions_for_topic(topic)
-    led = consumer._client.cluster.available_partitions_for_topic(topic) or ()
-    return ", ".join(map(str, sorted(numbers.difference(led))))
+def _leaderless(topic: Topic) -> str:
+    return ", ".join(str(each.partition) for each, leader in topic.leaders.items() if leader == NO_LEADER)
 
 
 def _newest(consumer: Any, topic: str) -> list[Any]:
