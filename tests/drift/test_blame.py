@@ -96,7 +96,7 @@ def test_a_fall_that_is_mostly_the_mix_does_not_recover_while_it_lasts():
     assert [incident.closed_by for incident in rig.journal.all.values()] == ["recovered"]
 
 
-@pytest.mark.parametrize("fine_for", [0, 8000])
+@pytest.mark.parametrize("fine_for", [0, 600, 8000])
 def test_a_canary_is_measured_from_when_it_went_bad(fine_for):
     canaries, rng = Canaries(), random.Random(1)
     for n in range(300 + fine_for + 600):

@@ -210,6 +210,11 @@ class Case(Struct, array_like=True):
     setting: str
 
 
+class Turn(Struct, array_like=True):
+    mark: Mark
+    test: PairTest
+
+
 class Comparison(Struct):
     field_name: str
     stable: str
@@ -224,11 +229,13 @@ class Comparison(Struct):
     waiting: list[Case]
     pending: list[Case]
     asked: dict[str, Count]
-    lately: PairTest = field(default_factory=lambda: PairTest([1.0] * len(pairs.LAMBDAS), 0, 0.0, 0.0, 0.0))
+    turns: list[Turn] = []
+    lately: PairTest | None = None
     fell_at: Mark | None = None
 
     def __post_init__(self) -> None:
         _need(self.worse_at is None or self.test.n)
+        _need(all(turn.test.n < self.test.n for turn in self.turns))
 
 
 class Seen(Struct, array_like=True):

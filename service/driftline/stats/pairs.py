@@ -30,6 +30,11 @@ class PairTest(Struct):
         self.n, self.old, self.new = self.n + 1, self.old + old, self.new + new
         self.squares += loss * loss
 
+    def since(self, earlier: "PairTest") -> "PairTest":
+        """The pairs that were added to `earlier`, with the evidence of all."""
+        sums = self.old - earlier.old, self.new - earlier.new, self.squares - earlier.squares
+        return PairTest(self.wealth, self.n - earlier.n, *sums)
+
     @property
     def evidence(self) -> float:
         return sum(self.wealth) / len(LAMBDAS)

@@ -11,7 +11,7 @@ from driftline.stats.pairs import PairTest
 RECOVERED_AT = 10.0  # a log-likelihood ratio
 _SHOWN_FROM = 20  # pairs
 _WAITING, _PENDING, _REPEAT_WITHIN = 60, 8, 120  # samples
-_SLACK, _WAS_FINE_FOR = 0.05, 200  # a loss for each pair; pairs
+_CLEARLY = 5.0  # twice a log-likelihood ratio
 
 Ending = Literal["recovered", "rolled_back", "rolled_out", "accepted", "retired"]
 
@@ -27,12 +27,18 @@ class Case(Struct, frozen=True, array_like=True):
     setting: str = ""
 
 
+class Turn(Struct, frozen=True, array_like=True):
+    """A sample at which losses may have begun, and the test as it stood before."""
+
+    mark: Mark
+    test: PairTest
+
+
 class Comparison(Struct):
     """`worse_at` is the sample that showed `canary` to be worse, and `until` the last one of either.
 
     Once `alone`, the stable version has gone, and a worse canary is held against the level that it had.
-    `lately` holds the pairs since `fell_at`, where a run of losses began. A canary that was fine for long
-    before that is measured from there.
+    A canary that was fine at first is measured from one of its `turns`.
     """
 
     field_name: str
@@ -48,7 +54,8 @@ class Comparison(Struct):
     waiting: list[Case] = []
     pending: list[Case] = []
     asked: dict[str, int] = {}
-    lately: PairTest = field(default_factory=PairTest)
+    turns: list[Turn] = []
+    lately: PairTest | None = None  # unused, like `fell_at`, but a part of the stored format
     fell_at: Mark | None = None
 
     @property
@@ -73,8 +80,9 @@ class Comparison(Struct):
             for new in reversed(self.pending):
                 if (old := self._partner(new)) is not None:
                     self._weigh(old, new.x)
+                    if self.worse_at is None:
+                        self._note_turn(mark)
                     self.test.add(old, new.x)
-                    self._follow_losses(old, new.x, mark)
             self.pending = []
             if self.worse_at is None and self.test.evidence >= odds:
                 self.worse_at = mark
@@ -84,21 +92,24 @@ class Comparison(Struct):
         else:
             self.pending = [*self.pending[1 - _PENDING :], case]
 
-    def _follow_losses(self, old: float, new: float, mark: Mark) -> None:
-        if self.worse_at is None:
-            self.lately.add(old, new)
-            self.fell_at = self.fell_at or mark
-            if self.lately.effect > -_SLACK:
-                self.lately, self.fell_at = PairTest(), None
+    def _note_turn(self, mark: Mark) -> None:
+        """Call before each pair. Only a turn after which the losses were greater than before can be their
+        start, so few are kept."""
+        turns, test = self.turns, self.test
+        while len(turns) > 1 and test.since(turns[-1].test).effect >= test.since(turns[-2].test).effect:
+            turns.pop()
+        turns.append(Turn(mark, replace(test)))
 
     def _leave_out_the_good_times(self) -> None:
-        test, lately = self.test, self.lately
-        before = test.n - lately.n
-        if self.fell_at and before >= _WAS_FINE_FOR:
-            earlier_effect = (test.effect * test.n - lately.effect * lately.n) / before
-            if earlier_effect > lately.effect / 10:
-                self.began, self.test = self.fell_at, replace(lately, wealth=test.wealth)
-        self.lately, self.fell_at = PairTest(), None
+        """From the likeliest turn, if that fits clearly better than a loss from the start."""
+
+        def fit(test: PairTest) -> float:
+            return test.n * min(0.0, test.effect) ** 2
+
+        whole, turns, self.turns = self.test, self.turns, []
+        best = max(turns, key=lambda turn: fit(whole.since(turn.test)))
+        if fit(lately := whole.since(best.test)) - fit(whole) > _CLEARLY * whole.squares / whole.n:
+            self.began, self.test = best.mark, lately
 
     def _partner(self, new: Case) -> float | None:
         """The mean of the stable scores that are most like it, each of which is used once.
