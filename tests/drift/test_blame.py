@@ -85,6 +85,21 @@ def test_a_page_closes_after_the_rollback_though_the_mix_had_got_harder_before(s
     assert [(i.severity, i.closed_by) for i in rig.journal.all.values()] == [("page", "recovered")]
 
 
+@pytest.mark.parametrize(
+    ("during", "after", "incidents"),
+    [
+        (0.55, 0.73, [(["release"], "rolled_back"), (["unverified"], None)]),
+        (0.3, 0.73, [(["release"], "recovered"), (["unverified"], None)]),
+        (0.7, 0.7, [(["unverified"], None)]),
+    ],
+    ids=["a part of the fall", "most of it", "none of it"],
+)
+def test_what_a_rollback_leaves_is_not_the_fault_of_either_release(during, after, incidents):
+    values = scores((2000, 0.87), (600, during), (1500, after))
+    rig = played(values, facets=lambda n: {"release": "v2" if 2000 <= n < 2600 else "v1"})
+    assert [(i.causes, i.closed_by) for i in rig.journal.all.values()] == incidents
+
+
 def test_a_fall_that_is_mostly_the_mix_does_not_recover_while_it_lasts():
     """Topics are never pure: here the hard one also gets somewhat harder as it grows."""
     values, hard = by_topic(3000, 6000)

@@ -164,6 +164,7 @@ class Watch(Struct):
     persistence: Persistence = field(default_factory=Persistence)
     before_rise: History | None = None
     all_traffic: AllTraffic | None = None
+    rolled_back: tuple[Count, Count] | None = None
 
     def __post_init__(self) -> None:
         if self.before_rise:
@@ -422,6 +423,9 @@ class Measurement(Struct):
     facets: Facets
     earlier_changes: list[Change]
     drops: Moments
+    blamed: list[Change] = []
+    under: Moments = field(default_factory=lambda: Moments(0, 0.0, 0.0))
+    undone: Moments = field(default_factory=lambda: Moments(0, 0.0, 0.0))
 
     def __post_init__(self) -> None:
         _check(self.reference)

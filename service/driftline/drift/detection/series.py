@@ -115,12 +115,21 @@ class WatchedSeries:
         stored, named = self._stored(first, last, limit, in_slice), self.state.canaries.named
         return [named(scored) for scored in stored if not scored.facts.extra]
 
-    def around(
-        self, began: Mark, last: int, in_slice: str | None, before: int = SAMPLES_BEFORE
-    ) -> tuple[list[Scored], list[Scored]]:
+    def before(self, began: int, in_slice: str | None, limit: int = SAMPLES_BEFORE) -> list[Scored]:
+        """The scores to hold a change at `began` against. A fall that was rolled back is no norm."""
+        first, watch = self.state.comparable_from, self.state.slices.get(in_slice or "", self.state.overall)
+        start, end = watch.rolled_back or (0, -1)
+        later = self.scores(max(first, end + 1), began - 1, limit, in_slice)
+        if start <= first or len(later) == limit:
+            return later
+        return self.scores(first, min(start, began) - 1, limit - len(later), in_slice) + later
+
+    def since(self, began: Mark, last: int, in_slice: str | None) -> list[Scored]:
+        return self.scores(began.position, last, _MOST_SINCE_CHANGE, in_slice)
+
+    def around(self, began: Mark, last: int, in_slice: str | None) -> tuple[list[Scored], list[Scored]]:
         """The scores before a change point, and those from it to `last`."""
-        earlier = self.scores(self.state.comparable_from, began.position - 1, before, in_slice)
-        return earlier, self.scores(began.position, last, _MOST_SINCE_CHANGE, in_slice)
+        return self.before(began.position, in_slice), self.since(began, last, in_slice)
 
     def read(self, page: Page, replays_from: int = 0) -> list[Report]:
         state, scores, reports = self.state, page.scores[self.series.key], []
@@ -188,9 +197,9 @@ class WatchedSeries:
         self.unsaved = True
         return self.watch(in_slice).end(by)
 
-    def retire(self, watch: Watch) -> list[Report]:
+    def retire(self, watch: Watch, by: str = "retired") -> list[Report]:
         self.unsaved = True
-        return watch.retire()
+        return watch.retire(by)
 
     def accept(self, spared: Container[str | None] = ()) -> list[Report]:
         """End every fall. A watch without one has the old level in its history, and would trigger next."""

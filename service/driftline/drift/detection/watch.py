@@ -161,6 +161,7 @@ class Watch(Struct):
 
     `times` are of the latest samples; during a fall, of those that showed it to go on. `unfamiliar` is the
     share of the latest samples whose stratum has little history. `before_rise` is the history before a rise.
+    `rolled_back` are the first and last samples of the latest fall whose release was taken back.
     """
 
     slice: str | None = None
@@ -172,6 +173,7 @@ class Watch(Struct):
     persistence: Persistence = field(default_factory=Persistence)
     before_rise: History | None = None
     all_traffic: AllTraffic | None = None
+    rolled_back: tuple[int, int] | None = None
 
     @property
     def history(self) -> int:
@@ -247,13 +249,13 @@ class Watch(Struct):
             self.block = counts.hour = None
         return [End(self.slice, by)]
 
-    def retire(self) -> list[Report]:
-        """End the fall, since the config no longer asks for it. If it asks again, the fall is found again."""
+    def retire(self, by: str) -> list[Report]:
+        """End the fall, and go on from the level before it. What remains of it is found again."""
         if (fall := self.fall) is None:
             return []
         fall.held = fall.paged = True  # so that its blocks are dropped, and don't become the usual ones
         self._recover(fall)
-        return [End(self.slice, "retired")]
+        return [End(self.slice, by)]
 
     def start_anew(self) -> None:
         """Forget the level so far."""

@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from driftline.drift.detection.series import SAMPLES_BEFORE, WatchedSeries
+from driftline.drift.detection.series import WatchedSeries
 from driftline.drift.diagnosis.causes.release import Change
 from driftline.store.samples import Scored
 from driftline.topics.prompts import Prompt, piece_of, written_by_app
@@ -52,7 +52,7 @@ def check_prompts(
     series: WatchedSeries, in_slice: str | None, began: int, now: int, read: Read
 ) -> PromptCheck:
     """Compare the samples before `began` with the latest up to `now`."""
-    earlier = series.scores(series.state.comparable_from, began - 1, SAMPLES_BEFORE, in_slice)
+    earlier = series.before(began, in_slice)
     later = series.scores(began, now, 2 * _RECENT, in_slice)
     prompts_at = partial(_read, read, partial(Prompt, read=cache(piece_of)))
     # The change point is an estimate, so the samples next to it may belong to either side.

@@ -7,6 +7,7 @@ from driftline.clock import HOUR
 from driftline.drift.detection.gate import Gate
 from driftline.drift.detection.series import WatchedSeries
 from driftline.drift.diagnosis.facts import Look, Stage
+from driftline.drift.diagnosis.reading import scores_before
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.stats.paired import Difference, unpaired
 from driftline.store.samples import Scored
@@ -60,11 +61,8 @@ def take_looks(
 
 
 def _change(other: WatchedSeries, subject: Subject, diagnosis: Diagnosis, n: int) -> Difference:
-    before, since = other.around(diagnosis.since, other.state.cursor, subject.slice, _BEFORE)
-    # After a second fall, only the level between the two is the one to compare with.
-    if diagnosis.since != subject.began:
-        before = [scored for scored in before if scored.seq >= subject.began.position]
-    old = _independent(before)
+    old = _independent(scores_before(subject, diagnosis, other, _BEFORE))
+    since = other.since(diagnosis.since, other.state.cursor, subject.slice)
     return unpaired(old, _independent(since)[:n]) if len(old) >= _FEWEST else Difference()
 
 

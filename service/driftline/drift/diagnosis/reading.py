@@ -23,12 +23,15 @@ def evidence_of(
     # The samples of a recovery would dilute what is known.
     if not fall or fall.rose or fall.n < due or known >= _UP_TO or (known and fall.recovery > 5):
         return diagnosis.inputs
-    began, state = diagnosis.since.position, series.state
-    # After a second fall, only the level between the two is the one to compare with.
-    first = state.comparable_from if diagnosis.since == subject.began else subject.began.position
-    before = series.scores(first, began - 1, _READ, subject.slice)
-    since = series.scores(began, state.cursor, _READ, subject.slice)
+    before = scores_before(subject, diagnosis, series, _READ)
+    since = series.scores(diagnosis.since.position, series.state.cursor, _READ, subject.slice)
     return examine(_asked(before, questions), _asked(since, questions), fall.n)
+
+
+def scores_before(subject: Subject, diagnosis: Diagnosis, series: WatchedSeries, limit: int) -> list[Scored]:
+    """After a second fall, only the level between the two is the one to compare with."""
+    before = series.before(diagnosis.since.position, subject.slice, limit)
+    return [s for s in before if diagnosis.since == subject.began or s.seq >= subject.began.position]
 
 
 def _asked(scores: Sequence[Scored], questions: Questions) -> list[Asked]:

@@ -1,5 +1,8 @@
 """An incident, and the rules that give it its causes and severity."""
 
+import math
+from collections.abc import Mapping
+
 from msgspec import Struct, field
 
 from driftline.config import SERVED
@@ -28,7 +31,8 @@ class Measurement(Struct):
     """Of an open incident in production's scores. `series` is the key of its series.
 
     The drop is from `reference`: the level before it, or after a fall that was put down to the traffic or
-    the judge.
+    the judge. `blamed` are the last changes that it named. `under` are the drops of the samples that had
+    one, and `undone` those of the earlier version since the last such sample.
     """
 
     series: str
@@ -36,6 +40,17 @@ class Measurement(Struct):
     facets: Facets
     earlier_changes: list[Change] = []
     drops: Moments = field(default_factory=Moments)
+    blamed: list[Change] = []
+    under: Moments = field(default_factory=Moments)
+    undone: Moments = field(default_factory=Moments)
+
+    def add(self, facets: Mapping[str, str], drop: float) -> None:
+        self.drops.add(drop)
+        if any(facets.get(change.field) == change.new for change in self.blamed):
+            self.under.add(drop)
+            self.undone = Moments()
+        elif any(facets.get(change.field) == change.old for change in self.blamed):
+            self.undone.add(drop)
 
 
 class VotedFall(Struct, frozen=True):
@@ -125,6 +140,19 @@ class Incident(Struct):
             return self.before, self.after
         return from_score(self.before, self.median), from_score(self.after, self.median)
 
+    @property
+    def is_rolled_back(self) -> bool:
+        """Whether the earlier version is back and clearly better, though something else keeps it low."""
+        if not self.measurement or set(self.causes) - UNKNOWN - {"release", "traffic"}:
+            return False
+        under, undone = self.measurement.under, self.measurement.undone
+        gain = max(PAGE_WITH_RELEASE, 3 * math.hypot(under.error, undone.error))
+        return (
+            min(under.n, undone.n // 2) >= CONFIRM_AFTER
+            and confirms(undone)
+            and under.mean - undone.mean >= gain
+        )
+
     def subject(self) -> Subject:
         # A pass's finding is repeated by the inquiry's own answers.
         move = Move(self.model, self.diagnosis.size, self.confirmed or self.anchored, bool(self.changes))
@@ -138,7 +166,7 @@ class Incident(Struct):
         assert self.measurement
         item, reference, drops = progress.item, self.measurement.reference, self.measurement.drops
         usual = expected(reference, item.stratum)
-        drops.add(item.x - usual if self.rose else usual - item.x)
+        self.measurement.add(item.facets, item.x - usual if self.rose else usual - item.x)
         self.after = self.after if progress.level is None else progress.level
         self.until = max(self.until, item.mark.position)
         if drops.n >= CONFIRM_AFTER:
@@ -162,6 +190,7 @@ class Incident(Struct):
                 # One that came together with the new questions may have made them.
                 fresh = [change for change in fresh if not facets.came_apart(change, usual)]
             self.changes = list(dict.fromkeys(measurement.earlier_changes + fresh))
+            measurement.blamed = self.changes or measurement.blamed
         conclusion, causes = self.diagnosis.conclusion, {finding.cause for finding in self.diagnosis.held}
         if self.changes:
             causes.add("release")

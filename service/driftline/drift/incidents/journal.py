@@ -66,7 +66,15 @@ class Journal:
                     if own[report.slice].severity == "page" and (fall := series.watch(report.slice).fall):
                         fall.held = fall.paged = True
                 case End():
-                    self.close(own.pop(report.slice), report.by)
+                    incident = own.pop(report.slice)
+                    if incident.measurement and incident.measurement.undone.n and report.by != "accepted":
+                        series.watch(report.slice).rolled_back = incident.began.position, incident.until
+                    self.close(incident, report.by)
+        for incident in [i for i in own.values() if i.is_rolled_back]:
+            assert incident.measurement
+            incident.measurement.earlier_changes = incident.measurement.blamed
+            incident.assess()
+            self.take(series, series.retire(series.watch(incident.slice), "rolled_back"))
 
     def fell(
         self,
