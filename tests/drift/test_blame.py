@@ -11,6 +11,7 @@ from driftline.drift.diagnosis.causes.release import Change
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts
 from tests.drift.test_lasting import by_topic, played, scores
+from tools.study.rig import Rig
 
 DATED = "gpt-4o-2024-08-06"
 
@@ -66,6 +67,31 @@ def test_the_release_that_is_named_is_the_one_with_which_the_fall_began(releases
     values = scores((2000, 0.9), (1500, 0.7))
     rig = played(values, facets=lambda n: {"release": releases[max(at for at in releases if at <= n)]})
     assert rig.served.changes == blamed
+
+
+@pytest.mark.parametrize(
+    ("every", "falls_at", "level", "blamed"),
+    [
+        (100, 2000, 0.3, [Change("release", "r19", "r20")]),
+        (400, 2000, 0.5, [Change("release", "r4", "r5")]),
+        (100, 2040, 0.3, []),
+        (400, 2080, 0.5, []),
+        (100, 2000, 0.7, []),
+    ],
+    ids=[
+        "with one of many",
+        "with one of several",
+        "between two of many",
+        "of several",
+        "too slight to place",
+    ],
+)
+def test_where_releases_keep_coming_only_one_that_came_with_the_fall_is_named(every, falls_at, level, blamed):
+    rig = Rig()
+    for since in (200, 1200):
+        values = scores((falls_at, 0.9), (since, level))
+        played(values, rig=rig, facets=lambda n: {"release": f"r{n // every}"})
+        assert rig.served.changes == blamed
 
 
 def test_a_route_that_gets_all_the_traffic_is_not_cleared_by_its_own_easy_share():

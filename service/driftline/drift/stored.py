@@ -409,6 +409,7 @@ class Facets(Struct):
     comparable: bool
     totals_before: dict[str, dict[str, Pair]] = {}
     first: dict[str, list[str]] = {}
+    timed: list[Change] | None = None
 
 
 class Moments(Struct, array_like=True):

@@ -1,7 +1,9 @@
 """Did the application change? Compares the model names, releases and prompts around a change point."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -10,8 +12,9 @@ from driftline.stats.intervals import wilson
 from driftline.store.samples import Scored
 
 SHARE_GAIN = 0.20
-_MOST_VALUES, _USUAL = 200, 0.15
+_MOST_VALUES, _USUAL, _SETTLED = 200, 0.15, 0.5
 _FEWEST, _APART, _FIRST, _PROVEN, _LATEST = 20, 30, 100, 120, 150  # samples
+_ODDS = 20
 
 CAUSE = Cause("release", 20, "")
 """It holds while an incident has `changes`, which say it in their own words. Each score updates them."""
@@ -27,7 +30,8 @@ class Facets(Struct):
     """For each field and value: its share before the change point, and its [count, total score] since.
 
     `first` has the values that took over from a settled one as the fall began, and `totals_before` the
-    [count, total score] of those that were common just before it.
+    [count, total score] of those that were common just before it. Where releases come often, only those that
+    are `timed` can be at fault.
     """
 
     before: dict[str, dict[str, float]] = {}
@@ -36,6 +40,7 @@ class Facets(Struct):
     comparable: bool = False
     totals_before: dict[str, dict[str, list[float]]] = {}
     first: dict[str, list[str]] = {}
+    timed: list[Change] | None = None
 
     @classmethod
     def around(cls, before: Sequence[Scored], since: Sequence[Scored]) -> "Facets":
@@ -53,6 +58,8 @@ class Facets(Struct):
         for scored in since:
             if scored.value is not None:
                 facets.add(scored.facts.facets, scored.value)
+        if max(facets.before.get("release", {}).values(), default=1.0) < _SETTLED:
+            facets.timed = _timed(before, since)
         return facets
 
     def add(self, sample: Mapping[str, str], score: float) -> None:
@@ -67,7 +74,7 @@ class Facets(Struct):
                     sorted(values.items(), key=lambda item: -item[1][0])[: _MOST_VALUES // 2]
                 )
         if self.n == _FIRST:
-            settled = (name for name, shares in self.before.items() if max(shares.values()) >= 0.5)
+            settled = (name for name, shares in self.before.items() if max(shares.values()) >= _SETTLED)
             self.first = {name: gained for name in settled if (gained := self._gained(name))}
 
     def changes(self, earlier_mean: float) -> list[Change]:
@@ -77,6 +84,9 @@ class Facets(Struct):
         """
         found = []
         for name, values in self.since.items() if self.comparable else ():
+            if name == "release" and self.timed is not None:
+                found += self.timed
+                continue
             level = sum(total for _, total in values.values()) / sum(count for count, _ in values.values())
             first = [v for v in self.first.get(name, ()) if self._is_at_fault(name, v, earlier_mean)]
             first = [v for v in first if values[v][1] / values[v][0] <= (earlier_mean + level) / 2]
@@ -131,3 +141,33 @@ class Facets(Struct):
         }
         losses[None] = sum(count for count, _ in since.values()) / self.n - sum(before.values())
         return max(losses, key=losses.__getitem__)
+
+
+def _timed(before: Sequence[Scored], since: Sequence[Scored]) -> list[Change] | None:
+    """The release that came just as the scores fell, if any did; or None unless releases keep coming.
+
+    One is then near every fall. So that it and its successors score low must be `_ODDS` times likelier than
+    a fall at any moment, times the releases to choose from.
+    """
+    old, new = (
+        [(s.facts.facets.get("release"), s.value) for s in side if s.value is not None]
+        for side in (before, since)
+    )
+    samples = old + new[: len(old)]
+    releases = list(dict.fromkeys(release for release, _ in samples if release))
+    if (
+        not new
+        or len({release for release, _ in old[_FIRST:]} - {release for release, _ in old[:_FIRST]}) < 2
+    ):
+        return None
+    high, low = ((sum(x for _, x in side) + 1) / (len(side) + 2) for side in (old, new))
+    gains = [x * math.log(low / high) + (1 - x) * math.log((1 - low) / (1 - high)) for _, x in samples]
+    own = dict.fromkeys(releases, 0.0)
+    for (release, _), gain in zip(samples, gains, strict=True):
+        if release:
+            own[release] += gain
+    by_release, by_moment = (list(accumulate(reversed(each)))[::-1] for each in (list(own.values()), gains))
+    at = max(range(1, len(releases)), key=by_release.__getitem__)
+    chance = sum(math.exp(min(50.0, fit - by_release[at])) for fit in by_moment) / len(samples)
+    is_timed = low < high and _ODDS * len(releases) * chance <= 1
+    return [Change("release", releases[at - 1], releases[at])] if is_timed else []
