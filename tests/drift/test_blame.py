@@ -60,13 +60,19 @@ def test_a_canary_that_is_plainly_another_model_is_blamed_though_it_never_answer
     [
         ({0: "v1", 2000: "v2", 2200: "v3"}, [Change("release", "v1", "v2")]),
         ({0: "v1", 1400: "v2"}, []),
+        ({0: "v1", 2200: "v2"}, []),
     ],
-    ids=["a later one keeps the fault", "it was fine for hours"],
+    ids=["a later one keeps the fault", "it was fine for hours", "it came after the fall"],
 )
 def test_the_release_that_is_named_is_the_one_with_which_the_fall_began(releases, blamed):
     values = scores((2000, 0.9), (1500, 0.7))
     rig = played(values, facets=lambda n: {"release": releases[max(at for at in releases if at <= n)]})
     assert rig.served.changes == blamed
+
+
+def test_a_slight_fall_is_held_against_the_whole_record_of_a_release():
+    rig = played(scores((4000, 0.9), (2500, 0.81)), facets=lambda n: {"release": "v1" if n < 3400 else "v2"})
+    assert rig.served.changes == []
 
 
 @pytest.mark.parametrize(

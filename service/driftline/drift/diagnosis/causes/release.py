@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from msgspec import Struct
 
@@ -44,17 +44,19 @@ class Facets(Struct):
 
     @classmethod
     def around(cls, before: Sequence[Scored], since: Sequence[Scored]) -> "Facets":
-        earlier = [scored.facts.facets for scored in before if scored.value is not None]
-        facets = cls(comparable=bool(earlier))
-        counts = Counter(pair for sample in earlier for pair in sample.items())
+        known = [scored for scored in before if scored.value is not None]
+        facets = cls(comparable=bool(known))
+        counts = Counter(pair for scored in known for pair in scored.facts.facets.items())
         for (name, value), count in counts.most_common(_MOST_VALUES):
-            facets.before.setdefault(name, {})[value] = count / len(earlier)
-        latest = [scored for scored in before if scored.value is not None][-_LATEST:]
+            facets.before.setdefault(name, {})[value] = count / len(known)
+        latest = known[-_LATEST:]
         counts = Counter(pair for scored in latest for pair in scored.facts.facets.items())
-        for scored in latest:
-            for name, value in (pair for pair in scored.facts.facets.items() if counts[pair] >= _APART):
-                tally = facets.totals_before.setdefault(name, {}).setdefault(value, [0, 0.0])
-                tally[:] = tally[0] + 1, tally[1] + (scored.value or 0.0)
+        for (name, value), count in counts.items():
+            if count >= _APART:
+                # A release gets every kind of question, so one that has the traffic has all of its record.
+                record = known if name == "release" and count >= _PROVEN else latest
+                own = [s.value or 0.0 for s in record if s.facts.facets.get(name) == value]
+                facets.totals_before.setdefault(name, {})[value] = [len(own), sum(own)]
         for scored in since:
             if scored.value is not None:
                 facets.add(scored.facts.facets, scored.value)
@@ -106,6 +108,7 @@ class Facets(Struct):
         return (
             not self.fell_too(name, self._replaced(name, value), halfway)
             and not self._was_fine(name, value, halfway)
+            and (name != "release" or not self._fell_before(name, value, halfway))
             and (name != "system_prompt" or self._was_fixed(name))
         )
 
@@ -116,6 +119,12 @@ class Facets(Struct):
         """
         count, total = self.totals_before.get(name, {}).get(value, (0, 0.0))
         return count >= _PROVEN and wilson(total / count, count)[0] > level
+
+    def _fell_before(self, name: str, value: str, level: float) -> bool:
+        """Whether its forerunners have had many samples of the fall, and are clearly under `level`."""
+        earlier = [tally for _, tally in takewhile(lambda item: item[0] != value, self.since[name].items())]
+        count = sum(n for n, _ in earlier)
+        return count >= _FIRST and wilson(sum(total for _, total in earlier) / count, count)[1] < level
 
     def came_apart(self, change: Change, earlier_mean: float) -> bool:
         """Whether it came clearly before the fall began, or after."""
