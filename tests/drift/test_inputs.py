@@ -145,6 +145,12 @@ def test_a_new_topic_does_not_excuse_a_fault_beside_it():
     assert diagnosed("documents", new=0.2, none=0.5) == "retrieval no_documents"
 
 
+def test_wrong_documents_are_named_though_a_new_topic_has_more_of_the_fall():
+    before = requests(0, 600, "documents", "english")
+    since = requests(600, 600, "documents", "english", new=0.3, wrong=0.3)
+    assert [signal.sign for signal in examining.examine(before, since, 600).signals] == ["unrelated"]
+
+
 def test_a_sign_in_which_the_fall_does_not_sit_is_no_cause():
     assert diagnosed("failing", none=0.5, loss=0.3, harmless=True) == "unexplained"
 

@@ -80,10 +80,17 @@ class _Sides:
     def is_fault(self, sign: _Candidate, grown: Difference) -> bool:
         """A new topic retrieves badly too, but only for itself."""
         fall = fmean(row.score for row in self.before) - fmean(row.score for row in self.since)
+        scores = ([(row.band, row.score) for row in side] for side in (self.before, self.since))
+        familiar = change_within(MOST_FAMILIAR, *scores)
+        if familiar.z < -2.576:  # a new topic that came with the fault may have most of the fall
+            fall = min(fall, -familiar.effect)
         return (
             fall > 0.02
             and self._fall_sits_in(sign, grown, fall)
-            and (self._is_among_familiar(sign, grown, fall) or self._were_asked_before(sign, grown))
+            and (
+                (-familiar.effect >= fall / 2 and self._is_among_familiar(sign, grown))
+                or self._were_asked_before(sign, grown)
+            )
         )
 
     def _marked(self, sign: _Candidate) -> list[list[tuple[Row, float]]]:
@@ -102,11 +109,10 @@ class _Sides:
             return share * (fmean(row.score for row, _ in old) - fmean(marked)) >= fall / 4
         return gap.z > 2.5 and share * gap.effect >= fall / 4
 
-    def _is_among_familiar(self, sign: _Candidate, grown: Difference, fall: float) -> bool:
+    def _is_among_familiar(self, sign: _Candidate, grown: Difference) -> bool:
         marks = ([(row.band, mark) for row, mark in side] for side in self._marked(sign))
-        scores = ([(row.band, row.score) for row in side] for side in (self.before, self.since))
-        there, fallen = change_within(MOST_FAMILIAR, *marks), change_within(MOST_FAMILIAR, *scores)
-        return there.z > 3.5 and there.effect >= 0.6 * grown.effect and -fallen.effect >= fall / 2
+        there = change_within(MOST_FAMILIAR, *marks)
+        return there.z > 3.5 and there.effect >= (0.5 if there.z > 5 else 0.6) * grown.effect
 
     def _were_asked_before(self, sign: _Candidate, grown: Difference) -> bool:
         """For a fault of one subject, which may lie in any band.
