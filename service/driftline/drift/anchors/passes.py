@@ -13,14 +13,14 @@ from driftline.stats.paired import Difference
 
 
 class Pass(NamedTuple):
-    """One series' scores in a finished pass. `change` is from `baseline`, which scored `size` anchors."""
+    """One series' scores in a finished pass. `change` is from `baseline`, whose scores are `stored`."""
 
     series: Series
     baseline: Run
     run: Run
+    stored: Scores
     fresh: Scores
     change: Difference
-    size: int
 
 
 class Alarm(NamedTuple):

@@ -9,7 +9,7 @@ from driftline.config import SERVED, Series
 from driftline.drift.anchors.growth import Grower
 from driftline.drift.anchors.passes import Alarm, Pass, PassWatch
 from driftline.drift.anchors.replays import Replays
-from driftline.drift.anchors.scores import compare, gaps, scores_of
+from driftline.drift.anchors.scores import answered, compare, gaps, scores_of
 from driftline.drift.anchors.screen import Screen
 from driftline.drift.anchors.sequential import Tester
 from driftline.drift.anchors.state import FEWEST_ANCHORS, Anchors, AnchorState, SequentialTest
@@ -122,16 +122,23 @@ class Pool:
             if not (run and baseline) or run.abandoned or run.answers != baseline.answers:
                 continue
             state.passed_at[model], state.pass_changes[model] = self.replays.clock(), {}
+            old, new = runs.cells(baseline), runs.cells(run)
             if model == SERVED:
                 state.pass_count += 1
-                state.pass_failed = self.replays.answered(run) < 0.5
-                state.pass_gaps = gaps(runs.cells(baseline), runs.cells(run), self.evaluators)
-            yield from self._read([one for one in series if one.model == model], baseline, run)
+                state.pass_failed, state.pass_gaps = answered(new) < 0.5, gaps(old, new, self.evaluators)
+            for one in (one for one in series if one.model == model):
+                name = one.evaluator
+                stored, fresh = scores_of(old, name), scores_of(new, name)
+                alike = run.evaluators.get(name) == baseline.evaluators.get(name)
+                if alike and (change := compare(stored, fresh)).n:
+                    state.pass_changes[model][name] = change.effect
+                    yield Pass(one, baseline, run, stored, fresh, change)
 
     def alarm(self, done: Pass, reference: Run, last_seq: int) -> Alarm | None:
         """Feed a pass to its series' detector, which holds it against the run `reference`."""
-        series, watch = done.series, self.watches.get(done.series.key)
-        stored = scores_of(self.replays.runs.cells(reference), series.evaluator)
+        series, watch, stored = done.series, self.watches.get(done.series.key), done.stored
+        if reference.number != done.baseline.number:
+            stored = scores_of(self.replays.runs.cells(reference), series.evaluator)
         if watch is None or (watch.reference, watch.finished_at) != (reference.number, reference.finished_at):
             history = history_of((str(at), x) for at, scores in stored.items() for x in scores)
             watch = self.watches[series.key] = PassWatch(
@@ -213,18 +220,6 @@ class Pool:
             for screen in self.state.screens.values():
                 screen.tested(on_its_word=on_a_screens_word)
         return self._of(anchors)[1].start(in_slice, slack, sampled, last_seq)
-
-    def _read(self, series: list[Series], baseline: Run, run: Run) -> Iterator[Pass]:
-        old, new = self.replays.runs.cells(baseline), self.replays.runs.cells(run)
-        for one in series:
-            name = one.evaluator
-            stored, fresh = scores_of(old, name), scores_of(new, name)
-            if (
-                run.evaluators.get(name) == baseline.evaluators.get(name)
-                and (change := compare(stored, fresh)).n
-            ):
-                self.state.pass_changes[one.model][name] = change.effect
-                yield Pass(one, baseline, run, fresh, change, len(stored))
 
     def _freeze(self, sampled: int, last_seq: int) -> None:
         state, replays, size = self.state, self.replays, self.replays.config.anchors.size

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from driftline.clock import DAY, HOUR, Clock
 from driftline.config import SERVED, BenchmarkConfig
+from driftline.drift.anchors.scores import answered
 from driftline.drift.anchors.state import Anchors, Baseline, Growth, Inquiry, usual_facets
 from driftline.evalsets import Cell, Item, Run, Runs, Version, Versions
 from driftline.evalsets.retries import Retries, mostly_failed
@@ -149,7 +150,8 @@ class Replays:
             elif run.evaluators != evaluators or run.model != endpoint:
                 anchors.baselines[model] = Baseline(self.judge_again("anchors", replace(run, model=endpoint)))
             elif baseline.answered is None:
-                baseline.answered, baseline.whole = self.answered(run), self.is_whole(run)
+                cells = self.runs.cells(run)
+                baseline.answered, baseline.whole = answered(cells), self.is_whole(cells)
                 if not baseline.whole:
                     log.warning(
                         "most anchors of %s lack %s's answer or its score; trying again later",
@@ -162,9 +164,5 @@ class Replays:
             ):
                 baseline.answered = None
 
-    def answered(self, run: Run) -> float:
-        cells = self.runs.cells(run)
-        return sum(cell.answer is not None for cell in cells) / max(1, len(cells))
-
-    def is_whole(self, run: Run) -> bool:
-        return not mostly_failed(self.runs.cells(run), self.config.judges)
+    def is_whole(self, cells: list[Cell]) -> bool:
+        return not mostly_failed(cells, self.config.judges)

@@ -24,6 +24,10 @@ def scores_of(cells: Iterable[Cell], evaluator: str, among: Collection[int] | No
     return scores
 
 
+def answered(cells: Sequence[Cell]) -> float:
+    return sum(cell.answer is not None for cell in cells) / max(1, len(cells))
+
+
 def changes(old: Scores, new: Scores) -> dict[int, float]:
     """The change in the mean score of each anchor that has both."""
     return {at: fmean(new[at]) - fmean(old[at]) for at in old if at in new}

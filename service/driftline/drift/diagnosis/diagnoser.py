@@ -144,7 +144,9 @@ class Diagnoser:
             self._read[subject.id] = seen
             ended = known.keys() - unfinished - set(inquiry.stored.values())
             self._failed -= ended
-            self._failed |= {n for n in ended if not (known[n].abandoned or replays.is_whole(known[n]))}
+            self._failed |= {
+                n for n in ended if not (known[n].abandoned or replays.is_whole(runs.cells(known[n])))
+            }
         failed = known.keys() & self._failed
         for n in failed - unfinished:
             if self._retries and self._retries.retry_when_due(known[n]):

@@ -21,7 +21,7 @@ def take_pass(journal: Journal, pool: Pool, done: Pass, last_seq: int) -> None:
     # What it took the whole pool to find, the first anchors can't show to be over.
     if (
         own
-        and change.n >= done.size / 2
+        and change.n >= len(done.stored) / 2
         and not (own.diagnosis.is_worse and own.model == SERVED and pool.is_grown)
     ):
         if has_recovered(own, change):
