@@ -372,7 +372,7 @@ class AnchorState(Struct):
     tested_at: Time | None = None
     test_due: bool = False
     verdicts: dict[str, Count] = {}
-    pass_gaps: dict[str, float] = {}
+    pass_gaps: dict[str, Level] = {}
 
 
 class PassWatch(Struct):

@@ -16,6 +16,8 @@ _FACETS = ("model", "system_prompt")
 _USUAL_SHARE = 0.05
 _CHANGED_SHARE = 0.8
 
+AnchorPosition = Annotated[int, Meta(ge=0, lt=2**31)]
+
 
 class Baseline(Struct):
     """One model's stored answers. Once the run has finished, `answered` is the share that it got, and
@@ -41,7 +43,7 @@ class Verdict(Struct, frozen=True):
     outcome: Outcome = "open"
     change: Difference = Difference()
     before: float = 0.0
-    worst: tuple[Annotated[int, Meta(ge=0, lt=2**31)], ...] = ()
+    worst: tuple[AnchorPosition, ...] = ()
 
 
 class SequentialTest(Struct):

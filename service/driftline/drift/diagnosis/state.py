@@ -1,11 +1,11 @@
 """What a diagnosis is asked, and what it knows so far."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from driftline.config import SERVED
-from driftline.drift.anchors.state import Inquiry, Verdict
+from driftline.drift.anchors.state import AnchorPosition, Inquiry, Verdict
 from driftline.drift.diagnosis.conclusion import Conclusion
 from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.facts import Finding, Look, Move, Stage, Tests
@@ -28,7 +28,7 @@ class Worse(Struct, frozen=True):
     model: str
     old: int
     new: int
-    positions: list[Annotated[int, Meta(ge=0, lt=2**31)]]
+    positions: list[AnchorPosition]
 
 
 class Diagnosis(Struct):
