@@ -20,7 +20,7 @@ from driftline.drift.detection.silent import Tally, tallied
 from driftline.drift.detection.usage import READINGS, UsageSeries, usage_series
 from driftline.drift.detection.watch import End, Report
 from driftline.drift.diagnosis.diagnoser import Diagnoser, Health
-from driftline.drift.diagnosis.edits import Diffs
+from driftline.drift.display import Display, Shown
 from driftline.drift.documents import ANCHORS, INCIDENTS, PASS_WATCHES, SERIES, TALLIES, Kind, Numbers
 from driftline.drift.feedback import FeedbackSeries
 from driftline.drift.incidents.canaries import take_canaries
@@ -29,14 +29,9 @@ from driftline.drift.incidents.incident import Incident
 from driftline.drift.incidents.journal import Journal, is_harmless, new_normal
 from driftline.drift.incidents.rebuilding import resume
 from driftline.drift.incidents.verdicts import step_anchors
-from driftline.drift.open_examples import OpenExamples
-from driftline.drift.sharpness import sharpness_of
-from driftline.drift.topics import TopicViews
-from driftline.drift.views import BenchmarkView, SilentView, anchors_view, incident_views, score_view
 from driftline.evalsets import Runs, Versions
 from driftline.feedback.book import Counts
 from driftline.scoring.ledger import Position, signal_key
-from driftline.stats.intervals import weighted_estimate
 from driftline.store import Store
 from driftline.store.series import Page, next_page
 from driftline.store.topics import KnownQuestions, prompts_of
@@ -86,9 +81,8 @@ class Benchmark:
         trusted = (i for i in incidents if i.closed_by or self._trusts(INCIDENTS, i.id))
         self.journal = Journal(trusted, self._numbers.next, self._clock)
         self.journal.read = partial(prompts_of, self._store)
-        self._diffs, self._topics = Diffs(self.journal.read), TopicViews(self._store)
         self._questions = KnownQuestions(self._store)
-        self.view = BenchmarkView(0, "off", [], [])
+        self.display = Display(name, self.journal, self._store, self._means.versions, self._means.runs)
         self.behind: list[int] = []
         self._series: dict[str, WatchedSeries] = {}
         self._waits = ControlWaits()
@@ -99,8 +93,6 @@ class Benchmark:
         self._plan: Plan | None = None
         self._mode: Mode | None = None
         self._seen: object = None
-        self._shown: object = None
-        self.examples = OpenExamples(self._means.versions, self._means.runs)
         self._changed, self._unsaved_samples, self._saved_outline = False, 0, self._outline()
         self._save_at = self._sweep_at = 0.0
 
@@ -133,7 +125,10 @@ class Benchmark:
             self._diagnose(sampled, last_seq, ending and not more)
         for part in regroup(self.journal, self._series):
             self.accept(part)
-        self._show(position, news or voted)
+        config, live = means.config.benchmark(self.name), self._mode != "scanning"
+        watched = self._series.values(), self._tallies.values(), self.feedback
+        self._changed = True
+        self.display.show(Shown(config, *watched, self._anchors, self._pool, live), position, news or voted)
         self._seen = None if more else seen
         return more
 
@@ -173,15 +168,14 @@ class Benchmark:
 
     def expired(self) -> None:
         self._questions.clear()
-        if self._diffs.clear() | self._topics.clear():
+        if self.display.drop_quotes():
             self._seen = None
 
     def forgotten(self) -> None:
         self._seen = None
-        self.examples.clear()
         self._questions.clear()
-        self._topics.clear()
-        self._diffs.clear()
+        self.display.examples.clear()
+        self.display.drop_quotes()
         if self._pool:
             self._pool.count_forgotten()
 
@@ -393,43 +387,6 @@ class Benchmark:
             if incident.measurement and is_harmless(incident):
                 series = self._series[incident.measurement.series]
                 self._take(series, series.end(incident.slice, "harmless"))
-
-    def _show(self, position: Position, news: bool) -> None:
-        """A benchmark that waits is stepped often, so only what has changed is worked out again."""
-        self._changed, view = True, self.view
-        scores = [one for one in self._series.values() if one.measure == "score"]
-        config = self._means.config.benchmark(self.name)
-        status, anchors = anchors_view(self._anchors, self._means.runs, config.anchors.most)
-        pool = self._pool if anchors and not anchors.problem else None
-        usable = {name: pool.size_for(name) for name in pool.evaluators} if pool else {}
-        basis = self.journal.revision, usable, [len(one.state.gate.held) for one in scores]
-        if news or basis != self._shown:
-            self._shown = basis
-            times = [one.newest_at for one in scores if one.newest_at is not None]
-            view = BenchmarkView(
-                position.totals.sampled.get(self.name, 0),
-                view.anchors,
-                [
-                    score_view(
-                        one,
-                        sum(queue.size for queue in position.holding_up(one.series)),
-                        sharpness_of(one, config, usable.get(one.series.evaluator, 0)),
-                    )
-                    for one in scores
-                ]
-                + (self.feedback.views() if self.feedback else []),
-                incident_views(
-                    self.journal.all.values(), self.examples.brief, self._diffs.of, self._topics.of
-                ),
-                [
-                    SilentView(
-                        group[0].model, tally.assessed, tally.failures, weighted_estimate(tally.window)
-                    )
-                    for tally, group in self._tallies.values()
-                ],
-                newest_at=None if self._mode == "scanning" else max(times, default=None),
-            )
-        self.view = msgspec.structs.replace(view, anchors=status, anchor_set=anchors)
 
     def _anchored(self) -> list[Incident]:
         return [incident for incident in self.journal.open.values() if incident.anchored]

@@ -75,7 +75,7 @@ class Monitor:
                 for name in self._benchmarks:
                     more |= self._step(name, replace(position, queues=queues[name]), ending)
             finally:
-                self.views = {name: self._benchmarks[name].view for name in sorted(position.plans)}
+                self.views = {name: self._benchmarks[name].display.view for name in sorted(position.plans)}
             self._read_up_to = position.totals.last_seq
             if not more:
                 self.seen = position.revision, runs
@@ -108,8 +108,8 @@ class Monitor:
         """With more of the anchors that got worse than the status has, and their whole text."""
         # An open one is what a page links to. It must not wait for a step, which may hold a diagnosis.
         for benchmark in list(self._benchmarks.values()):
-            shown = next((view for view in benchmark.view.incidents if view.id == name), None)
-            if shown and (whole := benchmark.examples.whole(name)) is not None:
+            shown = next((view for view in benchmark.display.view.incidents if view.id == name), None)
+            if shown and (whole := benchmark.display.examples.whole(name)) is not None:
                 return msgspec.structs.replace(shown, worse=whole)
         with self._lock:
             incident, means = self._find(name), self._means
@@ -148,8 +148,8 @@ class Monitor:
         with self._lock:
             for name, benchmark in self._benchmarks.items():
                 if not self._attempt(name, Benchmark.forgotten):
-                    shown = [i.without_text() for i in benchmark.view.incidents]
-                    benchmark.view = msgspec.structs.replace(benchmark.view, incidents=shown)
+                    shown = [i.without_text() for i in benchmark.display.view.incidents]
+                    benchmark.display.view = msgspec.structs.replace(benchmark.display.view, incidents=shown)
             self.step()
 
     def save(self, *, unless_recent: bool = False) -> int:
@@ -203,7 +203,7 @@ class Monitor:
             return
         log.error("nothing is detected in %s; trying again in %.0f s", name, RETRY_AFTER_S)
         self._broken[name], benchmark = time.monotonic() + RETRY_AFTER_S, self._benchmarks[name]
-        benchmark.view = msgspec.structs.replace(benchmark.view, failing=True)
+        benchmark.display.view = msgspec.structs.replace(benchmark.display.view, failing=True)
 
     def _parts(self, incident: Incident) -> list[Incident]:
         falls = by_fall(self._benchmarks[incident.benchmark].journal.all.values())
