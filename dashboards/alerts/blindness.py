@@ -306,6 +306,24 @@ RULES = [
         """,
     ),
     alert(
+        "DetectorStarved",
+        f"max by ({SITE}, benchmark) (driftline_detector_starved) == 1",
+        after="1h",
+        summary="Nearly all of {{ $labels.benchmark }}'s samples repeat a prompt or a conversation",
+        action="No fall would be found. Look at its newest samples for what they share.",
+        when="for an hour, under ten scores an hour have fed a detector: a twentieth of them at most, and a "
+        "tenth of the usual share or a hundredth of all",
+        runbook="""
+        A detector takes a prompt once an hour, and a conversation once a day. "Scores that fed no detector"
+        on the Benchmark dashboard gives the reason.
+
+        - `conversation`: the id is a constant, or a user's or a process's. Send each conversation's own, or
+          none.
+        - `repeat`: a template isn't filled in, which users see too, or the recorded prompt lacks what
+          varies. If it is a health probe, leave it out with `match`.
+        """,
+    ),
+    alert(
         "DiskFilling",
         f"{_FREE} < 0.15 or {_FREE} and {_NO_ROOM_TO_COMPACT}",
         after="30m",

@@ -251,6 +251,12 @@ BOARD = Board(
                     )
                 },
             ).no_value("None"),
+            graph(
+                "Starved detectors",
+                "1 while nearly all scores repeat a prompt or a conversation, so no fall would be found.",
+                "short",
+                {_SERIES: _series("driftline_detector_starved")},
+            ),
         ],
     },
     single=True,

@@ -316,6 +316,17 @@ groups:
           description: Failures can hide among unscored samples. The Benchmark dashboard gives the reasons.
           runbook_url: docs/runbooks.md#driftlinelowcoverage
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=LowCoverage
+      - alert: DriftlineDetectorStarved
+        expr: |-
+          max by (cluster, namespace, job, benchmark) (driftline_detector_starved{job!=""}) == 1
+        for: 1h
+        labels:
+          severity: ticket
+        annotations:
+          summary: Nearly all of {{ $labels.benchmark }}'s samples repeat a prompt or a conversation
+          description: No fall would be found. Look at its newest samples for what they share.
+          runbook_url: docs/runbooks.md#driftlinedetectorstarved
+          dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=DetectorStarved
       - alert: DriftlineDiskFilling
         expr: |-
           min by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} / driftline_disk_size_bytes{job!=""}) < 0.15 or min by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} / driftline_disk_size_bytes{job!=""}) and count by (cluster, namespace, job) (driftline_disk_free_bytes{job!=""} < driftline_store_bytes{job!=""})

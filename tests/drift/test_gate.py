@@ -1,3 +1,5 @@
+import pytest
+
 from driftline.drift.detection.gate import Gate
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts
@@ -40,3 +42,20 @@ def test_a_late_sample_feeds_nothing():
     gate = Gate()
     fed(gate, *((str(n), {"time": 100_000 + n}) for n in range(10)))
     assert fed(gate, ("late", {"time": 80_000}), ("in time", {"time": 90_000})) == ["in time"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "starved"),
+    [
+        (lambda n: {"time": 30 * n, "conversation": "c"}, True),
+        (lambda n: {"time": 30 * n, "prompt": "p"}, True),
+        (lambda n: {"time": 30 * n, "prompt": str(n if n < 1500 else n % 3)}, True),
+        (lambda n: {"time": 30 * n, "conversation": str(n // 60)}, False),
+        (lambda n: {"time": 30 * n, "prompt": str(n % 5)}, False),
+        (lambda n: {"time": n, "prompt": str(min(n, 1000))}, False),
+    ],
+    ids=["one conversation", "one prompt", "three of late", "long conversations", "five always", "a burst"],
+)
+def test_it_is_starved_when_far_fewer_are_fed_than_is_usual(facts, starved):
+    fed(gate := Gate(), *((str(n), facts(n)) for n in range(2000)))
+    assert gate.is_starved(2000) == starved

@@ -1,4 +1,4 @@
-"""Traces that only look like repeats must still reach the detectors."""
+"""Traces that only look like repeats reach the detectors, and real ones don't blind them in silence."""
 
 import random
 
@@ -32,15 +32,32 @@ def scanned(folder, question, levels):
         for n, level in enumerate(levels)
     )
     (folder / "traces").write_bytes(json_lines(rows))
-    return driftline.scan(folder / "traces", parse_config(CONFIG)).benchmarks["a"]
+    return driftline.scan(folder / "traces", parse_config(CONFIG))
 
 
 @pytest.mark.parametrize("kind", SEEMING)
 def test_a_fall_is_found_where_the_questions_text_is_always_the_same(kind, tmp_path):
-    view = scanned(tmp_path, SEEMING[kind], [0.9] * 400 + [0.3] * 150)
+    view = scanned(tmp_path, SEEMING[kind], [0.9] * 400 + [0.3] * 150).benchmarks["a"]
     assert (view.scores[0].skipped, len(view.incidents)) == ({}, 1)
 
 
 def test_a_question_that_is_asked_again_with_the_same_documents_is_a_repeat(tmp_path):
-    view = scanned(tmp_path, lambda n: SEEMING["documents"](0), [0.9] * 50)
+    view = scanned(tmp_path, lambda n: SEEMING["documents"](0), [0.9] * 50).benchmarks["a"]
     assert view.scores[0].skipped == {"repeat": 49}
+
+
+@pytest.mark.parametrize(
+    ("fault", "until", "blind"),
+    [
+        ({"conversation": "default"}, 600, True),
+        ({"input": "{question}"}, 600, True),
+        ({"input": "?"}, 580, False),
+    ],
+)
+def test_a_benchmark_is_blind_while_its_traces_are_all_one(fault, until, blind, tmp_path):
+    status = scanned(
+        tmp_path,
+        lambda n: {"input": f"Q{n}"} | fault if 300 <= n < until else {"input": f"Q{n}"},
+        [0.9] * 600,
+    )
+    assert (status.conditions["a"].state == "blind") == status.benchmarks["a"].scores[0].starved == blind

@@ -54,6 +54,13 @@ class Concern(Struct, frozen=True, omit_defaults=True):
     benchmark: str | None = None
 
 
+_STARVED = Concern(
+    "nearly all of the newest samples repeat a prompt or a conversation, so no fall would be found",
+    "Look for a fixed conversation id, a template that isn't filled in, or a probe for `match` to leave out.",
+    "blind",
+)
+
+
 class Condition(Struct, frozen=True):
     """`series` are in the order of the benchmark's scores. A scorer doesn't see all `traffic`."""
 
@@ -84,6 +91,7 @@ def condition_of(
     concerns += [c for c in outside if c.state and c.model in (None, *used) and c.benchmark in (None, name)]
     concerns += [Concern(problem, "", "blind") for problem in view.problems(name)]
     concerns += _gaps(view)
+    concerns += [_STARVED] if any(score.starved for score in view.scores) else []
     concerns += _silence(view, per_hour, now)
     concerns += _feedback_stopped(view, now)
     down = {concern.model for concern in concerns if concern.model}
@@ -98,7 +106,7 @@ def condition_of(
 
 def _series_state(score: ScoreView, view: BenchmarkView, cut_off: bool, stale: bool, unsure: bool) -> State:
     states = _alarms(view, score)
-    if cut_off or _has_gap(score):
+    if cut_off or score.starved or _has_gap(score):
         states.append("blind")
     if stale:
         states.append("stale")

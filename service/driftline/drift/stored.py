@@ -192,6 +192,7 @@ class Gate(Struct):
     spoken_for: dict[str, float]
     prompts: dict[str, float]
     skipped: dict[str, Count]
+    fed: list[tuple[Count, float]] = []
 
 
 class PairTest(Struct):

@@ -79,7 +79,8 @@ class CanaryView(Struct, frozen=True):
 
 class ScoreView(Struct, frozen=True):
     """`history` is how many scores the detector has to compare with; `skipped` fed no detector.
-    `all_traffic` is how many of the served model's scores have been counted, sampled or not.
+    `all_traffic` is how many of the served model's scores have been counted, sampled or not. It is `starved`
+    while nearly all of its scores are skipped.
 
     A series whose `source` is feedback has no `coverage`. It has the share of the traces that have feedback,
     and its `trend` as `points`.
@@ -107,6 +108,7 @@ class ScoreView(Struct, frozen=True):
     points: list[Point] = []
     last_feedback_at: float | None = None
     all_traffic: int = 0
+    starved: bool = False
 
 
 class IncidentView(Struct, frozen=True):
@@ -280,6 +282,7 @@ def score_view(series: WatchedSeries, waiting: int, sharpness: Sharpness | None 
         canaries=[_canary_view(each) for each in state.canaries.comparisons if each.is_shown],
         sharpness=sharpness,
         all_traffic=watch.all_traffic.counted if watch.all_traffic else 0,
+        starved=state.gate.is_starved(state.scored),
     )
 
 

@@ -155,6 +155,9 @@ DETECTION_FAILING = gauge(
 )
 WARM_UP = gauge("driftline_warmup_ratio", "How much of its warm-up the detector has had: 1 is all.", *_SERIES)
 SKIPPED = counter("driftline_detector_skipped_total", "Scores that fed no detector.", *_SERIES, "reason")
+STARVED = gauge(
+    "driftline_detector_starved", "1 while nearly all scores repeat a prompt or a conversation.", *_SERIES
+)
 DRIFT = gauge(
     "driftline_drift", "1 while an incident with that cause is open.", "benchmark", "evaluator", "cause"
 )

@@ -16,7 +16,8 @@ LONGEST_CONVERSATION_S = HOUR
 REPEAT_S = HOUR
 UNTIMED_GAP_S = REPEAT_S / 120  # without times, 120 samples count as an hour
 
-_RECENT = 100
+_RECENT, _LATEST_FED = 100, 10
+_STARVED_FROM, _ALWAYS_STARVED_FROM = 20, 100  # scores that are skipped for each that is fed
 _FORGET_EVERY = 16
 _MOST_HELD = 1000
 _MOST_REMEMBERED = 5000
@@ -53,7 +54,8 @@ class Conversation(Struct, array_like=True):
 class Gate(Struct):
     """`moment` is the newest sample's time, or a count in its place. `held` is by last activity.
 
-    None of `times` is after `ceiling`, which spares most samples the median.
+    None of `times` is after `ceiling`, which spares most samples the median. `fed` has, for the latest
+    items, how many scores had been skipped by then, and the moment.
     """
 
     moment: float = 0.0
@@ -63,6 +65,15 @@ class Gate(Struct):
     prompts: dict[str, float] = {}
     skipped: dict[str, int] = {}
     ceiling: float = math.inf
+    fed: list[tuple[int, float]] = []
+
+    def is_starved(self, scored: int) -> bool:
+        """Whether scores come and hardly any is fed: under ten an hour, and a tenth of the usual share."""
+        if not self.fed:
+            return False
+        (earlier, moment), skipped = self.fed[0], sum(self.skipped.values())
+        bar = min(_ALWAYS_STARVED_FROM, max(_STARVED_FROM, 10 * scored / max(1, scored - skipped)))
+        return skipped - earlier >= _LATEST_FED * bar and self.moment - moment > HOUR
 
     def offer(self, scored: Scored, x: float, control: str = "") -> list[Item]:
         """The items that are ready now that this score has come."""
@@ -125,6 +136,8 @@ class Gate(Struct):
             if prompt in self.prompts and abs(moment - self.prompts[prompt]) <= REPEAT_S:
                 return self._skip("repeat")
             self._remember(self.prompts, prompt, moment, REPEAT_S)
+        self.fed.append((sum(self.skipped.values()), self.moment))
+        del self.fed[:-_LATEST_FED]
         return [item]
 
     def _skip(self, reason: str) -> list[Item]:
