@@ -7,7 +7,7 @@ import pytest
 
 from driftline.config import SERVED
 from driftline.drift.detection.canaries import Canaries
-from driftline.drift.diagnosis.causes.release import Change
+from driftline.drift.diagnosis.causes.release import Change, Facets
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts
 from tests.drift.test_lasting import by_topic, played, scores
@@ -82,15 +82,8 @@ def test_a_slight_fall_is_held_against_the_whole_record_of_a_release():
         (400, 2000, 0.5, [Change("release", "r4", "r5")]),
         (100, 2040, 0.3, []),
         (400, 2080, 0.5, []),
-        (100, 2000, 0.7, []),
     ],
-    ids=[
-        "with one of many",
-        "with one of several",
-        "between two of many",
-        "of several",
-        "too slight to place",
-    ],
+    ids=["with one of many", "with one of several", "between two of many", "of several"],
 )
 def test_where_releases_keep_coming_only_one_that_came_with_the_fall_is_named(every, falls_at, level, blamed):
     rig = Rig()
@@ -98,6 +91,19 @@ def test_where_releases_keep_coming_only_one_that_came_with_the_fall_is_named(ev
         values = scores((falls_at, 0.9), (since, level))
         played(values, rig=rig, facets=lambda n: {"release": f"r{n // every}"})
         assert rig.served.changes == blamed
+
+
+def test_a_release_that_fits_the_fall_only_roughly_is_named_once_that_has_lasted():
+    before = [Scored(n, float(n % 10 > 0), "", labelled(n), 0) for n in range(1000)]
+    since = [
+        Scored(n, float(n % 10 not in (0, 3, 6) or n < 1005), "", labelled(n), 0) for n in range(1000, 1150)
+    ]
+    facets = Facets.around(before, since)
+    assert (facets.changes(0.9, lasted=False), facets.changes(0.9)) == ([], [Change("release", "r4", "r5")])
+
+
+def labelled(n):
+    return SampleFacts("", facets={"release": f"r{n // 200}"})
 
 
 def test_a_route_that_gets_all_the_traffic_is_not_cleared_by_its_own_easy_share():
@@ -130,6 +136,14 @@ def test_what_a_rollback_leaves_is_not_the_fault_of_either_release(during, after
     values = scores((2000, 0.87), (600, during), (1500, after))
     rig = played(values, facets=lambda n: {"release": "v2" if 2000 <= n < 2600 else "v1"})
     assert [(i.causes, i.closed_by) for i in rig.journal.all.values()] == incidents
+
+
+def test_a_release_whose_rollback_did_not_help_is_not_blamed_when_the_fault_eases_later():
+    values = scores((2000, 0.9), (1200, 0.6), (2000, 0.76))
+    rig = played(values, facets=lambda n: {"release": "v2" if 2000 <= n < 2400 else "v1"})
+    assert [(i.severity, i.causes, i.closed_by) for i in rig.journal.all.values()] == [
+        ("page", ["unverified"], None)
+    ]
 
 
 def test_a_fall_that_is_mostly_the_mix_does_not_recover_while_it_lasts():

@@ -107,8 +107,8 @@ class Comparison(Struct):
             return test.n * min(0.0, test.effect) ** 2
 
         whole, turns, self.turns = self.test, self.turns, []
-        best = max(turns, key=lambda turn: fit(whole.since(turn.test)))
-        if fit(lately := whole.since(best.test)) - fit(whole) > _CLEARLY * whole.squares / whole.n:
+        best = max(turns, key=lambda turn: fit(whole.since(turn.test)), default=None)
+        if best and fit(lately := whole.since(best.test)) - fit(whole) > _CLEARLY * whole.squares / whole.n:
             self.began, self.test = best.mark, lately
 
     def _partner(self, new: Case) -> float | None:

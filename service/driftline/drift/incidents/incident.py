@@ -22,7 +22,7 @@ from driftline.stats.recovery import CONFIRM_AFTER, Moments, confirms
 SEVERITIES: tuple[Severity, ...] = ("none", "ticket", "page")
 
 PAGE_WITH_RELEASE = 0.05
-SECOND_FALL_LASTS = 1440  # samples
+SECOND_FALL_LASTS, _ROLLBACK_HELPS_WITHIN = 1440, 400  # samples
 _NO_FAULT = {"traffic", "judge", "control"}
 _OF_THE_APPLICATION = {"release", "retrieval", "tool"}
 
@@ -149,6 +149,7 @@ class Incident(Struct):
         gain = max(PAGE_WITH_RELEASE, 3 * math.hypot(under.error, undone.error))
         return (
             min(under.n, undone.n // 2) >= CONFIRM_AFTER
+            and undone.n <= _ROLLBACK_HELPS_WITHIN
             and confirms(undone)
             and under.mean - undone.mean >= gain
         )
@@ -185,7 +186,7 @@ class Incident(Struct):
         """Work out the causes and the severity from what is known now."""
         if (measurement := self.measurement) and self.model == SERVED:
             facets, usual = measurement.facets, mean(measurement.reference)
-            fresh = with_edit(facets.changes(usual), self.prompts)
+            fresh = with_edit(facets.changes(usual, lasted=self.lasted != "none"), self.prompts)
             if self.diagnosis.inputs and self.diagnosis.inputs.clears_the_application:
                 # One that came together with the new questions may have made them.
                 fresh = [change for change in fresh if not facets.came_apart(change, usual)]

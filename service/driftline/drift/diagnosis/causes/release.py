@@ -14,7 +14,7 @@ from driftline.store.samples import Scored
 SHARE_GAIN = 0.20
 _MOST_VALUES, _USUAL, _SETTLED = 200, 0.15, 0.5
 _FEWEST, _APART, _FIRST, _PROVEN, _LATEST = 20, 30, 100, 120, 150  # samples
-_ODDS = 20
+_LIKELY, _SURE = 3, 20  # odds
 
 CAUSE = Cause("release", 20, "")
 """It holds while an incident has `changes`, which say it in their own words. Each score updates them."""
@@ -30,8 +30,8 @@ class Facets(Struct):
     """For each field and value: its share before the change point, and its [count, total score] since.
 
     `first` has the values that took over from a settled one as the fall began, and `totals_before` the
-    [count, total score] of those that were common just before it. Where releases come often, only those that
-    are `timed` can be at fault.
+    [count, total score] of those that were common just before it. Where releases come often, only one that
+    is `timed` can be at fault. While that is `doubtful`, it is named only for a fall that has lasted.
     """
 
     before: dict[str, dict[str, float]] = {}
@@ -41,6 +41,7 @@ class Facets(Struct):
     totals_before: dict[str, dict[str, list[float]]] = {}
     first: dict[str, list[str]] = {}
     timed: list[Change] | None = None
+    doubtful: bool = False
 
     @classmethod
     def around(cls, before: Sequence[Scored], since: Sequence[Scored]) -> "Facets":
@@ -60,8 +61,9 @@ class Facets(Struct):
         for scored in since:
             if scored.value is not None:
                 facets.add(scored.facts.facets, scored.value)
-        if max(facets.before.get("release", {}).values(), default=1.0) < _SETTLED:
-            facets.timed = _timed(before, since)
+        if _keep_coming(known, facets.before.get("release", {})):
+            change, odds = _nearest_release(known, [s for s in since if s.value is not None][: len(known)])
+            facets.timed, facets.doubtful = [change] * (odds >= _LIKELY), odds < _SURE
         return facets
 
     def add(self, sample: Mapping[str, str], score: float) -> None:
@@ -79,7 +81,7 @@ class Facets(Struct):
             settled = (name for name, shares in self.before.items() if max(shares.values()) >= _SETTLED)
             self.first = {name: gained for name in settled if (gained := self._gained(name))}
 
-    def changes(self, earlier_mean: float) -> list[Change]:
+    def changes(self, earlier_mean: float, *, lasted: bool = True) -> list[Change]:
         """The values that gained much of the traffic, and score below the earlier mean.
 
         A release that follows the one with which the fall began keeps its fault, and doesn't take the blame.
@@ -87,7 +89,7 @@ class Facets(Struct):
         found = []
         for name, values in self.since.items() if self.comparable else ():
             if name == "release" and self.timed is not None:
-                found += self.timed
+                found += self.timed if lasted or not self.doubtful else []
                 continue
             level = sum(total for _, total in values.values()) / sum(count for count, _ in values.values())
             first = [v for v in self.first.get(name, ()) if self._is_at_fault(name, v, earlier_mean)]
@@ -152,31 +154,48 @@ class Facets(Struct):
         return max(losses, key=losses.__getitem__)
 
 
-def _timed(before: Sequence[Scored], since: Sequence[Scored]) -> list[Change] | None:
-    """The release that came just as the scores fell, if any did; or None unless releases keep coming.
+def _releases(scores: Sequence[Scored]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (scored.facts.facets.get("release") for scored in scores))))
 
-    One is then near every fall. So that it and its successors score low must be `_ODDS` times likelier than
-    a fall at any moment, times the releases to choose from.
-    """
-    old, new = (
-        [(s.facts.facets.get("release"), s.value) for s in side if s.value is not None]
-        for side in (before, since)
+
+def _keep_coming(before: Sequence[Scored], shares: Mapping[str, float]) -> bool:
+    return (
+        max(shares.values(), default=1.0) < _SETTLED
+        and len(_releases(before)) - len(_releases(before[:_FIRST])) >= 2
     )
-    samples = old + new[: len(old)]
-    releases = list(dict.fromkeys(release for release, _ in samples if release))
-    if (
-        not new
-        or len({release for release, _ in old[_FIRST:]} - {release for release, _ in old[:_FIRST]}) < 2
-    ):
-        return None
-    high, low = ((sum(x for _, x in side) + 1) / (len(side) + 2) for side in (old, new))
-    gains = [x * math.log(low / high) + (1 - x) * math.log((1 - low) / (1 - high)) for _, x in samples]
-    own = dict.fromkeys(releases, 0.0)
-    for (release, _), gain in zip(samples, gains, strict=True):
-        if release:
-            own[release] += gain
-    by_release, by_moment = (list(accumulate(reversed(each)))[::-1] for each in (list(own.values()), gains))
+
+
+def _nearest_release(before: Sequence[Scored], since: Sequence[Scored]) -> tuple[Change, float]:
+    """The release whose arrival fits the fall best, and the odds against a fall at any moment.
+
+    Some release is near every fall, so the odds are divided by the number to choose from. Each split is
+    weighed over all levels: the one that was measured comes from the worst samples.
+    """
+    samples = [*before, *since]
+    scores, releases = [scored.value or 0.0 for scored in samples], _releases(samples)
+    size, whole = len(scores), sum(scores)
+
+    def fit(n: int, total: float) -> float:
+        """That the last `n` scores, which add up to `total`, have a lower level of their own."""
+        if not (0 < n < size and total / n < whole / size):
+            return -math.inf
+        return _evidence(n, total) + _evidence(size - n, whole - total)
+
+    own = {release: [0, 0.0] for release in releases}
+    for scored, x in zip(samples, scores, strict=True):
+        if tally := own.get(scored.facts.facets.get("release", "")):
+            tally[:] = tally[0] + 1, tally[1] + x
+    counts, totals = (list(accumulate(column)) for column in zip(*reversed(own.values()), strict=True))
+    by_release = [fit(int(n), total) for n, total in zip(counts, totals, strict=True)][::-1]
     at = max(range(1, len(releases)), key=by_release.__getitem__)
-    chance = sum(math.exp(min(50.0, fit - by_release[at])) for fit in by_moment) / len(samples)
-    is_timed = low < high and _ODDS * len(releases) * chance <= 1
-    return [Change("release", releases[at - 1], releases[at])] if is_timed else []
+    by_moment = [fit(n, total) for n, total in enumerate(accumulate(reversed(scores)), 1)]
+    odds = 0.0
+    if math.isfinite(best := by_release[at]):
+        chance = sum(math.exp(min(50.0, each - best)) for each in by_moment) / size
+        odds = 1 / max(1e-9, (len(releases) - 1) * chance)
+    return Change("release", releases[at - 1], releases[at]), odds
+
+
+def _evidence(n: int, total: float) -> float:
+    """The log of the chance of these scores, with every level as likely as another."""
+    return math.lgamma(total + 1) + math.lgamma(n - total + 1) - math.lgamma(n + 2)
