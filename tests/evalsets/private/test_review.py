@@ -198,3 +198,13 @@ def test_a_question_that_many_complain_of_is_offered_once():
         service.post({"feedback_for": f"t{n}", "value": False} for n in range(4))
         service.until(lambda status: status["benchmarks"] and score(status, "b", "liked")["scored"] == 4)
         assert len(Reviewer(service).queue()) == 1
+
+
+def test_a_question_that_many_complain_of_hides_no_older_complaint():
+    with running(config("evaluators: {liked: {type: feedback}}")) as service:
+        service.post(questions(600))
+        (reviewer := Reviewer(service)).queue()
+        service.post(questions(1, 1000, input="Why twice?") + questions(320, 1001, input="My refund?"))
+        service.post({"feedback_for": f"t{n}", "value": False} for n in range(1000, 1321))
+        service.until(lambda status: score(status, "b", "liked")["scored"] == 321)
+        assert sum(item["source"] == "complaint" for item in reviewer.get("review")["items"]) == 2

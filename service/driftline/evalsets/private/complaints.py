@@ -6,7 +6,7 @@ from driftline.evalsets.private.likeness import wording
 from driftline.evalsets.private.parts import Parts
 from driftline.store.feedback import values_of_samples
 from driftline.store.picks import with_text
-from driftline.store.samples import each_trace
+from driftline.store.samples import each_trace, facts_of
 
 MOST_WAITING = 30
 """Of those that are picked for a complaint alone, so that the queue keeps its other kinds."""
@@ -34,7 +34,8 @@ def pick_complaints(parts: Parts, benchmark: str) -> int:
     known = {asked for *_, state, asked in earlier if state != "lapsed"}
     first = max((place + 1 for _, place, *_ in earlier), default=0)
     picked: list[Candidate] = []
-    for seq, trace in each_trace(store, sorted(fresh, reverse=True)[: 10 * room]):
+    newest = {facts.prompt or seq: seq for seq, facts in sorted(facts_of(store, list(fresh)).items())}
+    for seq, trace in each_trace(store, sorted(newest.values(), reverse=True)[: 10 * room]):
         asked = parts.hasher("wording", wording(trace.messages))
         if trace.replayable and asked not in known and len(picked) < room:
             known.add(asked)
