@@ -225,6 +225,13 @@ def is_replay(case: Case, answer: Answer) -> bool:
     return case.request and not answer.steps
 
 
+def is_blank(field: object) -> bool:
+    """Whether a field for an error reads as if there was none."""
+    if isinstance(field, str):
+        return field.lower() in ("", "none", "null", "undefined", "false")
+    return not (any(field.values()) if isinstance(field, dict) else field)
+
+
 def is_textless(case: Case, answer: Answer) -> bool:
     """Whether the emitter named the tools that were called, and left out the prompt and the arguments."""
     named_only = bool(answer.tool_calls) and all(call.arguments is None for call in answer.tool_calls)

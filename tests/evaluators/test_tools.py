@@ -103,6 +103,7 @@ CROSSED = [
         (step('{"status": "failed", "reason": "no funds"}'), DONE, 0),
         (step('{"status": "FAILURE"}'), DONE, 0),
         (step('{"paid": true, "error": {"code": 0, "message": ""}}'), DONE, 1),
+        (step('{"error": {"Timeout": null}}'), DONE, 0),
         (step('{"build": 812, "status": "failed"}'), DONE, 1),
         (step('{"paid": true, "error": "None", "is_error": "false"}'), DONE, 1),
         (step('{"result": "Error: no funds"}'), DONE, 0),

@@ -58,8 +58,9 @@ def test_a_column_of_errors_may_say_that_there_was_none(read, cell):
 
 
 @pytest.mark.parametrize("error", ["None", "null", "false", "undefined", {"code": 0, "message": None}])
-def test_an_error_that_was_printed_from_nothing_is_none(read, error):
-    assert read(json_lines([{"input": "Hi", "output": "Hello", "error": error}]))[0].error is None
+def test_an_error_that_was_printed_from_nothing_is_none_beside_an_answer(read, error):
+    calls = read(json_lines({"input": "Hi", "output": output, "error": error} for output in ("Hello", None)))
+    assert [call.error is None for call in calls] == [True, False]
 
 
 @pytest.mark.parametrize("header", ["prompt,reference", "feedback_for,reference"])

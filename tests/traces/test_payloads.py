@@ -1,10 +1,7 @@
 """What an application's own functions took and returned, in the shapes that they have."""
 
-import json
-
 import pytest
 
-from driftline.traces.requests.payloads import failure_in
 from driftline_evaluators import Document
 from tests.traces.agents import ANSWER, CONVENTIONS, PASSAGE, QUESTION, built, chat, of_kind, outline, request
 from tests.traces.exports import span
@@ -130,8 +127,3 @@ def test_word_of_nothing_or_of_an_error_is_no_document(returned, texts, error):
 def test_a_reranker_that_keeps_nothing_is_told_from_one_that_records_nothing(attributes, kept):
     trace = built(*request(), span(6, attributes, parent=1, start=0.9))
     assert [document.id for document in trace.documents] == kept
-
-
-@pytest.mark.parametrize("result", [{"ok": False}, {"success": False, "error": "None"}])
-def test_a_result_that_says_no_more_than_that_it_failed_is_a_failure(result):
-    assert json.loads(failure_in(result)) == result

@@ -18,6 +18,7 @@ from driftline_evaluators.core import (
     Score,
     Step,
     ToolCall,
+    is_blank,
     is_replay,
     parse,
     without_content,
@@ -54,7 +55,7 @@ _OF_A_FAILURE = {"status", "message", "msg", "reason", "detail", "code", "error_
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
 
-@register("tool_chain", version=3, replays="of_calls")
+@register("tool_chain", version=4, replays="of_calls")
 class ToolChain:
     """Passes when the calls since the user's last message hold no loop and no ignored error.
 
@@ -137,22 +138,17 @@ def _is_error(result: object, wrappers: int = 3) -> bool:
         return True
     if not isinstance(value, dict):
         return isinstance(result, str) and bool(_ERROR.match(result.lstrip()))
+    errors = [key for key in ("error", "errors", "is_error", "isError", "exception") if value.get(key)]
+    has_more = len(value) > len(errors)
     status = value.get("status", value.get("status_code", value.get("statusCode")))
     return (
-        any(_is_set(value.get(key)) for key in ("error", "errors", "is_error", "isError", "exception"))
+        any(not (has_more and is_blank(value[key])) for key in errors)
         or any(value.get(key) is False for key in ("ok", "success"))
         or status in ("error", "Error", "ERROR")
         # Beside other fields, it is the status of what was looked up: a payment, say, or a build.
         or (str(status).lower() in ("fail", "failed", "failure") and value.keys() <= _OF_A_FAILURE)
         or (isinstance(status, int) and 400 <= status < 600)
     )
-
-
-def _is_set(field: object) -> bool:
-    """A program may print that there is no error, or write an empty one."""
-    if isinstance(field, str):
-        return field.lower() not in ("", "none", "null", "false")
-    return any(field.values()) if isinstance(field, dict) else bool(field)
 
 
 def _wrapped(value: object) -> object:

@@ -68,7 +68,7 @@ class NoLoop:
         return result
 
 
-@register("tools_succeeded", role="other", replays="none")
+@register("tools_succeeded", role="other", version=2, replays="none")
 class ToolsSucceeded:
     """Passes when no tool call failed, even one that a later try made up for."""
 

@@ -111,7 +111,7 @@ def from_native(data: Any) -> Trace:
         output=as_text(get("output")),
         tool_calls=read_tool_calls(calls) if calls else (),
         finish_reason=as_finish_reason(get("finish_reason")),
-        error=as_error(get("error")),
+        error=as_error(get("error"), answered=bool(get("output") or calls)),
         reference=as_text(get("reference")) or None,
         latency_s=as_amount(get("latency_s")),
         input_tokens=as_count(get("input_tokens")),

@@ -61,7 +61,7 @@ def _step(row: dict[str, Any]) -> Step:
         as_text(row.get("name")) or "",
         None if is_prompt else given,
         row.get("output"),
-        as_error(row.get("error")),
+        as_error(row.get("error"), answered=bool(row.get("output"))),
         as_amount(row.get("latency_s")),
         tuple(read_messages([turn for turn in turns if isinstance(turn, dict)])),
         read_tool_calls(calls) if calls else (),

@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
+from driftline_evaluators.core import is_blank
+
 _LAST_SECOND = 1e11  # the year 5138: a larger number is in a finer unit
 
 NULLS = frozenset({"null", "NULL", "(null)", "None", "undefined", "NaN", "<NA>", "#N/A"})
 """How programs print that there is no value."""
-_NO_ERROR = frozenset({"none", "null", "undefined", "false"})
 _SERVICE_KEYS = ("service.name", "service_name", "service")
 _ENDINGS = {
     "stop": "stop end_turn stop_sequence completed complete eos eos_token finish finished",
@@ -94,10 +95,9 @@ def seconds_between(start: float | None, end: float | None) -> float | None:
     return as_amount(round(end - start, 6)) if start and end else None
 
 
-def as_error(value: Any) -> str | None:
-    if not value or (isinstance(value, str) and value.strip().lower() in _NO_ERROR):
-        return None
-    if isinstance(value, dict) and not any(value.values()):  # a struct that is written though it is empty
+def as_error(value: Any, *, answered: bool = False) -> str | None:
+    """Beside an answer, "None" or an object of empty fields is how a program wrote that there was none."""
+    if not value or (answered and is_blank(value)):
         return None
     if isinstance(value, dict) and isinstance(value.get("message"), str) and value["message"]:
         return str(value["message"])

@@ -114,7 +114,7 @@ def failure_in(result: Any) -> str | None:
     """Tools hand most of their errors to the model as a result, which their spans call a success."""
     if not has_failed(Step("tool", output=result)):
         return None
-    return as_error(as_dict(embedded(result)).get("error")) or as_error(result) or as_text(result)
+    return as_error(as_dict(embedded(result)).get("error") or result)
 
 
 def query_of(value: Any) -> Any:
