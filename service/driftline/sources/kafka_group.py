@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 POLL_MS, BUSY_POLL_MS = 1000, 100
 _NEXT_FETCH_MS = 50
-REQUEST_MS, _RETRY_MS = 5000, 250
+REQUEST_MS, _RETRY_MS = 5000, 1000  # a retry may wait behind a fetch of half a second
 COMMIT_EVERY_S = 1.0
 MEASURE_EVERY_S = 2.0
 
