@@ -14,7 +14,7 @@ _MISLEADING = ("jsonl", "json", "csv", "tsv", "xlsx", "xls", "ods", "parquet", "
 def format_of(file: Path | None, formats: Collection[str], default: str, what: str) -> str:
     """By the file's ending. One that promises a format which `what` doesn't have is refused."""
     ending = file.suffix[1:].lower() if file else ""
-    if ending in _MISLEADING and not any(name.startswith(ending) for name in formats):  # .json may be lines
+    if ending in _MISLEADING and not (ending in formats or f"{ending}l" in formats):  # .json may be lines
         raise InputError(f"{what} can't be written as .{ending}; there are {', '.join(formats)}")
     return ending if ending in formats else default
 
