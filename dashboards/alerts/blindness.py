@@ -311,11 +311,11 @@ RULES = [
         after="1h",
         summary="Nearly all of {{ $labels.benchmark }}'s samples repeat a prompt or a conversation",
         action="No fall would be found. Look at its newest samples for what they share.",
-        when="for an hour, under ten scores an hour have fed a detector: a twentieth of them at most, and a "
-        "tenth of the usual share or a hundredth of all",
+        when="for four hours and 300 scores, hardly any has fed a detector",
         runbook="""
         A detector takes a prompt once an hour, and a conversation once a day. "Scores that fed no detector"
-        on the Benchmark dashboard gives the reason.
+        on the Benchmark dashboard gives the reason. Hardly any is under ten an hour and one in twenty, and
+        also a tenth of the usual share or one in a hundred.
 
         - `conversation`: the id is a constant, or a user's or a process's. Send each conversation's own, or
           none.

@@ -53,8 +53,23 @@ def test_a_late_sample_feeds_nothing():
         (lambda n: {"time": 30 * n, "conversation": str(n // 60)}, False),
         (lambda n: {"time": 30 * n, "prompt": str(n % 5)}, False),
         (lambda n: {"time": n, "prompt": str(min(n, 1000))}, False),
+        (
+            lambda n: {
+                "time": 600 * min(n, 1700) + n + 9000 * (n > 1997),
+                "prompt": str(n * (not 1700 < n < 1998)),
+            },
+            False,
+        ),
     ],
-    ids=["one conversation", "one prompt", "three of late", "long conversations", "five always", "a burst"],
+    ids=[
+        "one conversation",
+        "one prompt",
+        "three of late",
+        "long conversations",
+        "five always",
+        "a burst",
+        "in thin traffic",
+    ],
 )
 def test_it_is_starved_when_far_fewer_are_fed_than_is_usual(facts, starved):
     fed(gate := Gate(), *((str(n), facts(n)) for n in range(2000)))

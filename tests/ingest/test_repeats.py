@@ -28,7 +28,7 @@ SEEMING = {
 def scanned(folder, question, levels):
     rng = random.Random(1)
     rows = (
-        question(n) | {"time": START + 30 * n, "output": "AB"[rng.random() > level], "reference": "A"}
+        {"time": START + 30 * n, "output": "AB"[rng.random() > level], "reference": "A"} | question(n)
         for n, level in enumerate(levels)
     )
     (folder / "traces").write_bytes(json_lines(rows))
@@ -41,6 +41,11 @@ def test_a_fall_is_found_where_the_questions_text_is_always_the_same(kind, tmp_p
     assert (view.scores[0].skipped, len(view.incidents)) == ({}, 1)
 
 
+def test_a_clients_quick_retries_with_an_image_are_repeats(tmp_path):
+    status = scanned(tmp_path, lambda n: SEEMING["an image"](0) | {"time": START + 2 * n}, [0.0] * 60)
+    assert status.benchmarks["a"].scores[0].skipped == {"repeat": 56}
+
+
 def test_a_question_that_is_asked_again_with_the_same_documents_is_a_repeat(tmp_path):
     view = scanned(tmp_path, lambda n: SEEMING["documents"](0), [0.9] * 50).benchmarks["a"]
     assert view.scores[0].skipped == {"repeat": 49}
@@ -49,15 +54,15 @@ def test_a_question_that_is_asked_again_with_the_same_documents_is_a_repeat(tmp_
 @pytest.mark.parametrize(
     ("fault", "until", "blind"),
     [
-        ({"conversation": "default"}, 600, True),
-        ({"input": "{question}"}, 600, True),
-        ({"input": "?"}, 580, False),
+        ({"conversation": "default"}, 700, True),
+        ({"input": "{question}"}, 700, True),
+        ({"input": "?"}, 680, False),
     ],
 )
 def test_a_benchmark_is_blind_while_its_traces_are_all_one(fault, until, blind, tmp_path):
     status = scanned(
         tmp_path,
         lambda n: {"input": f"Q{n}"} | fault if 300 <= n < until else {"input": f"Q{n}"},
-        [0.9] * 600,
+        [0.9] * 700,
     )
     assert (status.conditions["a"].state == "blind") == status.benchmarks["a"].scores[0].starved == blind

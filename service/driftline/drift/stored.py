@@ -185,6 +185,12 @@ class Conversation(Struct, array_like=True):
     stored_at: Time
 
 
+class Spell(Struct, array_like=True):
+    began: float
+    skipped: Count
+    fed: Count
+
+
 class Gate(Struct):
     moment: float
     times: list[float]
@@ -192,7 +198,7 @@ class Gate(Struct):
     spoken_for: dict[str, float]
     prompts: dict[str, float]
     skipped: dict[str, Count]
-    fed: list[tuple[Count, float]] = []
+    spells: list[Spell] = []
 
 
 class PairTest(Struct):
@@ -411,6 +417,7 @@ class Facets(Struct):
     totals_before: dict[str, dict[str, Pair]] = {}
     first: dict[str, list[str]] = {}
     timed: list[Change] | None = None
+    doubtful: bool = False
 
 
 class Moments(Struct, array_like=True):

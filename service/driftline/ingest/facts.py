@@ -15,6 +15,7 @@ from driftline.traces.values import NULLS, as_text
 from driftline_evaluators.silent import signalled
 
 RELEASE_KEYS = ("release", "service.version")
+_RETRY_S = 30  # as often as the default budget samples
 _VARIABLE = re.compile(rf"\d+(?:st|nd|rd|th)?|\b(?:{DATE_WORDS})\b")
 
 
@@ -86,10 +87,14 @@ def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
 
 
 def _prompt_of(trace: Trace, hasher: Hasher) -> str | None:
-    """What tells a repeat. Nothing does where media or cut text is left out: that may be all that differs."""
+    """What tells a repeat. Media or cut text may be all that differs, so then only a quick retry is one."""
+    given: object = trace.messages
+    if trace.documents:
+        given = given, [each.text for each in trace.documents]
     if not all(message.is_whole for message in trace.messages):
-        return None
-    given = (trace.messages, [each.text for each in trace.documents]) if trace.documents else trace.messages
+        if trace.time is None:
+            return None
+        given = given, trace.user, trace.reference, trace.input_tokens, trace.time // _RETRY_S
     return hasher("prompt", msgspec.json.encode(given).decode())[:16]
 
 

@@ -16,7 +16,8 @@ LONGEST_CONVERSATION_S = HOUR
 REPEAT_S = HOUR
 UNTIMED_GAP_S = REPEAT_S / 120  # without times, 120 samples count as an hour
 
-_RECENT, _LATEST_FED = 100, 10
+_RECENT = 100
+_SPELL_SKIPS, _SPELL_FEEDS, _SPELLS = 100, 10, 3
 _STARVED_FROM, _ALWAYS_STARVED_FROM = 20, 100  # scores that are skipped for each that is fed
 _FORGET_EVERY = 16
 _MOST_HELD = 1000
@@ -51,11 +52,19 @@ class Conversation(Struct, array_like=True):
     stored_at: float
 
 
+class Spell(Struct, array_like=True):
+    """It ends once it has lasted an hour and skipped `_SPELL_SKIPS`, so a burst fills no more than two."""
+
+    began: float
+    skipped: int = 0
+    fed: int = 0
+
+
 class Gate(Struct):
     """`moment` is the newest sample's time, or a count in its place. `held` is by last activity.
 
-    None of `times` is after `ceiling`, which spares most samples the median. `fed` has, for the latest
-    items, how many scores had been skipped by then, and the moment.
+    None of `times` is after `ceiling`, which spares most samples the median. `spells` are the latest
+    since one that fed `_SPELL_FEEDS`.
     """
 
     moment: float = 0.0
@@ -65,15 +74,13 @@ class Gate(Struct):
     prompts: dict[str, float] = {}
     skipped: dict[str, int] = {}
     ceiling: float = math.inf
-    fed: list[tuple[int, float]] = []
+    spells: list[Spell] = []
 
     def is_starved(self, scored: int) -> bool:
-        """Whether scores come and hardly any is fed: under ten an hour, and a tenth of the usual share."""
-        if not self.fed:
-            return False
-        (earlier, moment), skipped = self.fed[0], sum(self.skipped.values())
-        bar = min(_ALWAYS_STARVED_FROM, max(_STARVED_FROM, 10 * scored / max(1, scored - skipped)))
-        return skipped - earlier >= _LATEST_FED * bar and self.moment - moment > HOUR
+        """Whether scores have come for hours and hardly any was fed: a tenth of the usual share."""
+        usual = scored / max(1, scored - sum(self.skipped.values()))
+        bar = min(_ALWAYS_STARVED_FROM, max(_STARVED_FROM, 10 * usual))
+        return sum(spell.skipped >= bar * spell.fed for spell in self.spells[:-1]) >= _SPELLS
 
     def offer(self, scored: Scored, x: float, control: str = "") -> list[Item]:
         """The items that are ready now that this score has come."""
@@ -136,12 +143,17 @@ class Gate(Struct):
             if prompt in self.prompts and abs(moment - self.prompts[prompt]) <= REPEAT_S:
                 return self._skip("repeat")
             self._remember(self.prompts, prompt, moment, REPEAT_S)
-        self.fed.append((sum(self.skipped.values()), self.moment))
-        del self.fed[:-_LATEST_FED]
+        if self.spells:
+            self.spells[-1].fed += 1
+            self.spells = self.spells if self.spells[-1].fed < _SPELL_FEEDS else []
         return [item]
 
     def _skip(self, reason: str) -> list[Item]:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1
+        last = self.spells[-1] if self.spells else None
+        if last is None or (last.skipped >= _SPELL_SKIPS and abs(self.moment - last.began) >= HOUR):
+            self.spells = [*self.spells[-_SPELLS:], last := Spell(self.moment)]
+        last.skipped += 1
         return []
 
     def _remember(self, memory: dict[str, float], key: str, moment: float, span: float) -> None:
