@@ -194,7 +194,7 @@ CASES = {
     "a dead thread that a restart mends": Case({WORKER: switch(1, 0, 10, 12)}),
     "a benchmark fails": Case({'detection_failing{benchmark="b"}': switch(0, 1, 10)}, ("DetectionFailing",)),
     "no broker": Case({"kafka_up": switch(1, 0, 10)}, ("KafkaDown",)),
-    "no leader": Case({UNREADABLE: during(10, 60)}, ("PartitionUnreadable",), 30),
+    "no leader": Case({UNREADABLE: during(10, 60)}, ("PartitionUnreadable",), 35),
     "a leader's restart": Case({UNREADABLE: during(10, 15)}),
     "records expire unread": Case({'records_lost_total{topic="t"}': switch(0, 9, 20)}, ("RecordsLost",)),
     "records expired before the start": Case(
