@@ -37,9 +37,11 @@ def pick_complaints(parts: Parts, benchmark: str) -> int:
     newest = {facts.prompt or seq: seq for seq, facts in sorted(facts_of(store, list(fresh)).items())}
     for seq, trace in each_trace(store, sorted(newest.values(), reverse=True)[: 10 * room]):
         asked = parts.hasher("wording", wording(trace.messages))
-        if trace.replayable and asked not in known and len(picked) < room:
+        if trace.replayable and asked not in known:
             known.add(asked)
             id = candidates.id_of(parts.hasher, seq, asked)
             picked.append(Candidate(id, seq, first + len(picked), "complaint", asked))
+            if len(picked) == room:
+                break
     candidates.save(store, benchmark, picked)
     return len(picked)
