@@ -36,7 +36,7 @@ def holding(values, delivered):
     """A source that has read `values`, which wait for another partition."""
     source = KafkaSource(KafkaConfig(topics=["t"]), {}, delivered.extend, UnstoredBacklog(), None)
     source._assigned, source._unjoined_from = {OWN, SLOW}, {OWN: 0, SLOW: 0}
-    source._read, source._ends = {OWN: len(values), SLOW: 0}, {OWN: len(values), SLOW: 100}
+    source._at.read, source._at.ends = {OWN: len(values), SLOW: 0}, {OWN: len(values), SLOW: 100}
     source._take(OWN, [SimpleNamespace(offset=n, value=v, timestamp=1) for n, v in enumerate(values)])
     source._deliver()
     assert (delivered, source.waiting) == ([], 1)

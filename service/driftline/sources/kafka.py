@@ -63,7 +63,7 @@ class KafkaSource(GroupMember):
 
     def _gather(self) -> None:
         # A call that is joined in this round may have parts from as far back as this.
-        self._unjoined_from = self._read | self.joiner.earliest()
+        self._unjoined_from = self._at.read | self.joiner.earliest()
         super()._gather()
 
     def _poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
@@ -199,8 +199,8 @@ class KafkaSource(GroupMember):
 
     def _lags(self) -> dict[TopicPartition, int]:
         """The records that can be read, and are not yet. A partition that is unmeasured may have some."""
-        readable = ((p, read) for p, read in self._read.items() if p not in self.unreadable)
-        return {p: max(0, self._ends[p] - read) if p in self._ends else 1 for p, read in readable}
+        readable = ((p, read) for p, read in self._at.read.items() if p not in self.unreadable)
+        return {p: max(0, self._at.ends[p] - read) if p in self._at.ends else 1 for p, read in readable}
 
     def _behind(self) -> set[TopicPartition]:
         """The partitions that have records to give now."""

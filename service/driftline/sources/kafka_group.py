@@ -29,6 +29,7 @@ from driftline.errors import StoreError
 from driftline.sources.kafka_client import connection_settings, explain, sign_in
 from driftline.sources.kafka_offsets import Backlog, Note
 from driftline.sources.kafka_poll import Poller, fetch_settings
+from driftline.sources.kafka_positions import Offsets, Positions
 from driftline.sources.kafka_topics import NO_LEADER, Losses, Topic, describe, name_of
 from driftline.sources.order import BATCH_BYTES, BATCH_RECORDS
 from driftline.traces.requests.offsets import Split
@@ -72,21 +73,14 @@ class GroupMember(ABC):
         self._rebalances = _Rebalances()
         self._topics: dict[str, Topic] = {}
         self._assigned: set[TopicPartition] = set()
-        self._read: dict[TopicPartition, int] = {}
-        self._ends: dict[TopicPartition, int] = {}
-        self._written: dict[TopicPartition, int] = {}  # further than the end while a transaction is open
-        # These two outlast a connection, and tell how much a deleted topic took with it.
-        self._known_ends: dict[TopicPartition, int] = {}
-        self._delivered: dict[TopicPartition, int] = {}
-        self._gaps: dict[TopicPartition, range] = {}
         self._committed: dict[TopicPartition, OffsetAndMetadata] = {}
         self._claimed: list[TopicPartition] = []
         self._commit_at = self._measure_at = 0.0
         self.up = False
         self.problem: str | None = "not connected yet"
-        self.lag: dict[TopicPartition, int] = {}
         self.unreadable: frozenset[TopicPartition] = frozenset()
         self.losses = Losses(config.topics)
+        self._at = Positions(self.losses)
         self.waiting = 0
 
     @abstractmethod
@@ -142,6 +136,10 @@ class GroupMember(ABC):
         """Those of every member."""
         return [partition for topic in self._topics.values() for partition in topic.leaders]
 
+    @property
+    def lag(self) -> Offsets:
+        return self._at.lag
+
     def problems(self) -> list[str]:
         return ([self.problem] if self.problem else []) + self.losses.problems()
 
@@ -192,8 +190,8 @@ class GroupMember(ABC):
         if self._admin is not None:
             self._admin.close()
         self._admin, self._consumer, self._assigned, self._claimed = None, None, set(), []
-        self._read, self._gaps, self._committed, self._measure_at = {}, {}, {}, 0.0
-        self.lag, self.unreadable = {}, frozenset()
+        self._committed, self._measure_at, self.unreadable = {}, 0.0, frozenset()
+        self._at.begin({}, ())
 
     def _consume(self) -> None:
         if not self._owing:
@@ -219,26 +217,26 @@ class GroupMember(ABC):
         while count < BATCH_RECORDS and size < BATCH_BYTES and (polled := self._poll(timeout_ms)):
             for partition, messages in polled.items():
                 self._advance(partition, messages[0].offset, messages[-1].offset + 1)
-                self._ends[partition] = self._consumer.highwater(partition) or 0
+                self._at.ends[partition] = self._consumer.highwater(partition) or 0
                 self._take(partition, messages)
                 count += len(messages)
                 size += sum(message.serialized_value_size for message in messages)
             # In a backlog the next fetch is on its way.
-            timeout_ms = _NEXT_FETCH_MS if any(self._ends[p] > self._read[p] for p in polled) else 0
+            timeout_ms = _NEXT_FETCH_MS if any(self._at.ends[p] > self._at.read[p] for p in polled) else 0
 
     def _poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
         polled = self._poller.poll(self._consumer, timeout_ms)
         self._finish_joining()
-        if any(messages[0].offset < self._read.get(p, 0) for p, messages in polled.items()):
+        if any(messages[0].offset < self._at.read.get(p, 0) for p, messages in polled.items()):
             self._check_topics()
         if self._is_unsettled():
             self._take_over()
             return {}
-        return {partition: messages for partition, messages in polled.items() if partition in self._read}
+        return {partition: messages for partition, messages in polled.items() if partition in self._at.read}
 
     def _is_unsettled(self) -> bool:
         assigned = self._consumer.assignment().intersection(self.partitions)
-        begun = self._read.keys() | self.unreadable
+        begun = self._at.read.keys() | self.unreadable
         return self._rebalances.unhandled or not assigned == self._assigned == begun
 
     def _check_topics(self) -> None:
@@ -247,22 +245,13 @@ class GroupMember(ABC):
         recreated = [
             name for name, topic in topics.items() if topic.id and ids.get(name, topic.id) != topic.id
         ]
-        if gone := [p for p in self._read if p.topic in recreated or p.topic not in topics]:
+        if gone := [p for p in self._at.read if p.topic in recreated or p.topic not in topics]:
             self._let_go(gone)
-            for partition in gone:
-                self._delivered[partition] = self._read.pop(partition)
-                self._ends.pop(partition, None)
-                self._gaps.pop(partition, None)
+            self._at.drop(gone)
         for name in recreated:
             self._recreated(name)
         self._backlog.set_topic_ids(ids | {name: topic.id for name, topic in topics.items() if topic.id})
-        for name in recreated:
-            ends = {p: self._known_ends.pop(p) for p in list(self._known_ends) if p.topic == name}
-            self.losses.recreated(
-                name, sum(max(0, end - self._delivered.get(p, end)) for p, end in ends.items())
-            )
-        # Only now is it sure that these ends were the same topic's.
-        self._known_ends |= {p: end for p, end in self._ends.items() if p in self._read}
+        self._at.settle(recreated)
         self._topics = topics
 
     def _finish_joining(self) -> None:
@@ -279,7 +268,7 @@ class GroupMember(ABC):
         self._check_topics()
         consumer = self._consumer
         assigned = consumer.assignment().intersection(self.partitions)
-        revoked = self._read.keys() - assigned
+        revoked = self._at.read.keys() - assigned
         self._forget(revoked)
         known = self._backlog.targets
         targets = {name_of(p): known[name_of(p)] for p in assigned if name_of(p) in known}
@@ -291,11 +280,11 @@ class GroupMember(ABC):
                 commit = None  # it was made for a topic that had just been replaced
             elif note.target is not None:
                 targets[name_of(partition)] = note.target
-            if commit and note.split and partition not in self._read:
+            if commit and note.split and partition not in self._at.read:
                 self._resume(partition, note.split)
             starts[partition] = self._start_of(partition, commit and commit.offset)
         # Of a partition that stays, what was read since the last commit isn't read, and counted, again.
-        starts |= {p: max(offset, starts[p] or 0) for p, offset in self._read.items() if p in assigned}
+        starts |= {p: max(offset, starts[p] or 0) for p, offset in self._at.read.items() if p in assigned}
         self.unreadable &= assigned
         if unread := [p for p, start in starts.items() if start is None]:
             if targets or len(unread) == len(assigned):  # otherwise, partitions added to a topic
@@ -307,33 +296,24 @@ class GroupMember(ABC):
         for partition, start in starts.items():
             consumer.seek(partition, start or 0)
         # One whose beginning can't be had stays out, and is begun when its leader answers.
-        self._read = {p: start for p, start in starts.items() if start is not None}
-        self._known_ends = {p: end for p, end in self._known_ends.items() if p not in revoked}
-        self._gaps = {p: gap for p, gap in self._gaps.items() if p in assigned}
-        self._assigned, self._committed, self.lag, self._measure_at = assigned, {}, {}, 0.0
-        self._ends, self._written, self._rebalances.unhandled = {}, {}, False
+        self._at.begin({p: start for p, start in starts.items() if start is not None}, revoked)
+        self._assigned, self._committed, self._measure_at = assigned, {}, 0.0
+        self._rebalances.unhandled = False
         log.info("reading partitions: %s", ", ".join(sorted(map(name_of, assigned))) or "none")
 
     def _advance(self, partition: TopicPartition, first: int, following: int) -> None:
-        if first < self._read[partition]:
-            self.losses.truncated(partition, self._read[partition] - 1, first)
+        if self._at.advance(partition, first, following):
             self._let_go([partition])
             self._commit_at = 0.0
-        gap = range(self._read[partition], first)
-        if len(gap) > len(self._gaps.get(partition, ())):
-            self._gaps[partition] = gap
-        self._read[partition] = following
 
-    def _ask(
-        self, offsets_of: Callable[..., dict[TopicPartition, int]], partitions: Collection[TopicPartition]
-    ) -> dict[TopicPartition, int]:
+    def _ask(self, offsets_of: Callable[..., Offsets], partitions: Collection[TopicPartition]) -> Offsets:
         """Each leader by itself, since the client answers for all or none. The rest become `unreadable`."""
         led = defaultdict(list)
         for partition in partitions:
             if topic := self._topics.get(partition.topic):
                 led[topic.leaders.get(partition, NO_LEADER)].append(partition)
         led.pop(NO_LEADER, None)
-        offsets: dict[TopicPartition, int] = {}
+        offsets: Offsets = {}
         for own in led.values():
             # kafka-python 3.0 raises KeyError when it knows the leaders of only some.
             with suppress(KafkaTimeoutError, KeyError):
@@ -350,18 +330,18 @@ class GroupMember(ABC):
         except KafkaTimeoutError:
             raise CoordinatorNotAvailableError from None
         ends = self._ask(consumer.end_offsets, self._assigned)
-        for partition in ends.keys() & self._read.keys():
+        for partition in ends.keys() & self._at.read.keys():
             # With a timeout, it would wait for every partition's leader.
             position = consumer.position(partition, timeout_ms=0)
             if position is not None:
-                if position < self._read[partition]:
+                if position < self._at.read[partition]:
                     self._check_topics()
                     if self._is_unsettled():
                         return
                 # The position also passes what has no record: a transaction's marker, or an aborted one.
                 self._advance(partition, position, position)
-                self._ends[partition] = ends[partition]
-                self._written[partition] = consumer.highwater(partition) or 0
+                self._at.ends[partition] = ends[partition]
+                self._at.written[partition] = consumer.highwater(partition) or 0
         self._progress()
         self._count_losses()
         missing = ", ".join(topic for topic in self._config.topics if topic not in self._topics)
@@ -387,26 +367,24 @@ class GroupMember(ABC):
             self._consumer._coordinator.request_rejoin()
 
     def _count_losses(self) -> None:
-        beginnings = self._ask(self._consumer.beginning_offsets, self._gaps.keys() - self.unreadable)
-        self.losses.expired({p: self._gaps.pop(p) for p in beginnings}, beginnings)
+        jumped = self._at.gaps.keys() - self.unreadable
+        self._at.count_expired(self._ask(self._consumer.beginning_offsets, jumped))
 
     def _progress(self) -> None:
         """A backlog has been read only once its samples are stored."""
-        queued, targets = self._queued(), dict(self._backlog.targets)
-        for partition in self._read.keys() & self._ends.keys():
-            read, end, name = self._read[partition], self._ends[partition], name_of(partition)
-            position = self._delivered[partition] = min(read, queued.get(partition, read))
-            self.lag[partition] = max(end, self._written.get(partition, 0), position) - position
-            if position < (target := min(end, targets.pop(name, 0))):
+        targets = dict(self._backlog.targets)
+        for partition, position in self._at.deliver(self._queued()).items():
+            name = name_of(partition)
+            if position < (target := min(self._at.ends[partition], targets.pop(name, 0))):
                 targets[name] = target
         self._backlog.set(targets)
 
     def _commit(self) -> None:
-        if self._owing or not self._read:
+        if self._owing or not self._at.read:
             return
         self._count_losses()
         held, targets = self._held(), self._backlog.targets
-        safe = {p: min(offset, held.get(p, offset)) for p, offset in self._read.items()}
+        safe = {p: min(offset, held.get(p, offset)) for p, offset in self._at.read.items()}
         self._settled(safe)
         splits = self._splits(safe)
         notes = {p: Note(targets.get(name_of(p)), self._topics[p.topic].id, splits.get(p)) for p in safe}
