@@ -5,8 +5,10 @@ import random
 import pytest
 
 import driftline
+from driftline.clock import HOUR
 from driftline.config import parse_config
-from tests.support.data import START, json_lines
+from tests.support.data import START, json_lines, trace
+from tests.support.running import running
 
 CONFIG = "benchmarks: {a: {match: {}, evaluators: {correct: {type: match}}}}"
 READ = {"type": "text", "text": "Read the total."}
@@ -66,3 +68,16 @@ def test_a_benchmark_is_blind_while_its_traces_are_all_one(fault, until, blind, 
         [0.9] * 700,
     )
     assert (status.conditions["a"].state == "blind") == status.benchmarks["a"].scores[0].starved == blind
+
+
+@pytest.mark.parametrize(
+    ("is_behind", "told"),
+    [(lambda n: n % 4 == 3, True), (lambda n: n >= 550, False), (lambda n: n % 4 == 3 and n < 300, False)],
+    ids=["one sender", "all from some time on", "one sender, until it was mended"],
+)
+def test_senders_whose_clocks_are_behind_are_not_left_out_in_silence(is_behind, told):
+    config = CONFIG.replace("match: {},", "match: {}, sample: {per_hour: all},")
+    with running(config) as service:
+        service.post(trace(n, time=START + n - 6 * HOUR * is_behind(n)) for n in range(600))
+        condition = service.idle()["conditions"]["a"]
+    assert any("dated over 4 hours before" in concern["text"] for concern in condition["concerns"]) == told

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from driftline.clock import DAY, HOUR
 from driftline.config import SERVED
+from driftline.drift.detection.gate import LATE_S
 from driftline.drift.views import BenchmarkView, ScoreView
 from driftline.reports import words
 from driftline.stats.failures import Failed, RecentTraffic
@@ -33,6 +34,7 @@ State = Literal[
 STATES: tuple[State, ...] = get_args(State)
 LEAST_COVERAGE = 0.8
 _FEW_WAITING = 10
+_MANY_LATE = 0.1  # more than one burst gives, or clocks that are all set back
 _JUMP, _FEWEST_FAILURES, _FEWEST_BEFORE = 0.1, 10, 200  # as the alerts on jumps have them
 
 HOW_TO_SEND = (
@@ -92,6 +94,7 @@ def condition_of(
     concerns += [Concern(problem, "", "blind") for problem in view.problems(name)]
     concerns += _gaps(view)
     concerns += [_STARVED] if any(score.starved for score in view.scores) else []
+    concerns += _late(view)
     concerns += _silence(view, per_hour, now)
     concerns += _feedback_stopped(view, now)
     down = {concern.model for concern in concerns if concern.model}
@@ -141,6 +144,16 @@ def _gaps(view: BenchmarkView) -> Iterator[Concern]:
     why = worst.unscored_reasons | ({"still waiting": worst.waiting} if worst.waiting else {})
     reasons = ", ".join(f"{reason} {n:,}" for reason, n in why.items())
     yield Concern(text, f"A fall can hide among the rest. Look at the unscored samples ({reasons}).", "blind")
+
+
+def _late(view: BenchmarkView) -> Iterator[Concern]:
+    if (share := max((score.late_share for score in view.scores), default=0)) >= _MANY_LATE:
+        yield Concern(
+            f"{words.percent(share, 0)} of the newest samples are dated over {words.duration(LATE_S)} before "
+            "the others, so no fall would be found in them",
+            "Check the senders' clocks and time zones. A sender that is always late needs its own benchmark.",
+            "unsure",
+        )
 
 
 def _silence(view: BenchmarkView, per_hour: int | None, now: float | None) -> Iterator[Concern]:

@@ -199,6 +199,7 @@ class Gate(Struct):
     prompts: dict[str, float]
     skipped: dict[str, Count]
     spells: list[Spell] = []
+    late_share: Level = 0.0
 
 
 class PairTest(Struct):

@@ -80,7 +80,7 @@ class CanaryView(Struct, frozen=True):
 class ScoreView(Struct, frozen=True):
     """`history` is how many scores the detector has to compare with; `skipped` fed no detector.
     `all_traffic` is how many of the served model's scores have been counted, sampled or not. It is `starved`
-    while nearly all of its scores are skipped.
+    while nearly all of its scores are skipped, and `late_share` of the newest were skipped as late.
 
     A series whose `source` is feedback has no `coverage`. It has the share of the traces that have feedback,
     and its `trend` as `points`.
@@ -109,6 +109,7 @@ class ScoreView(Struct, frozen=True):
     last_feedback_at: float | None = None
     all_traffic: int = 0
     starved: bool = False
+    late_share: float = 0.0
 
 
 class IncidentView(Struct, frozen=True):
@@ -283,6 +284,7 @@ def score_view(series: WatchedSeries, waiting: int, sharpness: Sharpness | None 
         sharpness=sharpness,
         all_traffic=watch.all_traffic.counted if watch.all_traffic else 0,
         starved=state.gate.is_starved(state.scored),
+        late_share=round(state.gate.late_share, 3),
     )
 
 

@@ -16,7 +16,7 @@ LONGEST_CONVERSATION_S = HOUR
 REPEAT_S = HOUR
 UNTIMED_GAP_S = REPEAT_S / 120  # without times, 120 samples count as an hour
 
-_RECENT = 100
+_RECENT, _LATELY = 100, 500  # samples
 _SPELL_SKIPS, _SPELL_FEEDS, _SPELLS = 100, 10, 3
 _STARVED_FROM, _ALWAYS_STARVED_FROM = 20, 100  # scores that are skipped for each that is fed
 _FORGET_EVERY = 16
@@ -64,7 +64,7 @@ class Gate(Struct):
     """`moment` is the newest sample's time, or a count in its place. `held` is by last activity.
 
     None of `times` is after `ceiling`, which spares most samples the median. `spells` are the latest
-    since one that fed `_SPELL_FEEDS`.
+    since one that fed `_SPELL_FEEDS`. `late_share` is that of about the last `_LATELY` samples.
     """
 
     moment: float = 0.0
@@ -75,6 +75,7 @@ class Gate(Struct):
     skipped: dict[str, int] = {}
     ceiling: float = math.inf
     spells: list[Spell] = []
+    late_share: float = 0.0
 
     def is_starved(self, scored: int) -> bool:
         """Whether scores have come for hours and hardly any was fed: a tenth of the usual share."""
@@ -136,6 +137,7 @@ class Gate(Struct):
         # Late samples count too, so that the median follows when the senders' clocks are set back for good.
         self.times.append(time)
         del self.times[:-_RECENT]
+        self.late_share += (late - self.late_share) / _LATELY
         return late
 
     def _unless_repeat(self, item: Item, prompt: str | None, moment: float) -> list[Item]:
