@@ -1,13 +1,13 @@
 """Did the application change? Compares the model names, releases and prompts around a change point."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, takewhile
+from itertools import takewhile
 
 from msgspec import Struct
 
 from driftline.drift.diagnosis.facts import Cause
+from driftline.stats.arrivals import nearest_arrival
 from driftline.stats.intervals import wilson
 from driftline.store.samples import Scored
 
@@ -62,8 +62,10 @@ class Facets(Struct):
             if scored.value is not None:
                 facets.add(scored.facts.facets, scored.value)
         if _keep_coming(known, facets.before.get("release", {})):
-            change, odds = _nearest_release(known, [s for s in since if s.value is not None][: len(known)])
-            facets.timed, facets.doubtful = [change] * (odds >= _LIKELY), odds < _SURE
+            both = known + [s for s in since if s.value is not None][: len(known)]
+            releases = [s.facts.facets.get("release") for s in both]
+            old, new, odds = nearest_arrival([s.value or 0.0 for s in both], releases)
+            facets.timed, facets.doubtful = [Change("release", old, new)] * (odds >= _LIKELY), odds < _SURE
         return facets
 
     def add(self, sample: Mapping[str, str], score: float) -> None:
@@ -154,8 +156,8 @@ class Facets(Struct):
         return max(losses, key=losses.__getitem__)
 
 
-def _releases(scores: Sequence[Scored]) -> list[str]:
-    return list(dict.fromkeys(filter(None, (scored.facts.facets.get("release") for scored in scores))))
+def _releases(scores: Sequence[Scored]) -> set[str]:
+    return set(filter(None, (scored.facts.facets.get("release") for scored in scores)))
 
 
 def _keep_coming(before: Sequence[Scored], shares: Mapping[str, float]) -> bool:
@@ -163,39 +165,3 @@ def _keep_coming(before: Sequence[Scored], shares: Mapping[str, float]) -> bool:
         max(shares.values(), default=1.0) < _SETTLED
         and len(_releases(before)) - len(_releases(before[:_FIRST])) >= 2
     )
-
-
-def _nearest_release(before: Sequence[Scored], since: Sequence[Scored]) -> tuple[Change, float]:
-    """The release whose arrival fits the fall best, and the odds against a fall at any moment.
-
-    Some release is near every fall, so the odds are divided by the number to choose from. Each split is
-    weighed over all levels: the one that was measured comes from the worst samples.
-    """
-    samples = [*before, *since]
-    scores, releases = [scored.value or 0.0 for scored in samples], _releases(samples)
-    size, whole = len(scores), sum(scores)
-
-    def fit(n: int, total: float) -> float:
-        """That the last `n` scores, which add up to `total`, have a lower level of their own."""
-        if not (0 < n < size and total / n < whole / size):
-            return -math.inf
-        return _evidence(n, total) + _evidence(size - n, whole - total)
-
-    own = {release: [0, 0.0] for release in releases}
-    for scored, x in zip(samples, scores, strict=True):
-        if tally := own.get(scored.facts.facets.get("release", "")):
-            tally[:] = tally[0] + 1, tally[1] + x
-    counts, totals = (list(accumulate(column)) for column in zip(*reversed(own.values()), strict=True))
-    by_release = [fit(int(n), total) for n, total in zip(counts, totals, strict=True)][::-1]
-    at = max(range(1, len(releases)), key=by_release.__getitem__)
-    by_moment = [fit(n, total) for n, total in enumerate(accumulate(reversed(scores)), 1)]
-    odds = 0.0
-    if math.isfinite(best := by_release[at]):
-        chance = sum(math.exp(min(50.0, each - best)) for each in by_moment) / size
-        odds = 1 / max(1e-9, (len(releases) - 1) * chance)
-    return Change("release", releases[at - 1], releases[at]), odds
-
-
-def _evidence(n: int, total: float) -> float:
-    """The log of the chance of these scores, with every level as likely as another."""
-    return math.lgamma(total + 1) + math.lgamma(n - total + 1) - math.lgamma(n + 2)
