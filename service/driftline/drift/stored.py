@@ -457,6 +457,12 @@ class Canary(Struct):
     alone: bool
 
 
+class Weekly(Struct):
+    weeks: Annotated[int, Meta(ge=1, le=3)]
+    until: float
+    depth: Level
+
+
 class Incident(Struct):
     id: IncidentId
     benchmark: str
@@ -492,6 +498,10 @@ class Incident(Struct):
     retriggered: Count = 0
     fall: IncidentId | None = None
     shown_as: IncidentId | None = None
+    last_time: float | None = None
+    depth: Level = 0.0
+    deepest: Level = 0.0
+    weekly: Weekly | None = None
 
     def __post_init__(self) -> None:
         found = [finding.cause for finding in self.diagnosis.conclusion.findings]

@@ -149,14 +149,25 @@ def find_fall(blocks: Blocks, start: int, margin: float) -> tuple[Found | None, 
 
 def find_recovery(blocks: Blocks, began: int, before: float, after: float) -> int | None:
     """The block in which the level came back to `before`, from a fall to `after` in block `began`."""
-    drop = max(TINY, before - after)
     first, end = _pairs(began, len(blocks))
     if not len(first):
         return None
-    ratio = Runs(blocks, began, first, end).recovery(before, before - max(drop / 2, min(drop, SMALLEST_DROP)))
+    ratio = Runs(blocks, began, first, end).recovery(before, _still_low(before, after))
     if ratio.max() < CLOSE_AT:
         return None
     return int(first[np.argmax(np.where(first < end[ratio >= CLOSE_AT].min(), ratio, 0))])
+
+
+def last_low(blocks: Blocks, began: int, before: float, after: float) -> int:
+    """The last block of a fall, by a recovery that is likelier than not but yet to be shown."""
+    first = np.arange(began, len(blocks))
+    ratio = Runs(blocks, began, first, len(blocks)).recovery(before, _still_low(before, after))
+    return max(began, began + int(np.argmax([*ratio, 0.0])) - 1)
+
+
+def _still_low(before: float, after: float) -> float:
+    drop = max(TINY, before - after)
+    return before - max(drop / 2, min(drop, SMALLEST_DROP))
 
 
 def likeliest_start(values: Floats, before: float, after: float) -> int:

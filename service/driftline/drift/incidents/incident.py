@@ -74,14 +74,24 @@ class Canary(Struct, frozen=True):
     alone: bool = False
 
 
+class Weekly(Struct, frozen=True):
+    """A like fall passed by itself in this many recent `weeks`. This one is no news `until` that time, and
+    up to that `depth`."""
+
+    weeks: int
+    until: float
+    depth: float
+
+
 class Incident(Struct):
     """`drop` is measured on samples after the trigger only, since those before it overstate it.
-    `lasted` is the severity that its length or its depth has earned it, with no cause.
+    `lasted` is the severity that its length or its depth has earned it, with no cause. `depth` is the drop
+    less three standard errors, and `deepest` the most that has been.
 
     Latency and cost are watched as scores, on a scale whose middle is `median`. After a second fall,
     the causes and severity of the first are kept in `earlier_causes` and `floor`. `until` is the last
-    sample that it has counted, and `retriggered` the one that found the second fall. It is a part of the
-    incident that users know as `fall`: see `falls.py`.
+    sample that it has counted, at `last_time`, and `retriggered` the one that found the second fall. It is a
+    part of the incident that users know as `fall`: see `falls.py`.
     """
 
     id: str
@@ -118,6 +128,10 @@ class Incident(Struct):
     retriggered: int = 0
     fall: str | None = None
     shown_as: str | None = None
+    last_time: float | None = None
+    depth: float = 0.0
+    deepest: float = 0.0
+    weekly: Weekly | None = None
 
     @property
     def name(self) -> str:
@@ -139,6 +153,22 @@ class Incident(Struct):
         if self.median is None:
             return self.before, self.after
         return from_score(self.before, self.median), from_score(self.after, self.median)
+
+    @property
+    def is_blameless(self) -> bool:
+        return not set(self.causes) - UNKNOWN - {"traffic"}
+
+    @property
+    def usual_for(self) -> int:
+        """In how many recent weeks a fall at this time was as long and as deep."""
+        if not (self.weekly and self.is_blameless) or self.last_time is None:
+            return 0
+        return self.weekly.weeks * (self.last_time <= self.weekly.until and self.depth <= self.weekly.depth)
+
+    @property
+    def is_no_spell(self) -> bool:
+        """Whether its scores say nothing of how restless the series is on other days."""
+        return self.severity == "page" or (self.lasted != "none" and self.usual_for > 0)
 
     @property
     def is_rolled_back(self) -> bool:
@@ -180,7 +210,11 @@ class Incident(Struct):
             self.lasted = max(self.lasted, self._earned(progress, self.measurement), key=SEVERITIES.index)
             self.confirmed = self.confirmed or self.lasted != "none"
         self.measurement.facets.add(item.facets, item.x)
+        self.reach(item.mark.time, drops.mean - 3 * drops.error if drops.n >= CONFIRM_AFTER else 0.0)
         self.assess()
+
+    def reach(self, time: float | None, depth: float) -> None:
+        self.last_time, self.depth, self.deepest = time, max(0.0, depth), max(self.deepest, depth)
 
     def assess(self) -> None:
         """Work out the causes and the severity from what is known now."""
@@ -225,6 +259,8 @@ class Incident(Struct):
         drop, lasted = (self.drop or 0.0) + 1e-9, self.lasted
         if self.anchored:  # the anchors are always the same questions, so there is no hard spell to wait out
             lasted = "page" if drop >= GRAVE else "ticket"
+        if lasted != "none" and (weeks := self.usual_for):
+            lasted = "ticket" if weeks == 1 else "none"
         # Users never see a control's answers, so its own fall wakes nobody.
         if dropped and self.model == SERVED and self.measure == "score":
             if causes & _OF_THE_APPLICATION and drop >= PAGE_WITH_RELEASE:

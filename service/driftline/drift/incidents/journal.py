@@ -17,6 +17,7 @@ from driftline.drift.diagnosis.edits import CHECKED_AFTER, Read, check_prompts
 from driftline.drift.diagnosis.facts import Stage
 from driftline.drift.diagnosis.state import Diagnosis
 from driftline.drift.incidents.incident import Incident, Measurement
+from driftline.drift.incidents.weekly import weekly_of
 from driftline.stats.detector import Mark, count, mean
 from driftline.stats.paired import Difference
 
@@ -63,7 +64,7 @@ class Journal:
                     if incident.measurement and incident.measurement.drops.n + 1 in CHECKED_AFTER:
                         self._check_prompts(series, incident, report.item.mark.position)
                     incident.add(report)
-                    if own[report.slice].severity == "page" and (fall := series.watch(report.slice).fall):
+                    if incident.is_no_spell and (fall := series.watch(report.slice).fall):
                         fall.held = fall.paged = True
                 case End():
                     incident = own.pop(report.slice)
@@ -136,6 +137,7 @@ class Journal:
         incident.rose, incident.until = change.rose, max(incident.until, trigger.mark.position)
         incident.measure, incident.median = series.measure, series.state.median
         incident.prompts = replace(incident.prompts, has_template=False)
+        incident.weekly = incident.weekly or weekly_of(incident, self.all.values())
         self._check_prompts(series, incident, trigger.mark.position)
         incident.assess()
         return incident

@@ -46,6 +46,15 @@ def describe(incident: Incident) -> str:
         sentences.append(f"It is part of {incident.fall}.")
     elif not incident.confirmed and incident.severity == "none":
         sentences.append("It was never confirmed." if incident.closed_by else "It is not confirmed yet.")
+    elif incident.weekly and incident.usual_for:
+        when = (
+            "last week" if incident.weekly.weeks == 1 else f"in {incident.weekly.weeks} of the last 3 weeks"
+        )
+        sentences.append(f"A like fall came at this time {when}, and passed by itself.")
+        if not incident.closed_by:
+            sentences.append(
+                f"It is news if it deepens, or lasts beyond {words.moment(incident.weekly.until)}."
+            )
     elif incident.severity == "none" and not (incident.rose or incident.closed_by):
         sentences.append("It may be a passing spell, so it alerts only once it has lasted.")
     if incident.closed_by:

@@ -1,0 +1,121 @@
+"""A fall that comes each week stops being news, and hides no other."""
+
+import msgspec
+import numpy as np
+import pytest
+
+from driftline.clock import DAY, HOUR
+from driftline.config import SERVED
+from driftline.drift.documents import INCIDENTS
+from driftline.drift.incidents.wording import describe
+from driftline.stats.detector import Mark
+from driftline.stats.votes import Votes
+from driftline.traces import SampleFacts
+from tests.drift.test_lasting import scores
+from tests.support.data import START
+from tools.study.parts.feedback import DELAYS, Simulated, watched
+from tools.study.rig import Rig
+
+A_DAY = 2880
+FACTS = [SampleFacts("", time=START + 30 * n, facets={"release": "old"}) for n in range(30 * A_DAY)]
+WEEK = (5, 0.88), (2, 0.73)
+
+
+def play(rig, *spans, facts=FACTS):
+    """Each span is a number of days and their level."""
+    values = scores(*((round(days * A_DAY), level) for days, level in spans))
+    rig.play({SERVED: np.concatenate([np.zeros(rig.n), values])}, facts, rig.n + len(values))
+    return rig
+
+
+def severities(rig):
+    return [incident.severity for incident in rig.journal.all.values()]
+
+
+@pytest.fixture(scope="module")
+def two_weeks():
+    return play(Rig(), *WEEK, *WEEK)
+
+
+@pytest.fixture
+def rig(two_weeks):
+    return two_weeks.copy()
+
+
+def test_the_first_weekend_pages_the_second_is_a_ticket_and_later_ones_are_watched(rig):
+    play(rig, *WEEK, *WEEK)
+    assert severities(rig) == ["page", "ticket", "none", "none"]
+    assert "at this time in 3 of the last 3 weeks, and passed by itself. It is news if" in describe(
+        rig.served
+    )
+    assert rig.series[SERVED].state.overall.persistence.restlessness < 2
+
+
+def test_a_weekend_that_does_not_end_pages(rig):
+    assert severities(play(rig, *WEEK, (0.5, 0.73)))[-1] == "none"
+    assert severities(play(rig, (0.5, 0.73)))[-1] == "page"
+    assert "passed by itself" not in describe(rig.served)
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        [(5, 0.88), (0.75, 0.6)],
+        [(5, 0.88), (1, 0.73), (0.5, 0.6)],
+        [(5, 0.88), (0.1, 0.4)],
+        [(2, 0.88), (0.75, 0.73)],
+    ],
+    ids=["a deeper one", "a fall within it", "a collapse", "as deep, in midweek"],
+)
+def test_another_fall_pages_as_soon_as_ever(rig, spans):
+    assert severities(play(rig, *spans))[-1] == "page"
+
+
+def test_a_release_at_the_usual_time_pages(rig):
+    new = [msgspec.structs.replace(facts, facets={"release": "new"}) for facts in FACTS[19 * A_DAY :]]
+    play(rig, (5, 0.88), (0.2, 0.73), facts=FACTS[: 19 * A_DAY] + new)
+    assert (rig.served.severity, rig.served.causes) == ("page", ["release"])
+
+
+def test_weekends_that_worsen_a_little_at_a_time_page_again(rig):
+    play(rig, (5, 0.88), (2, 0.69), (5, 0.88), (2, 0.65))
+    assert severities(rig)[2:] == ["none", "page"]
+
+
+def test_some_good_hours_do_not_make_the_rest_of_the_weekend_news(rig):
+    play(rig, (5, 0.88), (0.8, 0.73), (0.4, 0.9), (0.8, 0.73))
+    assert severities(rig)[2:] == ["none", "none"]
+
+
+def test_a_weekly_collapse_always_pages():
+    assert severities(play(Rig(), *[(2, 0.88), (0.5, 0.4), (4.5, 0.88)] * 2)) == ["page", "page"]
+
+
+def test_what_is_known_of_earlier_weeks_is_stored(rig):
+    last = rig.served
+    stored = msgspec.convert(last, INCIDENTS.documents.shape, from_attributes=True)
+    again = msgspec.convert(stored, type(last), from_attributes=True)
+    assert (again.usual_for, again.deepest) == (1, last.deepest)
+
+
+class Weekends(Simulated):
+    """Feedback that is 20 points lower on each sixth and seventh day, and from the day `stays` on."""
+
+    def __init__(self, stays):
+        super().__init__(0, delays := next(iter(DELAYS)))
+        rng, time = np.random.default_rng(7), self._votes.time
+        good = rng.random(len(time)) < np.where(
+            (time % (7 * DAY) >= 5 * DAY) | (time > stays * DAY), 0.7, 0.9
+        )
+        complaint, praise = DELAYS[delays](rng, len(time))
+        self._votes = Votes(good * 1.0, time, time + np.where(good, praise, complaint), good)
+
+    def mark(self, place):
+        return Mark(place, "", float(self.times[min(place, len(self.times) - 1)]))
+
+
+@pytest.mark.parametrize(("stays", "third"), [(99, "none"), (20, "page")])
+def test_so_it_is_with_feedback_whose_recovery_shows_days_later(stays, third):
+    *_, incidents = watched(Weekends(stays), np.arange(1, 4 * 24) * 6 * HOUR)
+    first, second, last = (incident.severity for incident in incidents)
+    assert (first, last) == ("page", third) and second != "page"
