@@ -167,3 +167,19 @@ def test_a_canary_is_measured_from_when_it_went_bad(fine_for):
     (found,) = canaries.comparisons
     assert found.test.effect == pytest.approx(-0.5, abs=0.12)
     assert found.began.position == pytest.approx(300 + fine_for, abs=200)
+
+
+@pytest.mark.parametrize(
+    ("before", "since", "blamed"),
+    [
+        ("aaaabbbbbc", "abccc", []),
+        ("aaaabbbbbc", "cccccccccb", []),
+        ("aaaabbbbbb", "ccccbbbbbb", [Change("system_prompt", "a", "c")]),
+        ("a" * 19 + "c", "c", [Change("system_prompt", "a", "c")]),
+    ],
+    ids=["a hard tenant grows", "its night", "one tenant's prompt is edited", "a canary is rolled out"],
+)
+def test_a_tenants_prompt_that_was_there_all_along_is_no_edit(before, since, blamed):
+    prompts, rng = (before * 2000)[:2000] + (since * 400)[:400], random.Random(1)
+    values = np.array([float(rng.random() < (0.4 if prompt == "c" else 0.9)) for prompt in prompts])
+    assert played(values, facets=lambda n: {"system_prompt": prompts[n]}).served.changes == blamed

@@ -419,6 +419,7 @@ class Facets(Struct):
     first: dict[str, list[str]] = {}
     timed: list[Change] | None = None
     doubtful: bool = False
+    neighbours: list[str] = []
 
 
 class Moments(Struct, array_like=True):

@@ -12,8 +12,8 @@ from driftline.stats.intervals import wilson
 from driftline.store.samples import Scored
 
 SHARE_GAIN = 0.20
-_MOST_VALUES, _USUAL, _SETTLED = 200, 0.15, 0.5
-_FEWEST, _APART, _FIRST, _PROVEN, _LATEST = 20, 30, 100, 120, 150  # samples
+_MOST_VALUES, _USUAL, _SETTLED, _ALONE = 200, 0.15, 0.5, 0.9
+_SEEN, _FEWEST, _APART, _FIRST, _PROVEN, _LATEST = 5, 20, 30, 100, 120, 150  # samples
 _LIKELY, _SURE = 3, 20  # odds
 
 CAUSE = Cause("release", 20, "")
@@ -32,6 +32,7 @@ class Facets(Struct):
     `first` has the values that took over from a settled one as the fall began, and `totals_before` the
     [count, total score] of those that were common just before it. Where releases come often, only one that
     is `timed` can be at fault. While that is `doubtful`, it is named only for a fall that has lasted.
+    `neighbours` are system prompts that have long run beside others, as tenants' do.
     """
 
     before: dict[str, dict[str, float]] = {}
@@ -42,6 +43,7 @@ class Facets(Struct):
     first: dict[str, list[str]] = {}
     timed: list[Change] | None = None
     doubtful: bool = False
+    neighbours: list[str] = []
 
     @classmethod
     def around(cls, before: Sequence[Scored], since: Sequence[Scored]) -> "Facets":
@@ -50,6 +52,9 @@ class Facets(Struct):
         counts = Counter(pair for scored in known for pair in scored.facts.facets.items())
         for (name, value), count in counts.most_common(_MOST_VALUES):
             facets.before.setdefault(name, {})[value] = count / len(known)
+        if max(facets.before.get("system_prompt", {}).values(), default=1.0) < _ALONE:
+            early = Counter(s.facts.facets.get("system_prompt") for s in known[: len(known) // 2])
+            facets.neighbours = [prompt for prompt, n in early.items() if prompt and n >= _SEEN]
         latest = known[-_LATEST:]
         counts = Counter(pair for scored in latest for pair in scored.facts.facets.items())
         for (name, value), count in counts.items():
@@ -113,7 +118,7 @@ class Facets(Struct):
             not self.fell_too(name, self._replaced(name, value), halfway)
             and not self._was_fine(name, value, halfway)
             and (name != "release" or not self._fell_before(name, value, halfway))
-            and (name != "system_prompt" or self._was_fixed(name))
+            and (name != "system_prompt" or (self._was_fixed(name) and value not in self.neighbours))
         )
 
     def _was_fine(self, name: str, value: str, level: float) -> bool:
