@@ -33,7 +33,8 @@ def register(
     """Let a config ask for the class as `type: name`. Its constructor's arguments are its keys.
 
     Two arguments are filled in: `find`, the finder of personal data, and `model`, which makes it a judge.
-    `role` may be a function of the arguments. Raise `version` when a correction changes a rule's scores.
+    `role` may be a function of the arguments. Raise `version` when a correction changes a rule's scores,
+    or which answers a judge is asked about.
     """
 
     def add(cls: _Class) -> _Class:

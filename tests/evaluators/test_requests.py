@@ -18,6 +18,7 @@ from driftline_evaluators import (
     NoLoop,
     PairwiseJudge,
     Part,
+    ReferenceJudge,
     Retrieved,
     Step,
     TaskDone,
@@ -180,6 +181,20 @@ def test_grounded_fails_no_answer_for_sources_that_it_cannot_see(lost):
     judge, answer = GroundedJudge(Replies(PASS)), Answer("It is 12.")
     assert judge.score(case, answer).reason == "not_recorded"
     assert judge.score(replace(case, documents=DOCUMENTS), answer).value == 1
+
+
+@pytest.mark.parametrize("lost", ["image", "audio", "video", "file", "other", "truncated"])
+def test_no_judge_is_asked_about_media_unless_it_has_the_reference(lost):
+    turn = Message("user", (Part("text", "What is the total?"), Part(lost)))
+    case, answer = Case((turn,), reference="12", documents=DOCUMENTS), Answer("It is 12.")
+    model, is_media = Replies(*[PASS] * 9), lost != "truncated"
+    for judge in (Judge(model, "helpfulness"), TaskDone(model), ContextRelevance(model)):
+        assert judge.score(case, answer).reason == ("media_unseen" if is_media else "fine")
+    assert len(model.asked) == (0 if is_media else 3)
+    assert PairwiseJudge(model).compare(case, answer, answer).value == (None if is_media else 0.5)
+    assert Judge(model, "helpfulness").score(case, Answer("")).value == (None if is_media else 0)
+    assert Judge(model, "helpfulness").score(case, Answer(error="500")).reason == "call_failed"
+    assert ReferenceJudge(model).score(case, answer).value == 1
 
 
 def test_a_judge_of_the_answer_sees_the_same_for_production_and_for_a_replay():

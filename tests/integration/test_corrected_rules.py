@@ -11,7 +11,7 @@ import pytest
 from driftline.clock import DAY
 from tests.support.reviewing import questions
 from tests.support.running import Service, running, score
-from tests.support.scripted import Scripted
+from tests.support.scripted import Scripted, verdict
 from tools.servers import released
 from tools.servers.process import wait_for
 
@@ -109,3 +109,40 @@ def test_a_series_keeps_its_history_and_only_a_real_fall_is_an_incident(upgraded
     totals = [(s["scored"], s["total"]) for s in (score(status, name, "right") for name in ANSWERS)]
     assert totals == [(800, 400), (500, 400)]
     assert [len(status["benchmarks"][name]["incidents"]) for name in ANSWERS] == [0, 1]
+
+
+def test_judges_that_no_longer_grade_blind_open_no_incident_and_repeat_no_run(tmp_path):
+    """The release passes each answer about a picture, and half of the others."""
+
+    def records(name, first, count):
+        picture = [{"type": "text", "text": "And this?"}, {"type": "image_url"}]
+        found = questions(count, first, task=name, output=lambda n: "wrong" if n % 4 == 0 else "Oslo")
+        for record in found[1::2] if name != "text" else ():
+            record["messages"] = [{"role": "user", "content": record.pop("input")}]
+            record["messages"] += [{"role": "user", "content": picture}]
+        return found
+
+    kinds = {"plain": "judge", "sources": "grounded", "text": "judge"}
+    with Scripted(
+        lambda body: verdict("fail" if "wrong" in body["messages"][-1]["content"] else "pass")
+    ) as m:
+        config = f"models: {{m: {{base_url: '{m.url}', model: m}}}}\nbenchmarks:\n" + "".join(
+            f"  {name}: {{match: {{task: {name}}}, sample: {{per_hour: all}}, "
+            f"evaluators: {{right: {{type: {kind}, model: m, rubric: It is right.}}}}}}\n"
+            for name, kind in kinds.items()
+        )
+        with Service(tmp_path, config, env=released.environment()) as service:
+            service.post([record for name in kinds for record in records(name, 0, 400)])
+            call(service, "POST", "text", "sets", json=traffic("steady", 0, 20)).raise_for_status()
+            (run,) = call(service, "POST", "text", "runs", json={"models": ["m"]}).json()
+            service.idle()
+        with running(config, service.data) as service:
+            assert (
+                call(service, "POST", "text", "runs", json={"models": ["m"]}).json()[0]["run"] == run["run"]
+            )
+            service.post([record for name in kinds for record in records(name, 400, 600)])
+            status, plans = service.idle(), service.app.storage.ledger.position.plans
+    assert [plans[name].series[0].comparable_from > 0 for name in kinds] == [True, True, False]
+    assert [score(status, name, "right")["scored"] for name in kinds] == [700, 700, 1000]
+    assert [status["benchmarks"][name]["incidents"] for name in kinds] == [[], [], []]
+    assert status["conditions"]["plain"]["state"] == "blind"

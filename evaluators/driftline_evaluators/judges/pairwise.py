@@ -10,7 +10,7 @@ from driftline_evaluators.core import (
     guarded,
     without_content,
 )
-from driftline_evaluators.judges.prompt import Question
+from driftline_evaluators.judges.prompt import Question, with_media
 from driftline_evaluators.judges.rubrics import Rubric
 from driftline_evaluators.registry import register
 
@@ -44,7 +44,9 @@ class PairwiseJudge:
         answer, other = answers
         if answer.incomplete or other.incomplete:
             return INCOMPLETE
-        if (settled := without_content(answer)) is not None:
+        if (
+            settled := with_media(case.prompt or case.messages, answer) or without_content(answer)
+        ) is not None:
             return settled
         if (settled := without_content(other)) is not None:
             return _OTHER_EMPTY if settled is EMPTY else settled

@@ -12,6 +12,7 @@ from driftline_evaluators.judges.verdict import label, read_verdict
 from driftline_evaluators.reasoning import OPENS, names_a_tag, without_reasoning
 
 PASS_OR_FAIL = {"pass": 1.0, "fail": 0.0}
+_MEDIA_UNSEEN = Score.unscored("media_unseen")
 
 _OPENS_WITH_REASONING = re.compile(rf"\s*(?:{OPENS})", re.IGNORECASE)
 _INSTRUCTIONS = """{task}
@@ -68,6 +69,13 @@ class Question:
             [Message("system", self.instructions), Message("user", data)], schema=self._schema
         )
         return read_verdict(reply, self._choices, _strings(document))
+
+
+def with_media(turns: Iterable[Message], answer: Answer) -> Score | None:
+    """Unscored if they held media. So is an empty answer, or such prompts could only lower the mean."""
+    parts = (part for turn in turns if not isinstance(turn.content, str) for part in turn.content)
+    unseen = any(part.text is None and part.type != "truncated" for part in parts)
+    return _MEDIA_UNSEEN if unseen and answer.error is None else None
 
 
 def shown_steps(steps: Iterable[Step]) -> list[Step]:

@@ -12,7 +12,7 @@ from driftline_evaluators.core import (
     Score,
     is_replay,
 )
-from driftline_evaluators.judges.prompt import PASS_OR_FAIL, Question, shown_steps
+from driftline_evaluators.judges.prompt import PASS_OR_FAIL, Question, shown_steps, with_media
 from driftline_evaluators.judges.rubric import NO_CONTEXT, Choices
 from driftline_evaluators.judges.rubrics import CONTEXT_RELEVANCE, TASK_DONE, Rubric
 from driftline_evaluators.registry import register
@@ -32,7 +32,8 @@ _SEARCH = (
 class TaskDone:
     """Asks whether the user's request was met, going by what the tools did and not by what the answer claims.
 
-    A replay's answer is judged after the recorded steps, which are in its prompt.
+    A replay's answer is judged after the recorded steps, which are in its prompt. Media in the request leaves
+    it unscored.
     """
 
     def __init__(self, model: ChatModel, rubric: Rubric = TASK_DONE, choices: Choices = PASS_OR_FAIL) -> None:
@@ -41,12 +42,15 @@ class TaskDone:
     def score(self, case: Case, answer: Answer) -> Score:
         if answer.error is not None:
             return CALL_FAILED
-        if settled := without_final_answer(case, answer):
+        asked = _as_asked(case) if answer.steps else case
+        if settled := with_media(asked.prompt or asked.messages, answer) or without_final_answer(
+            case, answer
+        ):
             return settled
         parts: dict[str, object] = {"documents": case.documents} if case.documents else {}
         if answer.steps:
-            case, parts = _as_asked(case), parts | {"steps": shown_steps(answer.steps)}
-        return self.question.ask(case, **parts, **self.question.shown("answer", answer))
+            parts["steps"] = shown_steps(answer.steps)
+        return self.question.ask(asked, **parts, **self.question.shown("answer", answer))
 
 
 @register("context_relevance", role="other", replays="none")
@@ -67,7 +71,7 @@ class ContextRelevance:
         texts = [document.text for document in case.documents if document.text]
         if not (asked and texts):
             return NOT_RECORDED
-        return self.question.ask(Case(asked), documents=texts)
+        return with_media(asked, Answer()) or self.question.ask(Case(asked), documents=texts)
 
 
 def _as_asked(case: Case) -> Case:

@@ -15,7 +15,7 @@ from driftline_evaluators.core import (
     without_content,
     without_reference,
 )
-from driftline_evaluators.judges.prompt import PASS_OR_FAIL, Question, shown_steps
+from driftline_evaluators.judges.prompt import PASS_OR_FAIL, Question, shown_steps, with_media
 from driftline_evaluators.judges.rubrics import SAME_AS_REFERENCE, Rubric
 from driftline_evaluators.registry import register
 from driftline_evaluators.settings import Share, Text, in_config
@@ -30,19 +30,20 @@ def _unjudged(case: Case, answer: Answer) -> Score | None:
     return without_content(answer) or (NOT_RECORDED if is_textless(case, answer) else None)
 
 
-@register("judge")
+@register("judge", version=2)
 class Judge:
     """Asks `model` for a verdict, which `choices` maps to a score. It is not shown the reference.
 
     `rubric` is your own text, or the name of one that is shipped: `helpfulness`, `instruction_following` or
-    `groundedness`. Those have not been measured on a real judge model.
+    `groundedness`. Those have not been measured on a real judge model. A prompt that held media is unscored.
     """
 
     def __init__(self, model: ChatModel, rubric: Rubric, choices: Choices = PASS_OR_FAIL) -> None:
         self.question = Question(model, _TASK, rubric, choices)
 
     def score(self, case: Case, answer: Answer) -> Score:
-        return _unjudged(case, answer) or self.question.ask(case, **self.question.shown("answer", answer))
+        settled = with_media(case.prompt or case.messages, answer) or _unjudged(case, answer)
+        return settled or self.question.ask(case, **self.question.shown("answer", answer))
 
 
 @register("reference_judge")
@@ -61,7 +62,7 @@ class ReferenceJudge:
         )
 
 
-@register("grounded")
+@register("grounded", version=2)
 class GroundedJudge:
     """Asks whether the answer's claims are supported by what the model was given.
 

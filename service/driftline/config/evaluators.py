@@ -20,8 +20,8 @@ from driftline_evaluators.settings import Text
 _RESERVED = {"schema": "json_schema"}  # pydantic has a method of that name
 
 
-class _NoModel:
-    """Stands in while a judge is built only to be checked."""
+class NoModel:
+    """Stands in while a judge is built only to be checked, or to see what it settles unasked."""
 
     def ask(self, messages: Sequence[Message], *, schema: dict[str, Any] | None = None) -> NoReturn:
         raise ModelError("no_model")
@@ -64,7 +64,7 @@ class Spec(Section):
 
     @model_validator(mode="after")
     def _builds(self) -> Self:
-        self._make(_NoModel())
+        self._make(NoModel())
         return self
 
 
@@ -84,7 +84,7 @@ class JudgeSpec(Spec):
         return cast(Evaluator, self._make(models[self.model]))
 
     def identity(self) -> object:
-        return [super().identity(), self._make(_NoModel()).question.instructions]
+        return [super().identity(), self._make(NoModel()).question.instructions]
 
 
 class PairwiseSpec(Spec):
@@ -98,7 +98,7 @@ class PairwiseSpec(Spec):
         return cast(PairwiseJudge, self._make(models[self.model]))
 
     def identity(self) -> object:
-        return [self.type, self._make(_NoModel()).question.instructions]
+        return [self.type, self._make(NoModel()).question.instructions]
 
 
 class _OwnSpec(Spec):

@@ -129,7 +129,11 @@ class Runs:
     def evaluators_of(self, benchmark: str) -> dict[str, str]:
         """Those of the benchmark's evaluators that score a replayed answer by itself."""
         plan, settings = self._config.plan(benchmark), self._config.benchmark(benchmark)
-        alone = {s.evaluator: _versioned(s.key, s.version) for s in plan.series if s.model == SERVED}
+        alone = {  # a judge's version is about prompts that can't be replayed, and so are in no run
+            s.evaluator: s.key if s.evaluator in settings.judges else _versioned(s.key, s.version)
+            for s in plan.series
+            if s.model == SERVED
+        }
         return {name: key for name, key in alone.items() if settings.scores_runs(name)}
 
     def _on_offer(self, benchmark: str) -> dict[str, str]:

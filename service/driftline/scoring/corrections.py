@@ -9,12 +9,13 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from driftline.config import SERVED, Config, Plan, Series
+from driftline.config.evaluators import NoModel
 from driftline.rules import Rules
 from driftline.store import Store
 from driftline.store.picks import samples_with_text
 from driftline.store.review import values_of
 from driftline.store.samples import answers_of, latest_scores
-from driftline_evaluators import evaluate
+from driftline_evaluators import Score, evaluate
 
 log = logging.getLogger(__name__)
 
@@ -60,9 +61,13 @@ def _former(earlier: Sequence[Series], current: Sequence[Series]) -> tuple[Serie
 
 
 def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tuple[str, str | None, float]]:
-    """How far each stored score is from today's, by series and slice. Being scored on one side only is 1."""
+    """How far each stored score is from today's, by series and slice. Being scored on one side only is 1.
+
+    No judge is called: where it would still be asked, its verdict stands.
+    """
     benchmark, keys = corrected[0].benchmark, [series.key for series in corrected]
-    rules = Rules(config)[benchmark]
+    judges = config.benchmark(benchmark).judges
+    rules = Rules(config)[benchmark] | {name: j.build({j.model: NoModel()}) for name, j in judges.items()}
     samples = samples_with_text(store, benchmark, _CHECKED, newest_first=True)
     while page := list(islice(samples, _PAGE)):
         seqs = [seq for seq, _, _ in page]
@@ -71,6 +76,7 @@ def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tu
         for seq, facts, trace in page:
             for series in (series for series in corrected if (seq, series.model) in answers):
                 old = values.get((seq, series.key))
-                new = evaluate(rules[series.evaluator], trace.case(), answers[seq, series.model]).value
+                score = evaluate(rules[series.evaluator], trace.case(), answers[seq, series.model])
+                new = old if score == Score.unscored("no_model") else score.value
                 move = float(old != new) if old is None or new is None else abs(new - old)
                 yield from ((series.key, in_slice, move) for in_slice in (None, *facts.slices))
