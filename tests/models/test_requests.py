@@ -1,10 +1,13 @@
 """A call's parameters in each API's form, on simulated providers."""
 
+from itertools import product
+
 import pytest
 
 from driftline.config import ModelConfig
 from driftline.models import responses
 from driftline.models.request import build
+from driftline.traces.bodies.params import read_params
 from driftline_evaluators import Answer, Message, ToolCall
 from tests.models.test_wire import CITY, CLOSED, HISTORY, WEATHER
 from tests.support.endpoints import HELLO, outcome
@@ -233,6 +236,7 @@ BUDGETED = {"thinking": {"type": "enabled", "budget_tokens": 2000}, "reasoning_e
             {"thinking": {"type": "adaptive"}},
             {"thinking": {"type": "adaptive"}, "max_tokens": 4096},
         ),
+        ("openai", {"thinking": {"type": "disabled"}}, {}),
         ("openai", BUDGETED, {"reasoning_effort": "medium"}),
     ],
 )
@@ -253,3 +257,79 @@ def test_a_model_that_refuses_a_thinking_budget_gets_the_effort():
     ):
         assert outcome(endpoint, recorded=BUDGETED) == "Yes"
     assert settings_in(server.requests[-1]) == {"output_config": {"effort": "medium"}, "max_tokens": 4096}
+
+
+TOOLS = [{"type": "function", "function": WEATHER | {"name": name}} for name in ("a", "b", "c")]
+ALLOWING = [
+    lambda mode, names: {
+        "tool_choice": {
+            "type": "allowed_tools",
+            "allowed_tools": {
+                "mode": mode,
+                "tools": [{"type": "function", "function": {"name": n}} for n in names],
+            },
+        }
+    },
+    lambda mode, names: {
+        "tool_choice": {
+            "type": "allowed_tools",
+            "mode": mode,
+            "tools": [{"type": "function", "name": n} for n in names],
+        }
+    },
+    lambda mode, names: {
+        "generation_config": {
+            "tool_choice": {"allowed_tools": {"mode": mode.replace("required", "any"), "tools": names}}
+        }
+    },
+    lambda mode, names: {
+        "toolConfig": {
+            "functionCallingConfig": {
+                "mode": {"auto": "VALIDATED", "required": "ANY"}[mode],
+                "allowedFunctionNames": names,
+            }
+        }
+    },
+]
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_replay_is_offered_only_the_tools_that_production_allowed(api):
+    with provider(api) as (endpoint, server):
+        for write, mode in product(ALLOWING, ("auto", "required")):
+            recorded = read_params(write(mode, ["a", "c"]))
+            assert read_params(recorded) == recorded
+            assert outcome(endpoint, tools=TOOLS, recorded=recorded) == "yes"
+            body = server.requests[-1]
+            assert [tool.get("function", tool)["name"] for tool in body["tools"]] == ["a", "c"]
+            assert body["tool_choice"] in (mode, {"type": mode.replace("required", "any")})
+        recorded = read_params(ALLOWING[1]("auto", ["built_in"]))
+        assert outcome(endpoint, tools=TOOLS, recorded=recorded) == "yes"
+        assert server.requests[-1].keys().isdisjoint({"tools", "tool_choice"})
+    with provider(api, params={"tool_choice": "auto"}) as (endpoint, server):
+        assert outcome(endpoint, tools=TOOLS, recorded=read_params(ALLOWING[0]("required", ["x"]))) == "yes"
+        assert len(server.requests[0]["tools"]) == 3
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"type": "file_search"},
+        {"type": "mcp", "server_label": "wiki", "name": "ask"},
+        {"type": "tool", "name": "web_search"},
+        {"type": "allowed_tools", "mode": "required", "tools": [{"type": "image_generation"}]},
+    ],
+)
+def test_a_call_that_had_to_use_a_built_in_tool_is_not_replayed_without_it(choice):
+    with provider("responses") as (endpoint, server):
+        recorded = read_params({"tool_choice": choice})
+        assert [outcome(endpoint, tools=t, recorded=recorded) for t in (TOOLS, ())] == ["not_replayable"] * 2
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(("mime", "text"), [("text/x.enum", "sad"), ("application/json", '"sad"')])
+def test_a_label_is_quoted_only_if_productions_was(mime, text):
+    settings = {"responseMimeType": mime, "responseSchema": {"type": "STRING", "enum": ["glad", "sad"]}}
+    with provider("openai", lambda body: '"sad"') as (endpoint, _):
+        recorded = read_params(read_params({"generationConfig": settings}))
+        assert outcome(endpoint, recorded=recorded) == text

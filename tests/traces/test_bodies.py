@@ -371,6 +371,14 @@ NAMED = {"tool_choice": {"type": "function", "function": {"name": "look"}}}
             {"tool_config": {"function_calling_config": {"mode": "ANY", "allowed_function_names": ["look"]}}},
             NAMED,
         ),
+        *(
+            ({"toolConfig": {"functionCallingConfig": {"mode": mode}}}, {"tool_choice": "required"})
+            for mode in ("ANY", "any", "FunctionCallingConfigMode.ANY", "<Mode.ANY: 2>", 2)
+        ),
+        ({"toolConfig": {"functionCallingConfig": {"mode": "MODE_UNSPECIFIED"}}}, {}),
+        ({"thinkingConfig": {"thinkingLevel": "ThinkingLevel.LOW"}}, {"reasoning_effort": "low"}),
+        ({"reasoning": {"max_tokens": 2000}}, {"reasoning_effort": "medium"}),
+        ({"thinking": {"type": "disabled"}}, {"thinking": {"type": "disabled"}}),
         (
             {"tool_choice": {"type": "auto", "disable_parallel_tool_use": True}},
             {"tool_choice": "auto", "parallel_tool_calls": False},

@@ -7,9 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from driftline.models.failures import CallError
-from driftline.models.request import Request, has_late_system, not_strict, system_first
+from driftline.models.request import Request, has_late_system, not_strict, schema_of, system_first
+from driftline.traces.bodies.params import BARE_LABEL
 from driftline.traces.values import as_dict
 from driftline_evaluators import Answer
+from driftline_evaluators.core import parse
 from driftline_evaluators.reasoning import without_reasoning
 
 LOWEST_LIMIT = 16  # that the Responses API takes
@@ -94,6 +96,8 @@ def is_too_low(limit: Any) -> bool:
 def as_wanted(answer: Answer, wanted: Request, sent: Request) -> Answer:
     """Makes up for what wasn't sent. Raises CallError where the answer shows that it mattered."""
     text = answer.text or ""
+    if schema_of(wanted.params).get("name") == BARE_LABEL and isinstance(label := parse(text), str):
+        return replace(answer, text=label)
     if ends := [at for stop in wanted.stops if stop not in sent.stops and (at := text.find(stop)) >= 0]:
         return replace(answer, text=text[: min(ends)], tool_calls=(), finish_reason="stop")
     one_call = wanted.params.get("parallel_tool_calls") is False
@@ -108,6 +112,7 @@ def ignores_format(answer: Answer, sent: Request) -> bool:
     text = without_reasoning(answer.text or "").lstrip()
     return (
         demanded
+        and schema_of(sent.params).get("name") != BARE_LABEL
         and not sent.format_optional
         and text[:1].isalpha()
         and answer.finish_reason != "content_filter"

@@ -71,10 +71,9 @@ def build(
     if "thinking" not in own and isinstance(budget, int) and isinstance(limit, int) and budget >= limit:
         del merged["thinking"]  # it would be refused, and the limit is the user's cap on the cost
     declared = tuple(map(_in_json_types, functions(tools)))
+    if "tool_choice" in merged and {*own, *asked}.isdisjoint(("tool_choice", "tools")):
+        merged["tool_choice"], declared = _as_allowed(merged["tool_choice"], declared)
     if not declared and "tools" not in merged:
-        forced = (recorded or {}).get("tool_choice", "auto") not in ("auto", "none")
-        if forced and "tool_choice" not in own:  # production had to call a tool that wasn't recorded
-            raise CallError(NOT_REPLAYABLE)
         merged = {name: value for name, value in merged.items() if name not in _NEED_TOOLS}
     optional = schema is not None and "response_format" not in merged
     if optional and config.structured_output:
@@ -83,6 +82,16 @@ def build(
     elif not config.structured_output and schema_of(merged) and "response_format" not in own:
         raise CallError("unsupported_response_format")
     return Request(tuple(linked(messages)), declared, merged, optional)
+
+
+def _as_allowed(choice: Any, declared: tuple[dict[str, Any], ...]) -> tuple[Any, tuple[dict[str, Any], ...]]:
+    """Production's `tool_choice`, and the tools to offer. Few APIs can allow only some of those offered."""
+    only = as_dict(as_dict(choice).get("allowed_tools"))
+    names = [as_dict(as_dict(tool).get("function")).get("name") for tool in only.get("tools", [choice])]
+    allowed = declared if isinstance(choice, str) else tuple(f for f in declared if f["name"] in names)
+    if (choice := only.get("mode", choice)) not in ("auto", "none") and not allowed:
+        raise CallError(NOT_REPLAYABLE)  # it had to call a tool that wasn't recorded, or its provider's own
+    return choice, allowed if only else declared
 
 
 def _in_json_types(function: dict[str, Any]) -> dict[str, Any]:

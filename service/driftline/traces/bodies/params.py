@@ -9,7 +9,7 @@ from driftline_evaluators.declarations import json_schema
 
 # Objects in which providers and frameworks keep parameters. One may hold another.
 _GROUPS = frozenset(
-    {"config", "generationconfig", "thinkingconfig", "toolconfig", "functioncallingconfig"}  # Gemini
+    {"config", "generationconfig", "thinkingconfig", "toolconfig"}  # Gemini
     | {"inferenceconfig", "additionalmodelrequestfields", "textgenerationconfig"}  # Bedrock
     | {"text", "reasoning", "outputconfig", "thinking"}  # Responses and Messages
     | {"options", "extrabody", "modelkwargs"}
@@ -19,8 +19,12 @@ _OTHERS = frozenset({"model", "messages", "input", "contents", "prompt", "system
 _DEEPEST_GROUP = 3
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _CHOICES = {"auto": "auto", "validated": "auto", "none": "none", "required": "required", "any": "required"}
+_CHOICES |= {"1": "auto", "2": "required", "3": "none", "4": "auto"}  # Gemini's, as protobuf numbers them
 # Google's table from efforts to budgets of thinking tokens, read backwards.
 _BUDGETS = ((0, "none"), (1024, "low"), (8192, "medium"))
+
+BARE_LABEL = "bare_label"
+"""The name of a schema whose string production got without JSON's quotes, by Gemini's `text/x.enum`."""
 
 
 def read_params(request: dict[str, Any]) -> dict[str, Any]:
@@ -51,7 +55,10 @@ def _flattened(data: dict[str, Any], depth: int = 0) -> dict[str, Any]:
         name = key.replace("_", "").lower()
         if name in _GROUPS:
             if depth < _DEEPEST_GROUP and isinstance(group := embedded(value), dict):
-                flat = _flattened(group, depth + 1) | flat
+                inner = _flattened(group, depth + 1)
+                if name == "reasoning" and "maxtokens" in inner:  # OpenRouter's, which limits no answer
+                    inner["budgettokens"] = inner.pop("maxtokens")
+                flat = inner | flat
         elif value is not None and name not in _OTHERS:
             flat[name] = embedded(value)  # Langfuse and spans keep objects as JSON
     return flat
@@ -92,6 +99,8 @@ def _response_format(given: dict[str, Any]) -> dict[str, Any] | None:
     if not schema and "properties" in spec:  # a bare schema: Ollama's, or a class that an SDK was given
         schema, spec = spec, {"name": spec.get("title")}
     schema = schema or json_schema(given.get("responseschema"))
+    if given.get("responsemimetype") == "text/x.enum":
+        spec = {"name": BARE_LABEL}
     if isinstance(schema, dict):
         kept = {key: spec[key] for key in ("name", "description", "strict") if spec.get(key) is not None}
         return {"type": "json_schema", "json_schema": {"name": "response", **kept, "schema": schema}}
@@ -101,22 +110,37 @@ def _response_format(given: dict[str, Any]) -> dict[str, Any] | None:
     return None
 
 
+def _word(value: Any) -> str:
+    """An enum may be printed with its type's name, as `Mode.ANY` or `<Mode.ANY: 2>`."""
+    return str(value).partition(":")[0].rpartition(".")[2].lower()
+
+
+def _named(tool: Any) -> dict[str, Any] | None:
+    """One tool, as Chat Completions names a function. A provider's own tool is known by its type."""
+    spec = as_dict(first(as_dict(tool), "function", "tool", "custom")) or as_dict(tool)
+    name = first(spec, "name", "toolName", "type") if spec else tool
+    return {"type": "function", "function": {"name": name}} if isinstance(name, str) else None
+
+
 def _tool_choice(given: dict[str, Any]) -> str | dict[str, Any] | None:
-    choice = first(given, "toolchoice", "functioncall")
-    if choice is None and "mode" in given:  # Gemini's, where Vercel's `mode` is something else
-        allowed = as_list(given.get("allowedfunctionnames"))
-        mode = str(given["mode"])
-        choice = {"name": allowed[0]} if mode == "ANY" and len(allowed) == 1 else mode.isupper() and mode
-    if isinstance(choice, dict):
-        spec = as_dict(first(choice, "function", "tool", "custom", "allowed_tools")) or choice
-        if isinstance(name := first(spec, "name", "toolName"), str):
-            return {"type": "function", "function": {"name": name}}
-        choice = first(spec, "mode", "type") or next(iter(choice), None)  # Converse names it by its key
-    return _CHOICES.get(choice.lower()) if isinstance(choice, str) else None
+    choice = first(given, "toolchoice", "functioncall", "functioncallingconfig")
+    if not isinstance(choice, dict):
+        return _CHOICES.get(_word(choice)) if isinstance(choice, str) else None
+    spec = as_dict(choice.get("allowed_tools")) or choice
+    stated = first(spec, "mode", "type")
+    # Converse names it by its key.
+    if not (mode := _CHOICES.get(_word(next(iter(spec), "") if stated is None else stated))):
+        return _named(spec)
+    listed = as_list(first(spec, "tools", "allowedFunctionNames", "allowed_function_names"))
+    if mode == "none" or not (allowed := list(filter(None, map(_named, listed)))):
+        return mode
+    if mode == "required" and len(allowed) == 1:
+        return allowed[0]
+    return {"type": "allowed_tools", "allowed_tools": {"mode": mode, "tools": allowed}}
 
 
 def _effort(given: dict[str, Any]) -> str | None:
-    if (effort := str(first(given, "reasoningeffort", "effort", "thinkinglevel") or "").lower()) in _EFFORTS:
+    if (effort := _word(first(given, "reasoningeffort", "effort", "thinkinglevel") or "")) in _EFFORTS:
         return effort
     if (budget := as_count(first(given, "budgettokens", "thinkingbudget"))) is None:
         return None
@@ -129,4 +153,6 @@ def _thinking(request: dict[str, Any]) -> dict[str, Any] | None:
     stated = as_dict(embedded(request.get("thinking") or extras.get("thinking")))
     if budget := as_count(stated.get("budget_tokens")):
         return {"type": "enabled", "budget_tokens": budget}
-    return {"type": "adaptive"} if stated.get("type") == "adaptive" else None
+    return (
+        {"type": kind} if (kind := stated.get("type")) in ("adaptive", "between_tools", "disabled") else None
+    )
