@@ -211,3 +211,38 @@ def test_a_prompt_that_was_cut_in_silence_is_unscored(text, tokens, fingerprint,
             endpoint.ask([Message("user", text)])
         assert +endpoint.activity.calls == {expected.replace("yes", "ok"): 1}
         assert (endpoint.up, endpoint.activity.input_tokens) == (True, tokens)
+
+
+@pytest.mark.parametrize(
+    ("api", "thinks", "complaint"),
+    [
+        (
+            "anthropic",
+            {"thinking": {"type": "adaptive"}},
+            "`temperature` may only be set to 1 when thinking is enabled.",
+        ),
+        (
+            "openai",
+            {"reasoning_effort": "high"},
+            "Unsupported parameter: 'temperature' is not supported with this model.",
+        ),
+    ],
+)
+def test_a_temperature_that_is_refused_beside_thinking_stays_in_other_calls(api, thinks, complaint):
+    def script(body):
+        return refusal(complaint) if body.keys() >= {"temperature", *thinks} else None
+
+    with provider(api, script, params={"temperature": 0}) as (endpoint, server):
+        assert [outcome(endpoint, recorded=recorded) for recorded in (thinks, {}, thinks)] == ["yes"] * 3
+    assert [body.get("temperature") for body in server.requests] == [0, None, 0, None]
+
+
+def test_one_kind_of_thinking_that_is_refused_leaves_the_others():
+    def script(body):
+        refused = body.get("thinking") == {"type": "disabled"}
+        return refusal('"thinking.type.disabled" is not supported for this model') if refused else None
+
+    with provider("anthropic", script) as (endpoint, server):
+        for kind in ("disabled", "adaptive"):
+            assert outcome(endpoint, recorded={"thinking": {"type": kind}}) == "yes"
+    assert server.requests[-1]["thinking"] == {"type": "adaptive"}

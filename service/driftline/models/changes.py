@@ -32,11 +32,13 @@ _WORDS: dict[How, str] = {
 
 class Change(NamedTuple):
     """`what` is a parameter, `strict`, `system_messages` or `thought_signature`. With `only`, the change is
-    for requests in which that has the value with this digest."""
+    for requests in which that has the value with this digest. With `beside`, it is for those that think in
+    the same way."""
 
     what: str
     how: How = "left_out"
     only: bytes | None = None
+    beside: bytes | None = None
 
     def __str__(self) -> str:
         if (self.what, self.how) == ("stop", "left_out"):
@@ -48,6 +50,8 @@ class Change(NamedTuple):
         couldn't fairly be held against production's."""
         what, value = self.what, value_in(request, self.what)
         if value is None or (self.only and self.only != digest(value)):
+            return request
+        if self.beside and self.beside != thinking_in(request):
             return request
         match self.how:
             case "renamed":
@@ -83,6 +87,11 @@ def value_in(request: Request, what: str) -> Any:
         case "thought_signature":
             return (not request.signed and any(m.tool_calls for m in request.messages)) or None
     return request.params.get(what)
+
+
+def thinking_in(request: Request) -> bytes | None:
+    settings = [request.params.get(name) for name in ("thinking", "reasoning_effort")]
+    return digest(settings) if any(settings) else None
 
 
 def digest(value: Any) -> bytes:

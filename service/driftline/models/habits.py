@@ -10,7 +10,7 @@ from cachetools import TTLCache
 
 from driftline.clock import DAY
 from driftline.config import ModelConfig
-from driftline.models.changes import Change, digest, is_too_low, value_in
+from driftline.models.changes import Change, digest, is_too_low, thinking_in, value_in
 from driftline.models.failures import NEEDS_RESPONSES, CallError, RefusedError
 from driftline.models.request import LIMITS, Request
 
@@ -41,7 +41,7 @@ _NOT_KNOWN = re.compile(
     r"(?i)unsupported|not support|unknown|unrecognized|unexpected|not (permitted|allowed)|deprecated|instead"
 )
 _OF_THE_VALUE = re.compile(r"(?i)unsupported.value|supported values|too (large|many|long)|at most|range")
-_MANY_FORMS = ("response_format", "tool_choice", "strict")
+_MANY_FORMS = ("response_format", "tool_choice", "strict", "thinking")
 """An endpoint may take one form of these and refuse another."""
 
 
@@ -130,6 +130,8 @@ class Habits:
             what not in _MANY_FORMS and _NOT_KNOWN.search(complaint) and not _OF_THE_VALUE.search(complaint)
         )
         only = None if for_all else digest(value)
+        if what in ("temperature", "top_p"):  # many models refuse these only while they think
+            return Change(what, "left_out", only, thinking_in(request))
         if what in LIMITS and for_all and self._config.dialect in ("openai", "azure"):
             if not any(change.how == "renamed" for change in tried):
                 return Change(what, "renamed")
