@@ -5,6 +5,7 @@ import email.policy
 import json
 import re
 import threading
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -301,3 +302,35 @@ def test_apprise_reaches_a_mail_server_slack_and_pagerduty(monkeypatch):
     assert "<!channel>" not in said
     assert (raised["event_action"], resolved["event_action"]) == ("trigger", "resolve")
     assert raised["dedup_key"] == resolved["dedup_key"]
+
+
+def test_an_address_that_is_refused_holds_up_no_other_and_repeats_nothing():
+    class Picky(Mailbox):
+        refuses = True
+
+        async def handle_RCPT(self, server, session, envelope, address, options):
+            if self.refuses and address.startswith("gone"):
+                return "550 No such user"
+            envelope.rcpt_tos.append(address)
+            return "250 OK"
+
+    def told(address):
+        texts = (mail.get_content().split()[0] for to, mail in mailbox.mails if to == [address])
+        return [text for text in texts if text != "Escalated"]
+
+    mailbox, port = Picky(), free_port()
+    server = Controller(mailbox, hostname="127.0.0.1", port=port, ready_timeout=60)
+    good, bad = "on+call@example.org", "gone@example.org"
+    url = f"mailto://127.0.0.1:{port}?from=driftline@example.org&to={quote(good)},{bad}"
+    server.start()
+    try:
+        with running(BENCHMARKS + "notify: [{apprise_env: MAIL}]", environ={"MAIL": url}) as service:
+            accept(service, page(service))
+            wait_for(lambda: "Closed:" in told(good), "the closing", 20)
+            (problem,) = service.until(lambda status: status["problems"])["problems"]
+            assert problem.startswith("can't notify apprise-1/1 (")
+            mailbox.refuses = False
+            sent_all(service, "apprise-1/1")
+    finally:
+        server.stop()
+    assert told(good) == told(bad) == ["Opened", "Closed:"]

@@ -119,3 +119,19 @@ def test_check_sends_a_test_only_when_asked(tmp_path, caplog):
     assert hook.SECRET_PATH not in result.output + caplog.text
     status, found = troubles(tmp_path, config, env={"CHAT": env["CHAT"]})
     assert (status, [f["message"] for f in found]) == (1, ["the environment variable URL is not set"])
+
+
+@pytest.mark.parametrize(
+    ("url", "names"),
+    [
+        ("slack://T1/B2/C3/#a/#b", ["chat/1", "chat/2"]),
+        ("tgram://123456789:abcdefg_hijklmnop/100/200/300", ["chat/1", "chat/2", "chat/3"]),
+        ("slack://T1/B2/C3/#a", ["chat"]),
+        ("opsgenie://key/@a/@b?batch=yes", ["chat"]),
+        ("pagerduty://integration@key", ["chat"]),
+    ],
+)
+def test_each_address_that_is_sent_to_apart_is_a_receiver(url, names):
+    receivers = receivers_of(parse_config("notify: [{apprise_env: V, name: chat}]"), {"V": url})
+    assert [receiver.name for receiver in receivers] == names
+    assert len({receiver.key for receiver in receivers}) == len(names)

@@ -1,6 +1,7 @@
 """Sends messages in words through Apprise: to Slack, Teams, e-mail, PagerDuty and others."""
 
 import logging
+from typing import Any
 
 import apprise
 
@@ -14,17 +15,29 @@ for _name in ("apprise", "urllib3"):
 _TYPES = {"page": apprise.NotifyType.FAILURE, "ticket": apprise.NotifyType.WARNING}
 
 
-class Chat:
-    """Raises ValueError, with words that quote nothing, unless `url` is one URL that Apprise can use."""
+def chats_of(url: str, timeout: float) -> list["Chat"]:
+    """One for each of its addresses, since Apprise doesn't say which failed, and all would get each retry.
 
-    def __init__(self, url: str, timeout: float) -> None:
-        self._apprise = apprise.Apprise(
-            asset=apprise.AppriseAsset(app_id="Driftline", app_desc="Driftline", service_timeout=timeout)
-        )
-        if not self._apprise.add(url):
-            raise ValueError("is not a URL that Apprise can use")
-        if len(self._apprise) > 1:  # when one failed, the others would get each retry too
-            raise ValueError("holds several URLs; give each its own variable and entry")
+    Raises ValueError, with words that quote nothing, unless `url` is one URL that Apprise can use.
+    """
+    asset = apprise.AppriseAsset(app_id="Driftline", app_desc="Driftline", service_timeout=timeout)
+    whole = apprise.Apprise(asset=asset)
+    if not whole.add(url):
+        raise ValueError("is not a URL that Apprise can use")
+    if len(whole) > 1:
+        raise ValueError("holds several URLs; give each its own variable and entry")
+    service: Any = whole[0]
+    fields = (service.parse_url(service.url()) if len(service) > 1 else None) or {}
+    targets = sorted(fields.get("targets") or ())
+    parts = [apprise.Apprise(asset=asset) for _ in targets]
+    added = all(part.add(fields | {"targets": [one]}) for part, one in zip(parts, targets, strict=True))
+    is_split = added and len(parts) == len(service) > 1 and all(len(part[0]) == 1 for part in parts)
+    return list(map(Chat, parts if is_split else [whole]))
+
+
+class Chat:
+    def __init__(self, services: apprise.Apprise) -> None:
+        self._apprise = services
 
     def __call__(self, message: Message, link: str) -> Failure | None:
         closed = message.event == "closed"

@@ -1,7 +1,7 @@
 """Makes receivers of the config and the environment."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -35,23 +35,25 @@ def receivers_of(
     receivers, seen = [], Counter[str | None]()
     for name, entry in zip(names_of(config.notify), config.notify, strict=True):
         identity = entry.name or entry.webhook or entry.webhook_env or entry.apprise_env
-        seen[identity] += 1
-        key = fingerprint([identity, seen[identity]])
-        send = sender_of(name, entry, environ, transport)
-        receivers.append(Receiver(key, name, entry, send, pages_url_of(environ)))
+        for label, send in senders_of(name, entry, environ, transport).items():
+            seen[identity] += 1
+            key = fingerprint([identity, seen[identity]])
+            receivers.append(Receiver(key, label, entry, send, pages_url_of(environ)))
     return receivers
 
 
-def sender_of(
+def senders_of(
     name: str,
     entry: ReceiverConfig,
     environ: Mapping[str, str],
     transport: httpx.AsyncBaseTransport | None = None,
-) -> Send:
+) -> dict[str, Send]:
+    """By name. Several addresses are numbered in alphabetical order."""
     where = f"notify: {name}"
     if entry.apprise_env:
-        return _chat(where, entry.apprise_env, entry.timeout, environ)
-    return Webhook(_url(where, entry, environ), _key(where, entry, environ), entry.timeout, transport)
+        chats = _chats(where, entry.apprise_env, entry.timeout, environ)
+        return {name if len(chats) == 1 else f"{name}/{n}": chat for n, chat in enumerate(chats, 1)}
+    return {name: Webhook(_url(where, entry, environ), _key(where, entry, environ), entry.timeout, transport)}
 
 
 def pages_url_of(environ: Mapping[str, str]) -> str | None:
@@ -77,13 +79,13 @@ def _key(where: str, entry: ReceiverConfig, environ: Mapping[str, str]) -> bytes
         raise ConfigError(f"{where}: in {entry.secret_env}, what follows whsec_ is not base64") from None
 
 
-def _chat(where: str, variable: str, timeout: float, environ: Mapping[str, str]) -> Send:
+def _chats(where: str, variable: str, timeout: float, environ: Mapping[str, str]) -> Sequence[Send]:
     url = secret(environ, variable, where)
     try:
-        from driftline.notify.chat import Chat
+        from driftline.notify.chat import chats_of
     except ImportError:
         raise ConfigError(f"{where}: apprise_env needs an extra: pip install 'driftline[apprise]'") from None
     try:
-        return Chat(url, timeout)
+        return chats_of(url, timeout)
     except ValueError as error:
         raise ConfigError(f"{where}: {variable} {error}") from None

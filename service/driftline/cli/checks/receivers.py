@@ -8,7 +8,7 @@ from driftline.config import Config
 from driftline.config.notify import names_of
 from driftline.errors import ConfigError
 from driftline.notify.message import trial_message
-from driftline.notify.receivers import DEFAULT_PAGES_URL, pages_url_of, sender_of
+from driftline.notify.receivers import DEFAULT_PAGES_URL, pages_url_of, senders_of
 
 _FIX_SETTINGS = "put it right here, and where the service runs"
 _FIX_WEBHOOK = "check its URL, and that the receiver has the same secret and answers with 2xx"
@@ -21,7 +21,7 @@ def check_receivers(config: Config, environ: Mapping[str, str], *, send: bool) -
     for name, entry in zip(names_of(config.notify), config.notify, strict=True):
         subject = f"receiver {name}"
         try:
-            sender, pages_url = sender_of(name, entry, environ), pages_url_of(environ) or DEFAULT_PAGES_URL
+            senders, pages_url = senders_of(name, entry, environ), pages_url_of(environ) or DEFAULT_PAGES_URL
         except ConfigError as error:
             yield Finding("failed", subject, str(error).removeprefix(f"notify: {name}: "), _FIX_SETTINGS)
             continue
@@ -30,8 +30,12 @@ def check_receivers(config: Config, environ: Mapping[str, str], *, send: bool) -
         message = trial_message(time.time())
         if not send:
             yield Finding("ok", subject, "its settings are whole; --notify sends it a test")
-        elif failure := sender(message, message.link(pages_url)):
-            fix = f'see why with: apprise -vv -b test "${entry.apprise_env}"'
-            yield Finding("failed", subject, failure.reason, fix if entry.apprise_env else _FIX_WEBHOOK)
-        else:
-            yield Finding("ok", subject, "it took a test message")
+            continue
+        fix = (
+            f'see why with: apprise -vv -b test "${entry.apprise_env}"' if entry.apprise_env else _FIX_WEBHOOK
+        )
+        for label, sender in senders.items():
+            if failure := sender(message, message.link(pages_url)):
+                yield Finding("failed", f"receiver {label}", failure.reason, fix)
+            else:
+                yield Finding("ok", f"receiver {label}", "it took a test message")
