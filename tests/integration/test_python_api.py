@@ -219,6 +219,14 @@ def test_each_failure_has_its_own_error(folder, tmp_path, monkeypatch):
     ("mistake", "message"),
     [
         (lambda client, file: driftline.scan(TRACES), "by its path"),
+        (lambda client, file: driftline.scan(None), "by its path"),
+        (lambda client, file: driftline.scan(io.StringIO(file.read_text())), "by its path"),
+        (lambda client, file: driftline.scan(file, data_dir=True), "`data_dir` is a path, not a bool"),
+        (lambda client, file: driftline.scan(file, columns=[("output", "a")]), "`columns` is"),
+        (lambda client, file: driftline.load_config({}), "the path of a YAML file"),
+        (lambda client, file: driftline.Client(data_dir=5), "`data_dir` is a path"),
+        (lambda client, file: client.scores(None), "no benchmark 'None'"),
+        (lambda client, file: client.export("refunds", io.BytesIO()), "`file` is a path"),
         (lambda client, file: driftline.scan(file, {"benchmarks": {}}), "the path of a YAML file"),
         (
             lambda client, file: driftline.scan(file, columns="output=nothing"),

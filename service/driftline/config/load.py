@@ -54,6 +54,10 @@ def load_config(path: str | PathLike[str] | None = None) -> Config:
         if not DEFAULT_PATH.exists():
             return Config()
         path = DEFAULT_PATH
+    if not isinstance(path, str | PathLike):
+        raise ConfigError(
+            f"a config is loaded from the path of a YAML file, not from a {type(path).__name__}"
+        )
     try:
         return parse_config(Path(path).read_bytes(), str(path))
     except OSError as error:

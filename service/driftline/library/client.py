@@ -11,7 +11,7 @@ from driftline.drift.status import Status
 from driftline.drift.views import IncidentView
 from driftline.errors import InputError, NotFoundError
 from driftline.library.connection import Connection, connect, path
-from driftline.library.output import format_of, write_result
+from driftline.library.output import format_of, optional_path, write_result
 from driftline.scoring.export import ScorePage, ScoreRow
 
 
@@ -36,7 +36,7 @@ class Client:
             raise InputError("give a Client either the URL of a service, or data_dir=FOLDER")
         self._closing = ExitStack()
         self._open: Connection | None = self._closing.enter_context(
-            connect(url, Path(data_dir or ""), token=token)
+            connect(url, optional_path(data_dir, "data_dir") or Path(), token=token)
         )
 
     def __enter__(self) -> Self:
@@ -85,7 +85,7 @@ class Client:
         """
         from driftline.web.score_files import FORMATS
 
-        target = None if file is None else Path(file)
+        target = optional_path(file, "file")
         if (format := format or format_of(target, FORMATS, "jsonl", "scores")) not in FORMATS:
             raise InputError(f"there is no format '{format}'; there are {', '.join(FORMATS)}")
         done = Exported(0, "")

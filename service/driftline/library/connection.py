@@ -34,7 +34,7 @@ _IN_MEMORY_BYTES = 16 * 2**20
 
 
 def path(benchmark: str, rest: str) -> str:
-    return f"/api/v1/benchmarks/{quote(benchmark, safe='')}/{rest}"
+    return f"/api/v1/benchmarks/{quote(str(benchmark), safe='')}/{rest}"
 
 
 class Connection:

@@ -11,6 +11,12 @@ from driftline.errors import InputError
 _MISLEADING = ("jsonl", "json", "csv", "tsv", "xlsx", "xls", "ods", "parquet", "gz", "zip")
 
 
+def optional_path(value: object, name: str) -> Path | None:
+    if not isinstance(value, str | os.PathLike | None):
+        raise InputError(f"`{name}` is a path, not a {type(value).__name__}")
+    return None if value is None else Path(value)
+
+
 def format_of(file: Path | None, formats: Collection[str], default: str, what: str) -> str:
     """By the file's ending. One that promises a format which `what` doesn't have is refused."""
     ending = file.suffix[1:].lower() if file else ""

@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from io import IOBase
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from driftline.app import App
 from driftline.config import Config, load_config
 from driftline.drift.status import Status
 from driftline.errors import InputError
+from driftline.library.output import optional_path
 from driftline.sources.reading import Progress, Reading
 
 log = logging.getLogger(__name__)
@@ -31,21 +34,22 @@ def scan(
     trace is taken unless `sampled`. `columns` says which column holds a field: `{"output": "answer"}`, or
     `["output=answer"]`. Records that can't be read are counted in the status, and logged.
     """
-    given = [files] if isinstance(files, str | PathLike) else list(files)
+    given = _listed(files)
     if not given or not all(isinstance(file, str | PathLike) for file in given):
         raise InputError("name at least one file to scan, by its path")
     paths = list(map(Path, given))
     if not isinstance(config, Config):
-        if not isinstance(config, str | PathLike | None):
-            raise InputError("`config` is the path of a YAML file, or what `load_config` gave")
         config = load_config(config)
     if isinstance(columns, Mapping):
         columns = [f"{field}={column}" for field, column in columns.items()]
-    elif isinstance(columns, str):
-        columns = [columns]
+    columns = _listed(columns or ())
+    if not all(isinstance(column, str) for column in columns):
+        raise InputError(
+            '`columns` is a mapping such as {"output": "answer"}, or a list such as ["output=answer"]'
+        )
     named = [name for b in config.benchmarks.values() for name in (*b.slices, *(b.match or ()))]
-    reading = Reading(paths, progress, list(columns or ()), named, config.units)
-    folder = None if data_dir is None else Path(data_dir)
+    reading = Reading(paths, progress, columns, named, config.units)
+    folder = optional_path(data_dir, "data_dir")
     with App(config, folder, sampled=sampled, keep_text=folder is not None) as app:
         app.scan(reading, lambda done, total: progress("scoring", done, total))
         status = app.status()
@@ -54,3 +58,8 @@ def scan(
     if sampled and reading.out_of_order > status.traces.read / 10:
         log.warning("the traces are not in time order, so the sample may hold up to three times its budget")
     return status
+
+
+def _listed(given: object) -> list[Any]:
+    """An open file is one thing: its lines are raw traces, which an error about a path would quote."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | IOBase) else [given]
