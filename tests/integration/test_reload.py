@@ -278,9 +278,34 @@ def test_another_order_of_the_evaluators_is_a_change(tmp_path):
         assert list(service.app.config.benchmarks["b"].evaluators) == ["short", "e"]
 
 
-def test_a_vote_whose_evaluator_changed_while_it_waited_does_not_count_as_matched(tmp_path):
+@pytest.mark.parametrize(
+    ("before", "value", "after", "total"),
+    [
+        ("liked: {type: feedback}", True, "loved: {type: feedback}", 1),
+        ("v: {type: feedback, range: [0, 5]}", 4, "v: {type: feedback, range: [0, 10]}", 0.4),
+        (
+            "v: {type: feedback, choices: {so_so: 1}}",
+            "So so",
+            "v: {type: feedback, choices: {so_so: 0.5}}",
+            0.5,
+        ),
+    ],
+)
+def test_a_vote_that_waits_is_scored_by_its_evaluators_new_settings(tmp_path, before, value, after, total):
+    with started(tmp_path, config(before)) as service:
+        service.post([{"feedback_for": "t1", "value": value}])
+        reload(service, config(after))
+        service.post([trace(1)])
+        status = service.idle()
+    assert status["feedback"] == {"received": 1, "matched": 1, "waiting": 0, "expired": 0}
+    found = score(status, "b", after.partition(":")[0])
+    assert (found["scored"], found["total"]) == (1, total)
+
+
+@pytest.mark.parametrize("change", ["name: stars", "range: [1, 5]"])
+def test_a_vote_that_no_evaluator_takes_any_more_does_not_count_as_matched(tmp_path, change):
     with started(tmp_path, config("liked: {type: feedback}")) as service:
         service.post([{"feedback_for": "t1", "value": True}])
-        reload(service, config("loved: {type: feedback}"))
+        reload(service, config(f"liked: {{type: feedback, {change}}}"))
         service.post([trace(1)])
         assert service.idle()["feedback"] == {"received": 1, "matched": 0, "waiting": 1, "expired": 0}

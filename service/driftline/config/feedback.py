@@ -41,7 +41,7 @@ class FeedbackSpec(Spec):
         """YAML reads some labels as bools and numbers."""
         if not isinstance(choices, dict):
             return choices
-        labels = {_label(label): score for label, score in choices.items()}
+        labels = {label_of(label): score for label, score in choices.items()}
         if len(labels) < len(choices):
             raise problem("two labels differ only in their spelling")
         return labels
@@ -62,7 +62,7 @@ class FeedbackSpec(Spec):
         """None for a value that this evaluator doesn't take."""
         if value is None:
             return None
-        label = _label(value)
+        label = label_of(value)
         if self.choices:
             return self.choices.get(label, self._by_sense.get(_USUAL.get(label)))
         if label in _USUAL:
@@ -72,6 +72,11 @@ class FeedbackSpec(Spec):
             if 0 <= (score := (float(label) - worst) / (best - worst)) <= 1:
                 return abs(score)
         return None
+
+    def score_of(self, value: bool | float | str | None, label: str | None) -> float | None:
+        """A number beside a label is the more exact, unless it lists labels."""
+        scores = map(self.score, (label, value) if self.choices else (value, label))
+        return next((score for score in scores if score is not None), None)
 
     @property
     def takes(self) -> str:
@@ -95,10 +100,15 @@ else:
     AnySpec = Annotated[evaluators.OF_ANSWERS | FeedbackSpec, Field(discriminator="type")]
 
 
-def _label(value: object) -> str:
+def label_of(value: object) -> str:
     """What the spellings of one value share: 4, 4.0 and "4"; "Thumbs up" and "thumbs_up"."""
     text = str(value).strip().casefold()
     try:
         return f"{float(text):.15g}"
     except ValueError:
         return text.translate(_SPELLING)
+
+
+def spelled(name: str) -> str:
+    """A spreadsheet's `Thumbs` is the config's `thumbs`."""
+    return name.strip().casefold()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from driftline.clock import Clock
 from driftline.config import Config
 from driftline.feedback.forgetting import screened
-from driftline.feedback.joining import Tally, join
+from driftline.feedback.joining import Takers, Tally, join
 from driftline.feedback.notes import Keys, Notes, Stub
 from driftline.feedback.stubs import Stubs
 from driftline.privacy import Hasher
@@ -62,7 +62,7 @@ class Book:
 
     def configure(self, config: Config) -> None:
         self._config = config
-        self._series = {s.key: name for name in config.benchmarks for s in config.feedback_series(name)}
+        self._takers = Takers(config)
 
     @property
     def pending(self) -> bool:
@@ -74,7 +74,7 @@ class Book:
         groups: dict[str, list[Stub]] = {}
         for stub in notes.stubs:
             groups.setdefault(stub.benchmark, []).append(stub)
-        remarks = [r for r in notes.remarks if r.reference or not self._series.keys().isdisjoint(r.scores)]
+        remarks = [r for r in notes.remarks if r.reference or self._takers.scores(r)]
         with self.changing() as counts:
             now = self._clock()
             for name, stubs in groups.items():
@@ -108,7 +108,7 @@ class Book:
             counts.tried, counts.tried_stubs = last, counts.stubs
             waits = {name: self._wait(name) for name in counts.recorded}
             for done in join(
-                self._store, found, self._keys, self._series, waits, counts.series, counts.changes
+                self._store, found, self._keys, self._takers, waits, counts.series, counts.changes
             ):
                 counts.matched += done.matched
                 counts.votes_matched += done.votes
@@ -130,7 +130,7 @@ class Book:
         comments = feedback.expire_comments(store, now - retention)
         for name in self.counts.recorded:
             feedback.expire_stubs(store, name, now - self._wait(name))
-        feedback.expire_words(store, now - max(retention, longest), self._series, keep)
+        feedback.expire_words(store, now - max(retention, longest), self._takers.benchmarks, keep)
         with self.changing() as counts:
             texts = self._expire_waiting(now - min(retention, longest), counts)
             texts += revisions.expire_references(store, now - min(retention, longest))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from driftline.config import Config
+from driftline.config.feedback import FeedbackSpec, spelled
 from driftline.feedback.notes import Keys, Remark
 from driftline.store import Store, feedback, revisions, unreadable
 from driftline.store.documents import to_json
@@ -30,6 +32,25 @@ class Joined(NamedTuple):
     last_change: int
 
 
+class Takers:
+    """The feedback evaluators of one config. `benchmarks` has each one's, by its series' key."""
+
+    def __init__(self, config: Config) -> None:
+        self.benchmarks: dict[str, str] = {}
+        self._by_name: dict[str, dict[str, FeedbackSpec]] = {}
+        for name, benchmark in config.benchmarks.items():
+            for series in config.feedback_series(name):
+                spec, self.benchmarks[series.key] = benchmark.votes[series.evaluator], name
+                self._by_name.setdefault(spelled(spec.name), {})[series.key] = spec
+
+    def scores(self, remark: Remark) -> dict[str, float]:
+        """By series. It may have come under another config: before a reload, or from a sampler."""
+        if (vote := remark.vote) is None:
+            return {key: score for key, score in remark.scores.items() if key in self.benchmarks}
+        specs = self._by_name.get(vote.name, {}).items()
+        return {key: s for key, spec in specs if (s := spec.score_of(vote.value, vote.label)) is not None}
+
+
 def read_waiting(store: Store, numbers: Sequence[int]) -> Iterator[tuple[int, float, Remark | None]]:
     """The number of each, when it was read, and the remark if that can be read."""
     for n, read_at, body in feedback.waiting_among(store, numbers):
@@ -41,18 +62,18 @@ def join(
     store: Store,
     matches: Sequence[Match],
     keys: Keys,
-    series: Mapping[str, str],
+    takers: Takers,
     waits: Mapping[str, float],
     tallies: dict[str, Tally],
     last_change: int,
 ) -> Iterator[Joined]:
     """Page by page, inside a transaction. `matches` are in the order in which their feedback came.
 
-    `series` gives each one's benchmark, and `waits` each benchmark's wait. `tallies` are kept up to date.
+    `waits` gives each benchmark's wait. `tallies` are kept up to date.
     """
     grouped = ((n, list(group)) for n, group in groupby(matches, attrgetter("n")))
     while found := dict(islice(grouped, _PAGE)):
-        page = _Page(store, found, keys, series, waits, tallies, last_change)
+        page = _Page(store, found, keys, takers, waits, tallies, last_change)
         yield page.join()
         last_change = page.change
 
@@ -63,12 +84,12 @@ class _Page:
         store: Store,
         found: Mapping[int, list[Match]],
         keys: Keys,
-        series: Mapping[str, str],
+        takers: Takers,
         waits: Mapping[str, float],
         tallies: dict[str, Tally],
         change: int,
     ) -> None:
-        self._store, self._found, self._keys, self._series = store, found, keys, series
+        self._store, self._found, self._keys, self._takers = store, found, keys, takers
         self._waits, self._tallies, self.change = waits, tallies, change
         self._remarks = list(read_waiting(store, list(found)))
         seqs = {match.seq for matches in found.values() for match in matches}
@@ -82,14 +103,15 @@ class _Page:
         done, references, votes = [], [], 0
         for n, read_at, remark in self._remarks:
             matches = [match for match in self._found[n] if self._in_time(match.seq, read_at)]
-            if remark is None or self._is_used_up(remark, matches):
+            scores = self._takers.scores(remark) if remark else {}
+            if remark is None or self._is_used_up(remark, scores, matches):
                 done.append(n)
                 votes += bool(remark and remark.scores)
             for match in matches if remark else ():
                 assert remark
                 stub = self._stubs[match.seq]
-                for key, value in remark.scores.items():
-                    if self._series.get(key) == stub.benchmark:
+                for key, value in scores.items():
+                    if self._takers.benchmarks[key] == stub.benchmark:
                         self._say(key, value, remark, match, read_at)
                 if remark.reference and stub.sample and not stub.forgotten:
                     references.append((stub.sample, remark.said_at, read_at, to_json(remark.reference)))
@@ -99,12 +121,12 @@ class _Page:
             revisions.put_references(self._store, references)
         return Joined(len(done), votes, len(references), self.change)
 
-    def _is_used_up(self, remark: Remark, matches: list[Match]) -> bool:
+    def _is_used_up(self, remark: Remark, scores: Mapping[str, float], matches: list[Match]) -> bool:
         """A vote waits on while its id has been seen only in benchmarks that don't take it.
 
-        So does one whose evaluator has changed since it came, which then counts as expired.
+        So does one that no evaluator takes any more, which then counts as expired.
         """
-        takers = {self._series[key] for key in remark.scores if key in self._series}
+        takers = {self._takers.benchmarks[key] for key in scores}
         return any(not remark.scores or self._stubs[match.seq].benchmark in takers for match in matches)
 
     def _in_time(self, seq: int, read_at: float) -> bool:

@@ -46,6 +46,14 @@ class Reference(Struct, frozen=True, omit_defaults=True):
     redacted: bool = False
 
 
+class Vote(Struct, frozen=True, array_like=True):
+    """What was said, kept so that it can be scored again when its evaluator changes."""
+
+    name: str
+    value: str | None
+    label: str | None
+
+
 class Remark(Struct, frozen=True, omit_defaults=True):
     """One piece of feedback. `scores` are by series. `masked` are its ids, in the order of their `keys`."""
 
@@ -55,6 +63,7 @@ class Remark(Struct, frozen=True, omit_defaults=True):
     scores: dict[str, float] = {}
     comment: str = ""
     reference: Reference | None = None
+    vote: Vote | None = None
 
     @property
     def is_sound(self) -> bool:

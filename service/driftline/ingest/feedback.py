@@ -13,9 +13,9 @@ import msgspec
 from driftline.clock import HOUR
 from driftline.config import Config
 from driftline.config.base import nearest
-from driftline.config.feedback import FeedbackSpec
+from driftline.config.feedback import FeedbackSpec, label_of, spelled
 from driftline.feedback.budget import Thinning
-from driftline.feedback.notes import Keys, Notes, Reference, Remark, Stub
+from driftline.feedback.notes import Keys, Notes, Reference, Remark, Stub, Vote
 from driftline.ingest.budget import DRAWS
 from driftline.ingest.facts import facets_of, release_of
 from driftline.privacy import Hasher, Redactor
@@ -71,7 +71,7 @@ class Noting:
             for series in config.feedback_series(name):
                 spec, per_hour = benchmark.votes[series.evaluator], benchmark.feedback.per_hour
                 taker = _Taker(name, series.key, series.evaluator, spec, deque(maxlen=_LATEST_VOTES))
-                takers.setdefault(_spelled(spec.name), []).append(taker)
+                takers.setdefault(spelled(spec.name), []).append(taker)
                 self.watched[name] = old.get(name) or Thinning(per_hour)
                 self.watched[name].per_hour = per_hour
         self._takers = takers
@@ -136,9 +136,7 @@ class Noting:
         takers = self._takers_of(feedback)
         scores = {}
         for _, key, _, spec, _ in takers:
-            # A number beside a label is the more exact, unless the evaluator lists labels.
-            values = (feedback.label, feedback.value) if spec.choices else (feedback.value, feedback.label)
-            if (score := spec.score(values[0])) is not None or (score := spec.score(values[1])) is not None:
+            if (score := spec.score_of(feedback.value, feedback.label)) is not None:
                 scores[key] = score
         for taker in takers:
             taker.fits.append(bool(scores))
@@ -150,7 +148,8 @@ class Noting:
             masked = tuple(map(self._keys.mask, keys, shown))
             # One that is dated ahead would outlast every later word.
             said_at = feedback.time if feedback.time and feedback.time < arrived + HOUR else arrived
-            notes.remarks.append(Remark(keys, masked, said_at, scores, comment, reference))
+            vote = _vote(feedback, takers) if scores else None
+            notes.remarks.append(Remark(keys, masked, said_at, scores, comment, reference, vote))
         elif not takers:
             self._unused(feedback)
         if takers and not scores:
@@ -170,7 +169,7 @@ class Noting:
         ]
 
     def _takers_of(self, feedback: Feedback) -> list[_Taker]:
-        return self._takers.get(_spelled(feedback.name), []) if feedback.is_vote else []
+        return self._takers.get(spelled(feedback.name), []) if feedback.is_vote else []
 
     @cached_property
     def _keys(self) -> Keys:
@@ -210,9 +209,13 @@ class Noting:
             log.warning("no evaluator takes %s", what if feedback.is_vote else "a late reference")
 
 
-def _spelled(name: str) -> str:
-    """A spreadsheet's `Thumbs` is the config's `thumbs`."""
-    return name.strip().casefold()
+def _vote(feedback: Feedback, takers: list[_Taker]) -> Vote:
+    """With only what an evaluator takes, which is a number or a word of the config, and so no raw text."""
+    value, label = (
+        label_of(said) if any(taker.spec.score(said) is not None for taker in takers) else None
+        for said in (feedback.value, feedback.label)
+    )
+    return Vote(spelled(feedback.name), value, label)
 
 
 @lru_cache(maxsize=256)
