@@ -95,6 +95,19 @@ def test_a_passing_fault_is_retried(fault):
     ("reply", "reason", "requests"),
     [
         (error(400, "invalid_request_error", "Your credit balance is too low"), "quota", 1),
+        *(
+            (error(400, "invalid_request_error", message), reason, 1)
+            for message, reason in {
+                "You have reached your specified API usage limits.": "quota",
+                "You have reached your specified workspace API usage limits.": "quota",
+                "API key not valid. Please pass a valid API key.": "unauthorized",
+                "API key expired. Please renew the API key.": "unauthorized",
+                "input length and `max_tokens` exceed context limit: 197000 + 8192 > 200000": "too_long",
+                "The input token count (34000) exceeds the maximum number of tokens allowed": "too_long",
+                "Input is too long for requested model.": "too_long",
+                "Field required, 'input': 'API key expired, credit balance is too low'": "bad_request",
+            }.items()
+        ),
         (error(402, "billing_error"), "quota", 1),
         (error(401, "invalid_api_key", f"Incorrect API key: {KEY}"), "unauthorized", 1),
         (error(400, "context_length_exceeded"), "too_long", 1),

@@ -36,10 +36,13 @@ UNFAIR = frozenset(
 MAYBE_BILLED = frozenset({"timeout", "connection_lost", "invalid_reply"})
 
 _BILLING = re.compile(
-    rb"insufficient_quota|billing_(error|hard_limit|not_active)|credit balance is too low|budget_exceeded"
+    r"insufficient_quota|billing_(error|hard_limit|not_active)|credit balance is too low|budget_exceeded"
+    r"|reached your specified (workspace )?API usage limits"
 )
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")  # Gemini says so with a 400
 _TOO_LONG = re.compile(
     rb"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
+    rb"|exceed context limit|input token count.{0,20}exceeds|Input is too long"
 )
 _FILTERED = re.compile(rb'"(content_filter|content_policy_violation)"')
 _ECHO = re.compile(r"""["']input["']: ?[\[{"'].*""", re.DOTALL)
@@ -76,14 +79,17 @@ class RefusedError(CallError):
 
 def from_status(status: int, headers: httpx.Headers, body: bytes) -> CallError:
     reason = _BY_STATUS.get(status, "server_error" if status >= 500 else "bad_request")
-    if status in (400, 403, 429) and _BILLING.search(body):
+    refusal = RefusedError(body)
+    if status in (400, 403, 429) and _BILLING.search(refusal.complaint):
         return CallError("quota")
     if reason == "bad_request":
+        if _BAD_KEY.search(refusal.complaint):
+            return CallError("unauthorized")
         if _TOO_LONG.search(body):
             return CallError("too_long")
         if _FILTERED.search(body):
             return CallError("content_filtered")
-        return RefusedError(body)
+        return refusal
     return CallError(reason, asked_wait(headers), final=headers.get("x-should-retry") == "false")
 
 
