@@ -122,13 +122,14 @@ def test_judges_that_no_longer_grade_blind_open_no_incident_and_repeat_no_run(tm
             record["messages"] += [{"role": "user", "content": picture}]
         return found
 
-    kinds = {"plain": "judge", "sources": "grounded", "text": "judge"}
+    kinds = {"plain": "judge", "sources": "grounded", "text": "judge", "own": "judge"}
+    rubrics = dict.fromkeys(kinds, "helpfulness") | {"own": "It is polite."}
     with Scripted(
         lambda body: verdict("fail" if "wrong" in body["messages"][-1]["content"] else "pass")
     ) as m:
         config = f"models: {{m: {{base_url: '{m.url}', model: m}}}}\nbenchmarks:\n" + "".join(
             f"  {name}: {{match: {{task: {name}}}, sample: {{per_hour: all}}, "
-            f"evaluators: {{right: {{type: {kind}, model: m, rubric: It is right.}}}}}}\n"
+            f"evaluators: {{right: {{type: {kind}, model: m, rubric: {rubrics[name]}}}}}}}\n"
             for name, kind in kinds.items()
         )
         with Service(tmp_path, config, env=released.environment()) as service:
@@ -142,7 +143,7 @@ def test_judges_that_no_longer_grade_blind_open_no_incident_and_repeat_no_run(tm
             )
             service.post([record for name in kinds for record in records(name, 400, 600)])
             status, plans = service.idle(), service.app.storage.ledger.position.plans
-    assert [plans[name].series[0].comparable_from > 0 for name in kinds] == [True, True, False]
-    assert [score(status, name, "right")["scored"] for name in kinds] == [700, 700, 1000]
-    assert [status["benchmarks"][name]["incidents"] for name in kinds] == [[], [], []]
+    assert [plans[name].series[0].comparable_from > 0 for name in kinds] == [True, True, False, False]
+    assert [score(status, name, "right")["scored"] for name in kinds] == [700, 700, 1000, 1000]
+    assert [status["benchmarks"][name]["incidents"] for name in kinds] == [[]] * 4
     assert status["conditions"]["plain"]["state"] == "blind"

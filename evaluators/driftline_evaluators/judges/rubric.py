@@ -16,7 +16,7 @@ from driftline_evaluators.core import (
     without_reference,
 )
 from driftline_evaluators.judges.prompt import PASS_OR_FAIL, Question, shown_steps, with_media
-from driftline_evaluators.judges.rubrics import SAME_AS_REFERENCE, Rubric
+from driftline_evaluators.judges.rubrics import RUBRICS, SAME_AS_REFERENCE, Rubric
 from driftline_evaluators.registry import register
 from driftline_evaluators.settings import Share, Text, in_config
 
@@ -35,15 +35,20 @@ class Judge:
     """Asks `model` for a verdict, which `choices` maps to a score. It is not shown the reference.
 
     `rubric` is your own text, or the name of one that is shipped: `helpfulness`, `instruction_following` or
-    `groundedness`. Those have not been measured on a real judge model. A prompt that held media is unscored.
+    `groundedness`. Those have not been measured on a real judge model, and leave a prompt that held media
+    unscored. Your own, which may be about tone or form, is asked with a marker in the media's place.
     """
 
     def __init__(self, model: ChatModel, rubric: Rubric, choices: Choices = PASS_OR_FAIL) -> None:
-        self.question = Question(model, _TASK, rubric, choices)
+        self.question, self._is_shipped = Question(model, _TASK, rubric, choices), rubric in RUBRICS
 
     def score(self, case: Case, answer: Answer) -> Score:
-        settled = with_media(case.prompt or case.messages, answer) or _unjudged(case, answer)
-        return settled or self.question.ask(case, **self.question.shown("answer", answer))
+        unseen = with_media(case.prompt or case.messages, answer) if self._is_shipped else None
+        return (
+            unseen
+            or _unjudged(case, answer)
+            or self.question.ask(case, **self.question.shown("answer", answer))
+        )
 
 
 @register("reference_judge")
