@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from driftline.topics.dates import without_dates
 from driftline.topics.prompts import Prompt
 from driftline.topics.templates import edit_between
 from driftline.traces import Trace
@@ -112,3 +113,25 @@ def test_chinese_and_a_german_date():
     before = make("请只根据资料回答。", "Montag, 3.5.2026")
     assert edit(before, make("请随意回答。", "Montag, 3.5.2026")) == ["-请只根据资料回答。", "+请随意回答。"]
     assert edit(before, make("请只根据资料回答。", "Dienstag, 4.5.2026")) is None
+
+
+@pytest.mark.parametrize(
+    ("day", "following"),
+    [
+        ("Samstag, der 31. Oktober", "Sonntag, der 1. November"),
+        ("vendredi 31 juillet", "samedi 1 août"),
+        ("miércoles, 30 de septiembre", "jueves, 1 de octubre"),
+        ("domingo, 31 de maio", "Segunda-feira, 1 de junho"),
+        ("суббота, 31 января", "воскресенье, 1 февраля"),
+        ("31 Mart Salı", "1 Nisan Çarşamba"),
+        ("السبت 31 يناير", "الأحد 1 فبراير"),
+        ("10月31日 星期六", "11月1日 星期日"),
+        ("10月31日 周六", "11月1日 周日"),
+        ("10月31日（土）", "11月1日（日）"),
+        ("10月31日 土曜日", "11月1日 日曜日"),
+        ("10월 31일 토요일", "11월 1일 일요일"),
+    ],
+)
+def test_midnight_is_no_edit_and_gives_no_new_hash_in_other_languages(day, following):
+    assert edit(*(lambda r, day=one: filled(r, "after", day=day) for one in (day, following))) is None
+    assert without_dates(day) == without_dates(following) != without_dates(f"{day} Be brief.")

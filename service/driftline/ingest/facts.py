@@ -1,6 +1,5 @@
 """Draws from a raw trace what the detectors need, with nothing readable left in it."""
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -8,7 +7,8 @@ import msgspec
 
 from driftline.ingest.arms import arm_of
 from driftline.privacy import Hasher, Redactor
-from driftline.topics.prompts import DATE_WORDS, written_by_app
+from driftline.topics.dates import without_dates
+from driftline.topics.prompts import written_by_app
 from driftline.topics.signals import inputs_of
 from driftline.traces import Counts, SampleFacts, Trace
 from driftline.traces.values import NULLS, as_text
@@ -16,13 +16,12 @@ from driftline_evaluators.silent import signalled
 
 RELEASE_KEYS = ("release", "service.version")
 _RETRY_S = 30  # as often as the default budget samples
-_VARIABLE = re.compile(rf"\d+(?:st|nd|rd|th)?|\b(?:{DATE_WORDS})\b")
 
 
 @lru_cache(maxsize=8)
 def mask(prompt: str) -> str:
     """A prompt without its numbers and dates, so that "Today is Monday 3 May" is no new release."""
-    return _VARIABLE.sub("#", prompt.lower())
+    return without_dates(prompt)
 
 
 def release_of(trace: Trace) -> str:

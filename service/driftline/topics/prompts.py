@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import regex
 
+from driftline.topics import dates
 from driftline.topics.question import split
 from driftline.topics.words import ends_of
 from driftline.traces import Trace
@@ -14,19 +15,13 @@ from driftline.traces import Trace
 SLOT, NUMBER = "\ufffc", "\ufffd"
 """Tokens for text that was put in, and for a number or a word of a date."""
 
-DATE_WORDS = (
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-    r"|mon|tue|wed|thu|fri|sat|sun|[ap]m"
-)
-
 _READ_AT_EACH_END = 12_000  # characters
 _SHORTEST_DOCUMENT = 12
 _DOCUMENT = f"\n{SLOT * 20}\n"  # as long as a short one, since a slot is weighed by its length
 _SENTENCE = regex.compile(r"\S[^\n]*?(?:[.?!:](?=\s)|[。？！：]|$)", regex.M)
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _TOKEN = regex.compile(
-    rf"(?P<number>\d+(?:st|nd|rd|th)?|\b(?:{DATE_WORDS})\b|(?<=星期|周|週).|.(?=曜日))"
+    rf"(?P<number>\d+(?:st|nd|rd|th)?|\b(?:{dates.ENGLISH})\b|[qst]\w+{dates.WORKDAY}|{dates.WEEKDAY_SIGN})"
     rf"|[[\p{{L}}\p{{M}}]--{_UNSPACED}]+|\S",
     regex.I | regex.V1,
 )
@@ -46,7 +41,10 @@ class Piece(NamedTuple):
 
 
 def piece_of(text: str) -> Piece:
-    tokens = tuple(NUMBER if m["number"] else m[0].lower() for m in _TOKEN.finditer(text))
+    tokens = tuple(
+        NUMBER if m["number"] or (word := m[0].lower()) in dates.OTHERS else word
+        for m in _TOKEN.finditer(text)
+    )
     padded = ("", *tokens, "")
     return Piece(tokens, [padded[at : at + 3] for at in range(len(tokens))], text)
 
