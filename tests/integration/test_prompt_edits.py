@@ -6,6 +6,7 @@ import random
 import pytest
 
 import driftline
+from driftline.config import parse_config
 from tests.drift.test_templates import LOOSE, documents, filled
 from tests.support.data import START, json_lines, trace
 from tests.support.running import running
@@ -15,11 +16,11 @@ CONFIG = (
 )
 
 
-def stream(**changes):
+def stream(size=750, changed_at=550, **changes):
     rng = random.Random(2)
-    for n in range(750):
+    for n in range(size):
         prompt = filled(
-            rng, "after", **({"docs": lambda r: documents(r)[:1]} | (changes if n >= 550 else {}))
+            rng, "after", **({"docs": lambda r: documents(r)[:1]} | (changes if n >= changed_at else {}))
         )
         messages = [{"role": m.role, "content": m.text} for m in prompt.messages]
         record = trace(n, rng.random() < (0.9 if n < 550 else 0.4), messages=messages, user=f"u{n // 550}")
@@ -40,6 +41,12 @@ def test_a_scan_names_a_release_only_for_an_edit(tmp_path, changes, causes):
         causes,
         causes,
     )
+
+
+def test_an_edit_that_tries_to_mend_a_fall_is_not_its_cause(tmp_path):
+    (tmp_path / "traces.jsonl").write_bytes(json_lines(stream(1250, changed_at=800, rule=LOOSE)))
+    (incident,) = driftline.scan(tmp_path / "traces.jsonl", parse_config(CONFIG)).benchmarks["b"].incidents
+    assert (incident.causes, incident.diff) == (["unverified"], [])
 
 
 @pytest.mark.parametrize("by", ["forget", "retention"])

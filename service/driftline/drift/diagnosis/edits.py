@@ -17,7 +17,7 @@ from driftline.topics.prompts import Prompt, piece_of, written_by_app
 from driftline.topics.templates import FEWEST_PROMPTS, edit_between, has_template
 from driftline.traces import Trace
 
-CHECKED_AFTER = (50, 200, 600)  # samples since the trigger, besides at it
+CHECKED_AFTER, SETTLED_FROM = (50, 100, 200, 600), 100  # samples since the trigger, besides at it
 _COMPARED, _AT_ONCE, _RECENT = 40, 10, 200
 _MOST_LINES = 40
 
@@ -42,10 +42,12 @@ class Edit(Struct, frozen=True):
 
 
 class PromptCheck(Struct, frozen=True):
-    """Unless `has_template`, only the hashes of whole prompts can tell."""
+    """Unless `has_template`, only the hashes of whole prompts can tell. Once the fall is known to have come
+    `unedited`, a later edit may be a try at mending it, and is not its cause."""
 
     has_template: bool = False
     edit: Edit | None = None
+    unedited: bool = False
 
 
 def check_prompts(

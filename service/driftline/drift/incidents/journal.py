@@ -13,7 +13,7 @@ from driftline.drift.diagnosis.causes import BY_NAME
 from driftline.drift.diagnosis.causes.release import Facets
 from driftline.drift.diagnosis.conclusion import Conclusion
 from driftline.drift.diagnosis.context import Context
-from driftline.drift.diagnosis.edits import CHECKED_AFTER, Read, check_prompts
+from driftline.drift.diagnosis.edits import CHECKED_AFTER, SETTLED_FROM, Read, check_prompts
 from driftline.drift.diagnosis.facts import Stage
 from driftline.drift.diagnosis.state import Diagnosis
 from driftline.drift.incidents.incident import Incident, Measurement
@@ -136,7 +136,7 @@ class Journal:
         incident.measurement = Measurement(series.series.key, reference, facets, incident.changes)
         incident.rose, incident.until = change.rose, max(incident.until, trigger.mark.position)
         incident.measure, incident.median = series.measure, series.state.median
-        incident.prompts = replace(incident.prompts, has_template=False)
+        incident.prompts = replace(incident.prompts, has_template=False, unedited=False)
         incident.weekly = incident.weekly or weekly_of(incident, self.all.values())
         self._check_prompts(series, incident, trigger.mark.position)
         incident.assess()
@@ -144,9 +144,12 @@ class Journal:
 
     def _check_prompts(self, series: WatchedSeries, incident: Incident, now: int) -> None:
         """An edit that was found stays, since a rollback hides it from later checks."""
-        settled = incident.prompts.edit and incident.prompts.has_template
+        settled = incident.prompts.unedited or (incident.prompts.edit and incident.prompts.has_template)
         if self.read and incident.model == SERVED and not settled:
+            assert incident.measurement
             check = check_prompts(series, incident.slice, incident.diagnosis.since.position, now, self.read)
+            is_sure = incident.confirmed and incident.measurement.drops.n + 1 >= SETTLED_FROM
+            check = replace(check, unedited=is_sure and check.has_template and not check.edit)
             incident.prompts = check if check.edit or not incident.prompts.edit else incident.prompts
 
     def changed(self, incident: Incident) -> Incident:

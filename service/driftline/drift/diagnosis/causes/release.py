@@ -117,7 +117,7 @@ class Facets(Struct):
         return (
             not self.fell_too(name, self._replaced(name, value), halfway)
             and not self._was_fine(name, value, halfway)
-            and (name != "release" or not self._fell_before(name, value, halfway))
+            and not self._fell_before(name, value, halfway)
             and (name != "system_prompt" or (self._was_fixed(name) and value not in self.neighbours))
         )
 
@@ -130,8 +130,13 @@ class Facets(Struct):
         return count >= _PROVEN and wilson(total / count, count)[0] > level
 
     def _fell_before(self, name: str, value: str, level: float) -> bool:
-        """Whether its forerunners have had many samples of the fall, and are clearly under `level`."""
-        earlier = [tally for _, tally in takewhile(lambda item: item[0] != value, self.since[name].items())]
+        """Whether its forerunners have had many samples of the fall, and are clearly under `level`.
+
+        Other models and prompts may be for harder questions, so only one that had most of them counts.
+        """
+        forerunners = takewhile(lambda item: item[0] != value, self.since[name].items())
+        shares = self.before.get(name, {})
+        earlier = [tally for v, tally in forerunners if name == "release" or shares.get(v, 0) > _SETTLED]
         count = sum(n for n, _ in earlier)
         return count >= _FIRST and wilson(sum(total for _, total in earlier) / count, count)[1] < level
 
