@@ -44,7 +44,9 @@ def test_reviewers_and_core_are_kept_and_forget_says_what_it_cannot_reach(export
     assert history(map(json.loads, run("set", "export", "b").splitlines())) == history(items)
     said = run("forget", "--user", "u1")
     assert ("can't reach 12 items" in said, "no stored text" in said) == (True, False)
-    assert "left 1 gaps" in run("forget", "--trace", items[0]["id"])
+    said = run("forget", "--trace", items[0]["id"])
+    assert ("left 1 gaps" in said, "can't reach" in said) == (True, False)
+    assert "can't reach 10 items" in run("forget", "--trace", items[1]["id"], "--trace", "t3")
 
 
 def test_a_stored_reference_that_is_labelled_fail_goes_back_to_the_queue_at_the_refresh():

@@ -111,6 +111,18 @@ def test_a_user_who_is_named_only_among_the_attributes_is_found():
         assert not in_rows(service.app, SECRET)
 
 
+@pytest.mark.parametrize("decision", [None, "reject", "accept"])
+def test_the_id_in_a_review_sheet_names_its_trace_and_no_other(decision):
+    with running(config()) as service:
+        reviewer = Reviewer(service)
+        service.post(traffic(2))
+        (theirs,) = (item for item in reviewer.queue() if SECRET in str(item["messages"]))
+        if decision:
+            reviewer.decide(theirs, decision)
+        assert forget(service, traces=[theirs["id"]])["samples"] == 1
+        assert not in_rows(service.app, SECRET) and in_rows(service.app, KEPT)
+
+
 def test_a_call_in_flight_stores_nothing_of_it_and_no_job_is_left():
     release = threading.Event()
     with (

@@ -84,6 +84,11 @@ def test_what_needs_the_hash_key_refuses_any_other(data, fault):
     assert texts(data) == 2
 
 
+def test_forgetting_an_imported_item_says_that_its_text_was_removed(data):
+    first, _ = run("forget --trace i", KEY).stdout.splitlines()
+    assert first == "removed the text and left 1 gaps in version 1 of the eval set of b"
+
+
 def test_what_needs_no_key_works_without_any_and_makes_none(data):
     for command in [*NEED_NO_KEY, "backup copy", "restore copy --data-dir restored"]:
         assert run(command).exception is None, command

@@ -21,6 +21,12 @@ def candidates_named(store: Store, benchmark: str, ids: Collection[str]) -> list
     return [body for (body,) in store.texts(sql, benchmark, list(ids))]
 
 
+def samples_named(store: Store, ids: Collection[str]) -> list[int]:
+    """The samples of the candidates with these ids, in any benchmark."""
+    sql = "SELECT seq FROM candidates WHERE id IN (SELECT unnest(?::VARCHAR[]))"
+    return [seq for (seq,) in store.rows(sql, list(ids))]
+
+
 def reviewed_benchmarks(store: Store) -> list[str]:
     return [name for (name,) in store.rows("SELECT DISTINCT benchmark FROM candidates")]
 

@@ -23,10 +23,10 @@ def command(
 ) -> None:
     """Remove a user's, conversation's or trace's text from the data folder, for good.
 
-    `--trace` also takes an item's id. It returns once the store has been rewritten without the text; other
-    work on the store waits meanwhile. That needs room for one copy. Without it, or after a crash, the text is
-    hidden but still in the file: the command fails, the status says so, and a service tries again every ten
-    seconds.
+    `--trace` also takes an item's or a candidate's id. It returns once the store has been rewritten without
+    the text; other work on the store waits meanwhile. That needs room for one copy. Without it, or after a
+    crash, the text is hidden but still in the file: the command fails, the status says so, and a service
+    tries again every ten seconds.
     """
     from driftline.cli.terminal import print_json
     from driftline.evalsets.private.forgetting import Forgotten
@@ -45,12 +45,13 @@ def command(
     if target.as_json:
         print_json(done)
         return
-    if done.samples or done.candidates or done.gaps:
+    if done.samples or done.candidates:
         print(f"removed the text of {done.samples} samples and {done.candidates} verified candidates")
-    elif not done.untraceable:
+    elif not (done.gaps or done.untraceable):
         print("no stored text has this id; check its spelling, and that the hash key is the service's")
     for gap in done.gaps:
-        print(f"left {gap.items} gaps in version {gap.version} of {_PLACES[gap.kind]} of {gap.benchmark}")
+        place = f"version {gap.version} of {_PLACES[gap.kind]} of {gap.benchmark}"
+        print(f"removed the text and left {gap.items} gaps in {place}")
     if done.untraceable:
         print(
             f"can't reach {words.count(done.untraceable, 'item')} by this id: they came in an export, which "

@@ -18,13 +18,14 @@ from driftline.feedback.forgetting import erase_feedback, feedback_marks
 from driftline.privacy import Redactor
 from driftline.store import forgetting, review
 from driftline.store.documents import Documents
+from driftline.store.samples import facts_of
 
 SCRUB_DUE = Documents("scrub_due", bool)
 """Set from the deletion until the file is rewritten, so that a crash between them is made good."""
 
 
 class Subjects(Struct, frozen=True, forbid_unknown_fields=True):
-    """Ids as the traces gave them. A trace may also be named by an item's id."""
+    """Ids as the traces gave them. A trace may also be named by an item's or a candidate's id."""
 
     users: list[str] = []
     conversations: list[str] = []
@@ -98,6 +99,7 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
     with store.transaction():
         held = list(_held(parts, marks))
         traces |= {item.trace for item in held if item.id in traces and item.trace}
+        traces |= {f.trace_id for f in facts_of(store, review.samples_named(store, traces)).values()}
         ids = {"user": users, "conversation": conversations, "trace": list(traces)}
         gone = {marks.of_id(kind, id) for kind, group in ids.items() for id in group}
         gone |= {item.mark for item in held if gone & item.owners}
@@ -120,7 +122,9 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
         runs = _delete_runs_with_shots(parts, [version for version in touched if version.kind == "examples"])
         SCRUB_DUE.put(store, {"": True})
     gaps = [Gap(v.benchmark, v.kind, v.number, len(positions)) for v, positions in touched.items()]
-    untraceable = {item.mark for item in held if item.untraceable} - gone
+    items = {item.id for item in held}
+    by_items_alone = not (users or conversations or any(map(items.isdisjoint, spellings)))
+    untraceable = set() if by_items_alone else {item.mark for item in held if item.untraceable} - gone
     unknown = forgetting.entities_in_ids(store) - set(parts.config.privacy.entities) if traces else set()
     if unknown and not any(map(forgetting.stored_traces(store, list(traces)).isdisjoint, spellings)):
         unknown.clear()
