@@ -6,7 +6,6 @@ from driftline.evalsets.private.calibrating import Calibration
 from driftline.evalsets.private.cards import Card, Diff
 from driftline.evalsets.private.reports import Change, ModelScore, Report
 from driftline.evalsets.private.views import Listing
-from driftline.reports.reasons import next_step
 from driftline.reports.tables import Table
 from driftline.reports.terminal import print_remarks, print_table
 from driftline.reports.words import day, decimal
@@ -90,7 +89,7 @@ def print_report(out: Console, report: Report) -> None:
         notes.append("runs are unfinished, and the service works them off; see `driftline set report`")
     for model, failed in (report.failures or {}).items():
         again = f"`driftline compare {report.benchmark} --version {report.version} -m {model}`"
-        notes.append(f"{model}: {next_step(next(iter(failed.reasons)))} {again} makes its failed calls again")
+        notes.append(f"{model}: {failed.advice()} {again} makes its failed calls again")
     print_remarks(out, "note", notes)
     print_remarks(out, "warning", report.warnings)
 

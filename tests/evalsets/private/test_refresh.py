@@ -1,13 +1,18 @@
+import threading
+
 import pytest
+from msgspec.structs import replace
 
 from driftline.clock import DAY
 from driftline.config.evalsets import EvalSetConfig
 from driftline.evalsets import Item
+from driftline.evalsets.private.reports import REPORTS
 from driftline.evalsets.private.rotation import rotate
 from driftline_evaluators import Message
 from tests.support.data import START
 from tests.support.reviewing import Calendar, Reviewer, banking, config, questions
 from tests.support.running import running
+from tests.support.scripted import Scripted, verdict
 from tools.servers.process import wait_for
 
 
@@ -139,3 +144,35 @@ def test_an_item_whose_params_were_edited_is_not_counted_as_kept():
             reviewer.call("POST", "sets", json=questions(1, params={"temperature": temperature}))
         diff = reviewer.get("sets/2/diff")
     assert (diff["changed"], diff["kept"]) == ({"t0": ["params"]}, 0)
+
+
+@pytest.mark.parametrize("by_the_release", [False, True])
+def test_a_judge_that_fails_is_named_and_the_model_that_answered_is_not_blamed(by_the_release):
+    verdicts = [verdict("pass")] * 2
+
+    def reply(request):
+        if request["model"] == "m":
+            return "yes"
+        return verdicts.pop() if verdicts and refreshing.is_set() else "hmm"
+
+    refreshing = threading.Event()
+    evaluators = "served: m, evaluators: {right: {type: match}, kind: {type: judge, model: j, rubric: Kind.}}"
+    with Scripted(reply) as endpoint:
+        models = ", ".join(f"{m}: {{base_url: '{endpoint.url}', model: {m}, pin: false}}" for m in "mj")
+        with running(config(evaluators) + f"models: {{{models}}}") as service:
+            reviewer, store = Reviewer(service), service.app.store
+            service.post(questions(10))
+            service.idle()
+            reviewer.accept(10)
+            refreshing.set()
+            reviewer.refresh()
+            service.idle()
+            reviewer.get("sets/1/report")
+            if by_the_release:
+                reports = REPORTS.all(store).items()
+                REPORTS.put(store, {key: replace(r, failures=None, warnings=[]) for key, r in reports})
+            said = "8 of 10 calls of m got no score from kind (no_verdict 8)"
+            assert said in reviewer.get("sets/1/report")["warnings"]
+            page = service.http.get("/sets/b?version=1").text
+            assert said in page and "look at the evaluator" in page
+            assert (page.count("Scores missing"), page.count("Calls failed")) == (1, 0)

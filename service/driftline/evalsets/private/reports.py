@@ -1,6 +1,6 @@
 """What a refresh changed, and how the models did on the new version."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from statistics import fmean
 from typing import Literal
@@ -15,6 +15,7 @@ from driftline.evalsets.retries import has_failed
 from driftline.evalsets.runs import Run
 from driftline.evalsets.versions import Version
 from driftline.reports import words
+from driftline.reports.reasons import next_step
 from driftline.stats.intervals import Estimate
 from driftline.stats.paired import Difference, paired_exactly, unpaired_exactly
 from driftline.store.documents import Documents
@@ -54,15 +55,29 @@ class ModelScore(Struct, frozen=True):
 
 
 class Failures(Struct, frozen=True):
-    """Of a run's `calls`, how many brought no score, by reason, the commonest first."""
+    """Of a run's `calls`, how many failed, by reason, the commonest first.
+
+    `unscored` counts likewise the answers that came, by the evaluator that failed on them.
+    """
 
     calls: int
     reasons: dict[str, int]
+    unscored: dict[str, dict[str, int]] = {}
 
     def describe(self, model: str) -> str:
-        reasons = ", ".join(f"{reason} {n:,}" for reason, n in self.reasons.items())
-        failed, calls = sum(self.reasons.values()), words.count(self.calls, "call")
-        return f"{failed:,} of {calls} of {model} failed ({reasons})"
+        def counted(reasons: dict[str, int], what: str) -> str:
+            listed = ", ".join(f"{reason} {n:,}" for reason, n in reasons.items())
+            return (
+                f"{sum(reasons.values()):,} of {words.count(self.calls, 'call')} of {model} {what} ({listed})"
+            )
+
+        kinds = {"failed": self.reasons} | {f"got no score from {e}": r for e, r in self.unscored.items()}
+        return "; ".join(counted(reasons, what) for what, reasons in kinds.items() if reasons)
+
+    def advice(self) -> str:
+        if self.reasons:
+            return next_step(next(iter(self.reasons)))
+        return "It answered, so look at the evaluator: `driftline try` runs one on a few samples."
 
 
 class Report(Struct, frozen=True):
@@ -117,7 +132,7 @@ def completed(parts: Parts, report: Report) -> Report:
             notes.append(f"the run of {model} was given up before its end")
         if run and run.finished_at is not None:
             scores += [] if run.abandoned else _scores(parts, run, notes)
-            if (failed := _failures(parts, run)).reasons:
+            if (failed := _failures(parts, run)).reasons or failed.unscored:
                 failures[model] = failed
         elif reason := parts.runs.stalled.get(number):
             notes.append(f"the run of {model} waits for {reason}")
@@ -136,7 +151,8 @@ def _may_change(parts: Parts, report: Report) -> bool:
         return False
     if report.failures is not None:
         return bool(report.failures)
-    return bool(report.runs.keys() - {s.model for s in report.scores if s.score.n == report.size})
+    lacks_a_model = report.runs.keys() - {score.model for score in report.scores}
+    return bool(lacks_a_model) or any(score.score.n != report.size for score in report.scores)
 
 
 def weaknesses(parts: Parts, version: Version, size: int) -> list[str]:
@@ -161,12 +177,16 @@ def weaknesses(parts: Parts, version: Version, size: int) -> list[str]:
 
 def _failures(parts: Parts, run: Run) -> Failures:
     cells, reasons = parts.runs.cells(run), Counter[str]()
+    unscored = defaultdict[str, Counter[str]](Counter)
     for cell in cells:
-        if failed := [name for name in cell.scores if has_failed(cell, [name])]:
-            reasons[cell.failure or cell.scores[failed[0]].reason] += 1
-        elif run.evaluators.keys() - cell.scores.keys():
+        if cell.answer is None or run.evaluators.keys() - cell.scores.keys():
             reasons[cell.failure or "stopped"] += 1
-    return Failures(len(cells), dict(reasons.most_common()))
+            continue
+        for name, score in cell.scores.items():
+            if has_failed(cell, [name]):
+                unscored[name][score.reason] += 1
+    by_evaluator = {name: dict(counts.most_common()) for name, counts in unscored.items()}
+    return Failures(len(cells), dict(reasons.most_common()), by_evaluator)
 
 
 def _finished_runs(parts: Parts, benchmark: str) -> list[Run]:

@@ -13,7 +13,6 @@ from jinja2.runtime import Macro
 from driftline.reports import charts, words
 from driftline.reports.conversations import question_of, readable, with_calls
 from driftline.reports.documents import templates
-from driftline.reports.reasons import next_step
 from driftline.traces.values import as_text
 from driftline.web.access import UNSENT
 from driftline.web.pages import alerts, labels
@@ -80,7 +79,6 @@ def _environment() -> Environment:
         charts=charts,
         words=words,
         labels=labels,
-        next_step=next_step,
         timeline=timeline,
         causes=alerts.advice().causes,
     )
