@@ -107,7 +107,7 @@ def parse_weights(given: Sequence[str], benchmarks: Sequence[str]) -> dict[str, 
 def make_plans(client: Connection, config: Config, benchmarks: Sequence[str], request: Request) -> list[Plan]:
     plans = [post(client, Plan, benchmark, "runs/plan", request) for benchmark in benchmarks]
     stale = (
-        "the service's config differs from this one, and is the one that holds; restart it to read a change"
+        "the service's config differs from this one, and is the one that holds; reload it to read a change"
     )
     return [
         replace(plan, warnings=[*plan.warnings, stale])
