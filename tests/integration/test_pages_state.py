@@ -37,6 +37,11 @@ benchmarks:
   errors: {match: {task: errors}, evaluators: {no_error: {type: no_error}}}
   rules: {match: {task: rules}, evaluators: *match}
   locked: {match: {task: locked}, controls: [locked], evaluators: *match}
+  late: {match: {task: late}, sample: *all, slices: [plan], evaluators: *match}
+  voted:
+    match: {task: voted}
+    slices: [plan]
+    evaluators: {correct: {type: match}, context_relevance: {type: feedback, range: [1, 5]}}
   slow: {match: {task: slow}, controls: [slow], evaluators: *match}
 """
 ARMED = 1000
@@ -131,8 +136,38 @@ def test_the_drift_alert_leads_to_the_incident_which_says_since_when(page, servi
     page.goto(link_of("Drift", "fell"))
     assert page.url.endswith(f"/incidents/{incident['id']}")
     expect(page.locator(".lead")).to_contain_text("What to do. Look at what changed")
+    expect(page.get_by_text("None has been found")).to_have_count(2)
     page.goto("/")
     expect(page.locator(".alerts")).to_contain_text("since 2023-07-22")
+
+
+def test_an_incident_of_latency_does_not_clear_the_slices_that_it_never_looked_at(page, service):
+    def sent(n):
+        plan = ("free", "pro")[n % 2]
+        return trace(
+            n, task="late", plan=plan, latency_s=(1 + n % 7 / 10) * (9 if n > ARMED and n % 2 else 1)
+        )
+
+    service.post(map(sent, range(ARMED + 600)))
+    (incident,) = service.idle()["benchmarks"]["late"]["incidents"]
+    page.goto(f"/incidents/{incident['id']}")
+    expect(page.get_by_text("not looked for")).to_have_count(2)
+    assert "None has been found" not in page.inner_text("main")
+
+
+def test_a_crowded_table_keeps_its_words_whole_and_a_warning_shows_keys_as_code(page, service):
+    service.post(traces("voted", 0, 60, plan="x" * 60))
+    service.post({"feedback_for": f"t{n}", "value": 9 if n % 2 else 4} for n in range(60))
+    service.idle()
+    page.set_viewport_size({"width": 1024, "height": 800})
+    for address in ("/", "/benchmarks/voted"):
+        page.goto(address)
+        expect(page.locator(".notice code", has_text="range")).to_be_visible()
+        assert "`" not in page.inner_text("main")
+    lines = "e => { const r = new Range(); r.selectNodeContents(e); return r.getClientRects().length }"
+    for cell in ("th:text-is('context_relevance')", "td:text-is('served')", "a:text-is('Failures')"):
+        assert page.locator(f"tbody {cell}").first.evaluate(lines) == 1, cell
+    assert page.locator(".card").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth + 1)")
 
 
 def test_every_other_alert_leads_to_its_own_advice(service):
