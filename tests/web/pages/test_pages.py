@@ -136,6 +136,17 @@ def test_each_kind_of_incident_is_shown(fallen, monkeypatch, fields, says):
     assert says in fallen.http.get("/incidents/i1").text
 
 
+@pytest.mark.parametrize(("closed_by", "filtered"), [("accepted", True), ("retired", False)])
+def test_a_retired_incident_leads_to_no_empty_list_of_failures(fallen, monkeypatch, closed_by, filtered):
+    (whole,) = (i for i in fallen.app.monitor.views["b"].incidents if i.slice is None)
+    incident = replace(whole, state="closed", closed_by=closed_by)
+    monkeypatch.setattr(fallen.app.monitor, "incident", lambda name: incident)
+    found = links(fallen.http.get(f"/incidents/{whole.id}").text)
+    lists = [address for address in found if re.match(r"/samples/b\?(?!trace)", address)]
+    assert {"evaluator=correct" in address for address in lists} == {filtered}
+    assert sum("result=failed" in address for address in lists) == 2 * filtered
+
+
 def test_an_alert_without_a_benchmark_leads_to_the_overview(fallen):
     assert fallen.http.get("/benchmarks/?name=").url.path == "/"
     assert "<h1>b</h1>" in fallen.http.get("/benchmarks/?name=b").text
@@ -146,6 +157,7 @@ def test_an_alert_without_a_benchmark_leads_to_the_overview(fallen):
     [
         ("GET /benchmarks/c", 404, "no benchmark"),
         ("GET /samples/c", 404, "no benchmark"),
+        ("GET /samples/b?evaluator=corect&result=failed", 404, "has no evaluator"),
         ("GET /incidents/i99", 404, "no such incident"),
         ("GET /sample/9999", 404, "may have expired"),
         (f"GET /sample/{10**30}", 400, "less than"),

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from driftline.config import SERVED
+from driftline.config.base import nearest
 from driftline.errors import NotFoundError
 from driftline.reports.conversations import question_of, readable
 from driftline.reports.words import brief
@@ -48,6 +49,9 @@ def samples(
     if (plan := position.plans.get(name)) is None:
         site.sets.summary(name)  # raises unless it is an offline benchmark
     every, last = (*plan.series, *plan.feedback) if plan else (), position.totals.last_seq
+    evaluators = list(dict.fromkeys(s.evaluator for s in every))
+    if evaluator and evaluator not in evaluators:
+        raise NotFoundError(f"{name} has no evaluator '{evaluator}' now; {nearest(evaluator, evaluators)}")
     models = list(dict.fromkeys([SERVED, *(s.model for s in every)]))
     whose, real_name = (model, None) if model in models else (SERVED, model)
     series = [s for s in every if s.model == whose and evaluator in ("", s.evaluator)]
@@ -72,7 +76,7 @@ def samples(
         "samples",
         benchmark=name,
         asked=asked | {"since": since},
-        evaluators=list(dict.fromkeys(s.evaluator for s in every)),
+        evaluators=evaluators,
         models=list(dict.fromkeys([*models, *browsing.model_names(store, name, last), model or SERVED])),
         slices=sorted((slices | {slice}) - {""}),
         falls=[i for i in falls[::-1] if i.severity != "none" or i.id == since],
