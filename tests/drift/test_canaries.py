@@ -6,8 +6,10 @@ from collections import Counter
 import pytest
 
 from driftline.drift.detection.canaries import Canaries
+from driftline.drift.detection.comparison import Case, Comparison
 from driftline.ingest.arms import arm_of
 from driftline.ingest.budget import DRAWS, Budget
+from driftline.stats.detector import Mark
 from driftline.stats.pairs import PairTest
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts
@@ -123,3 +125,11 @@ def test_a_canary_gets_its_part_of_the_budget_with_right_weights(new, samplers):
 )
 def test_without_a_canary_the_draw_is_as_without_arms(arm_at):
     assert sample(arm_at) == sample(lambda n, small: "")
+
+
+def test_a_comparison_that_was_stored_without_turns_is_measured_from_its_start():
+    comparison = Comparison("release", "a", "b", Mark(1))
+    for _ in range(60):
+        comparison.test.add(1.0, 0.0)
+    comparison.add("a", Case(1.0), Mark(200), 100)
+    assert (comparison.worse_at, comparison.began, comparison.test.n) == (Mark(200), Mark(1), 60)

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from kafka import TopicPartition
+from kafka.errors import KafkaTimeoutError
 
 from driftline.config import KafkaConfig
 from driftline.sources.kafka import KafkaSource
@@ -67,3 +68,17 @@ def test_what_was_read_of_a_deleted_topic_outlasts_a_broken_connection(monkeypat
     assert source.waiting == 1
     getattr(source, then)()
     assert [record.item.id for record in delivered] == ["t1"]
+
+
+def test_a_silent_leader_is_asked_again_briefly_but_for_longer_than_a_fetch_waits():
+    def offsets_of(partitions, timeout_ms):
+        asked.append((*partitions, timeout_ms))
+        if partitions == [SLOW] and len(asked) < 4:
+            raise KafkaTimeoutError
+        return dict.fromkeys(partitions, 7)
+
+    source, asked = KafkaSource(KafkaConfig(topics=["t"]), {}, list, UnstoredBacklog(), None), []
+    source._topics = {"t": Topic("", {OWN: 1, SLOW: 2})}
+    assert (source._ask(offsets_of, [OWN, SLOW]), source.unreadable) == ({OWN: 7}, {SLOW})
+    assert (source._ask(offsets_of, [OWN, SLOW]), source.unreadable) == ({OWN: 7, SLOW: 7}, set())
+    assert asked == [(OWN, 5000), (SLOW, 5000), (OWN, 5000), (SLOW, 1000)]
