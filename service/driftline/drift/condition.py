@@ -96,13 +96,14 @@ def condition_of(
     concerns += [_STARVED] if any(score.starved for score in view.scores) else []
     concerns += _late(view)
     concerns += _silence(view, per_hour, now)
-    concerns += _feedback_stopped(view, now)
+    concerns += _no_feedback(view, now)
     down = {concern.model for concern in concerns if concern.model}
     stale = any(concern.state == "stale" for concern in concerns)
+    unsure = any(concern.state != "no_samples" for concern in concerns)
     series: list[State] = []
     for score in view.scores:
         cut_off = not down.isdisjoint(needs.get((score.evaluator, score.model), ()))
-        series.append(_series_state(score, view, cut_off, stale, bool(concerns)))
+        series.append(_series_state(score, view, cut_off, stale, unsure))
     states = [*series, *(c.state for c in concerns if c.state), *_alarms(view, None)]
     return Condition(min(states, key=STATES.index, default="no_samples"), series, concerns, traffic)
 
@@ -158,7 +159,8 @@ def _late(view: BenchmarkView) -> Iterator[Concern]:
 
 def _silence(view: BenchmarkView, per_hour: int | None, now: float | None) -> Iterator[Concern]:
     if not view.sampled:
-        yield Concern("no trace has been sampled yet", HOW_TO_SEND, "no_samples")
+        action = HOW_TO_SEND if now else "Look at its `match`: `driftline tasks` lists what the files hold."
+        yield Concern("no trace has been sampled yet", action, "no_samples")
     elif (
         now
         and view.newest_at is not None
@@ -173,14 +175,17 @@ def _silence(view: BenchmarkView, per_hour: int | None, now: float | None) -> It
             )
 
 
-def _feedback_stopped(view: BenchmarkView, now: float | None) -> Iterator[Concern]:
+def _no_feedback(view: BenchmarkView, now: float | None) -> Iterator[Concern]:
     """Feedback may come in nightly batches, or be rare, so only a silence far past its usual gap counts."""
+    action = "Check that it is sent, and that it finds its traces."
     for score in view.scores:
-        if now and score.last_feedback_at and score.points:
+        if view.sampled and score.source == "feedback" and not score.scored:
+            yield Concern(f"no feedback for {score.evaluator} has found its trace yet", action, "no_samples")
+        elif now and score.last_feedback_at and score.points:
             usual = (score.last_feedback_at - score.points[0].time) / score.history
             if (silence := now - score.last_feedback_at) > max(2 * DAY, 20 * usual):
                 text = f"the last feedback for {score.evaluator} is {words.duration(silence)} old"
-                yield Concern(text, "Check that it is still sent, and that it finds its traces.", "unsure")
+                yield Concern(text, action, "unsure")
 
 
 def _jumps(traffic: RecentTraffic | None, view: BenchmarkView) -> Iterator[Concern]:

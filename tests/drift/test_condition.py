@@ -1,0 +1,19 @@
+"""A benchmark that lacks scores says why, in words that fit how it is run."""
+
+import driftline
+from driftline.config import parse_config
+from tests.support.data import json_lines, trace
+
+CONFIG = """
+benchmarks:
+  b: {match: {}, evaluators: {correct: {type: match}, liked: {type: feedback}}}
+  other: {match: {task: other}}
+"""
+
+
+def test_feedback_that_never_came_and_a_match_that_fits_no_line_of_the_file(tmp_path):
+    (tmp_path / "traces").write_bytes(json_lines(map(trace, range(1100))))
+    conditions = driftline.scan(tmp_path / "traces", parse_config(CONFIG)).conditions
+    assert (conditions["b"].state, conditions["b"].series) == ("no_samples", ["healthy", "no_samples"])
+    assert [c.text for c in conditions["b"].concerns] == ["no feedback for liked has found its trace yet"]
+    assert "`match`" in (action := conditions["other"].concerns[0].action) and "POST" not in action
