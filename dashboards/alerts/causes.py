@@ -85,7 +85,7 @@ RUNBOOKS = {
        results show no sign. Otherwise look at gateways and settings.
     2. Read traces from the one that the incident names, in the slice that fell.
     3. Put a `release` attribute on your traces, so that the next deployment is named.
-    4. If it comes each weekend, don't accept it: [it stops alerting](drift.md#severity) by itself.
+    4. If it comes each night or weekend, don't accept it: [it stops alerting](drift.md#severity) by itself.
     """,
     "unverified": """
     The fall is [no passing spell](drift.md#severity), and its cause [could not be tested](causes.md).

@@ -458,8 +458,10 @@ class Canary(Struct):
     alone: bool
 
 
-class Weekly(Struct):
-    weeks: Annotated[int, Meta(ge=1, le=3)]
+class Recurrence(Struct):
+    period: Positive
+    times: Annotated[int, Meta(ge=1, le=3)]
+    began: float
     until: float
     depth: Level
 
@@ -502,7 +504,7 @@ class Incident(Struct):
     last_time: float | None = None
     depth: Level = 0.0
     deepest: Level = 0.0
-    weekly: Weekly | None = None
+    recurrences: list[Recurrence] = []
 
     def __post_init__(self) -> None:
         found = [finding.cause for finding in self.diagnosis.conclusion.findings]

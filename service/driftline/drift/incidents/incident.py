@@ -74,11 +74,13 @@ class Canary(Struct, frozen=True):
     alone: bool = False
 
 
-class Weekly(Struct, frozen=True):
-    """A like fall passed by itself in this many recent `weeks`. This one is no news `until` that time, and
-    up to that `depth`."""
+class Recurrence(Struct, frozen=True):
+    """A like fall passed by itself this many `times` in the last few days or weeks, as `period` says. From
+    when it `began` this time, it is no news `until` that time, and up to that `depth`."""
 
-    weeks: int
+    period: float
+    times: int
+    began: float
     until: float
     depth: float
 
@@ -131,7 +133,7 @@ class Incident(Struct):
     last_time: float | None = None
     depth: float = 0.0
     deepest: float = 0.0
-    weekly: Weekly | None = None
+    recurrences: list[Recurrence] = []
 
     @property
     def name(self) -> str:
@@ -159,16 +161,17 @@ class Incident(Struct):
         return not set(self.causes) - UNKNOWN - {"traffic"}
 
     @property
-    def usual_for(self) -> int:
-        """In how many recent weeks a fall at this time was as long and as deep."""
-        if not (self.weekly and self.is_blameless) or self.last_time is None:
-            return 0
-        return self.weekly.weeks * (self.last_time <= self.weekly.until and self.depth <= self.weekly.depth)
+    def usual(self) -> Recurrence | None:
+        """The best known of the recurring falls that are as long and as deep."""
+        if not (self.recurrences and self.is_blameless) or self.last_time is None:
+            return None
+        fitting = (r for r in self.recurrences if self.last_time <= r.until and self.depth <= r.depth)
+        return max(fitting, key=lambda r: (r.times > 1, -r.period), default=None)
 
     @property
     def is_no_spell(self) -> bool:
         """Whether its scores say nothing of how restless the series is on other days."""
-        return self.severity == "page" or (self.lasted != "none" and self.usual_for > 0)
+        return self.severity == "page" or (self.lasted != "none" and self.usual is not None)
 
     @property
     def is_rolled_back(self) -> bool:
@@ -259,8 +262,8 @@ class Incident(Struct):
         drop, lasted = (self.drop or 0.0) + 1e-9, self.lasted
         if self.anchored:  # the anchors are always the same questions, so there is no hard spell to wait out
             lasted = "page" if drop >= GRAVE else "ticket"
-        if lasted != "none" and (weeks := self.usual_for):
-            lasted = "ticket" if weeks == 1 else "none"
+        if lasted != "none" and (usual := self.usual):
+            lasted = "ticket" if usual.times == 1 else "none"
         # Users never see a control's answers, so its own fall wakes nobody.
         if dropped and self.model == SERVED and self.measure == "score":
             if causes & _OF_THE_APPLICATION and drop >= PAGE_WITH_RELEASE:

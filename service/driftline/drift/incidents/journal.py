@@ -17,7 +17,7 @@ from driftline.drift.diagnosis.edits import CHECKED_AFTER, SETTLED_FROM, Read, c
 from driftline.drift.diagnosis.facts import Stage
 from driftline.drift.diagnosis.state import Diagnosis
 from driftline.drift.incidents.incident import Incident, Measurement
-from driftline.drift.incidents.weekly import weekly_of
+from driftline.drift.incidents.recurring import recurrences_of
 from driftline.stats.detector import Mark, count, mean
 from driftline.stats.paired import Difference
 
@@ -137,7 +137,8 @@ class Journal:
         incident.rose, incident.until = change.rose, max(incident.until, trigger.mark.position)
         incident.measure, incident.median = series.measure, series.state.median
         incident.prompts = replace(incident.prompts, has_template=False, unedited=False)
-        incident.weekly = incident.weekly or weekly_of(incident, self.all.values())
+        if earlier is None:
+            incident.recurrences = recurrences_of(incident, self.all.values())
         self._check_prompts(series, incident, trigger.mark.position)
         incident.assess()
         return incident

@@ -17,7 +17,7 @@ from driftline.drift.diagnosis.facts import Stage
 from driftline.drift.diagnosis.state import Diagnosis
 from driftline.drift.incidents.incident import Incident, VotedFall
 from driftline.drift.incidents.journal import Journal
-from driftline.drift.incidents.weekly import weekly_of
+from driftline.drift.incidents.recurring import recurrences_of
 from driftline.feedback.joining import Tally
 from driftline.stats.late import (
     CONFIRM_AT,
@@ -187,7 +187,7 @@ class VoteWatch:
             if view.slice is None:
                 incident.context = Context(round(votes), _drops(view, first, end, float(run.traces[0])), [])
             incident.until = max(incident.until, self.source.mark(until).position)
-        incident.weekly = weekly_of(incident, self._journal.all.values())
+        incident.recurrences = recurrences_of(incident, self._journal.all.values())
         error = math.sqrt(incident.after * (1 - incident.after) / max(1.0, votes))
         last = min(end - 1, last_low(view.blocks, first, incident.before, incident.voted.level))
         incident.reach(float(view.blocks.span[last, 1]), incident.before - incident.after - 3 * error)

@@ -1,11 +1,13 @@
 """An incident in words: what fell, from what to what, since when, where, what changed, and the evidence."""
 
+from driftline.clock import DAY
 from driftline.config import SERVED
 from driftline.drift.diagnosis.causes import BY_NAME
 from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.facts import Finding
 from driftline.drift.diagnosis.inputs.evidence import Evidence, Signal
 from driftline.drift.incidents.incident import Incident
+from driftline.drift.incidents.recurring import LOOKED_BACK
 from driftline.reports import words
 
 _FIELDS = {"model": "The model", "release": "The release", "system_prompt": "The system prompt"}
@@ -46,15 +48,13 @@ def describe(incident: Incident) -> str:
         sentences.append(f"It is part of {incident.fall}.")
     elif not incident.confirmed and incident.severity == "none":
         sentences.append("It was never confirmed." if incident.closed_by else "It is not confirmed yet.")
-    elif incident.weekly and incident.usual_for:
-        when = (
-            "last week" if incident.weekly.weeks == 1 else f"in {incident.weekly.weeks} of the last 3 weeks"
-        )
+    elif usual := incident.usual:
+        last, units = ("yesterday", "days") if usual.period == DAY else ("last week", "weeks")
+        when = last if usual.times == 1 else f"in {usual.times} of the last {LOOKED_BACK} {units}"
         sentences.append(f"A like fall came at this time {when}, and passed by itself.")
         if not incident.closed_by:
-            sentences.append(
-                f"It is news if it deepens, or lasts beyond {words.moment(incident.weekly.until)}."
-            )
+            until = max(recurrence.until for recurrence in incident.recurrences)
+            sentences.append(f"It is news if it deepens, or lasts beyond {words.moment(until)}.")
     elif incident.severity == "none" and not (incident.rose or incident.closed_by):
         sentences.append("It may be a passing spell, so it alerts only once it has lasted.")
     if incident.closed_by:

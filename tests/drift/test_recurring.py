@@ -1,4 +1,4 @@
-"""A fall that comes each week stops being news, and hides no other."""
+"""A fall that comes each day or week stops being news, and hides no other."""
 
 import msgspec
 import numpy as np
@@ -87,6 +87,14 @@ def test_some_good_hours_do_not_make_the_rest_of_the_weekend_news(rig):
     assert severities(rig)[2:] == ["none", "none"]
 
 
+def test_long_nights_stop_paging_and_one_that_does_not_end_pages():
+    day = (10 / 24, 0.88), (14 / 24, 0.66)
+    rig = play(Rig(), *day * 4)
+    assert severities(rig) == ["page", "ticket", "none", "none"]
+    assert "at this time in 3 of the last 3 days" in describe(rig.served)
+    assert severities(play(rig, (8 / 24, 0.66)))[-1] == "page"
+
+
 def test_a_weekly_collapse_always_pages():
     assert severities(play(Rig(), *[(2, 0.88), (0.5, 0.4), (4.5, 0.88)] * 2)) == ["page", "page"]
 
@@ -95,7 +103,7 @@ def test_what_is_known_of_earlier_weeks_is_stored(rig):
     last = rig.served
     stored = msgspec.convert(last, INCIDENTS.documents.shape, from_attributes=True)
     again = msgspec.convert(stored, type(last), from_attributes=True)
-    assert (again.usual_for, again.deepest) == (1, last.deepest)
+    assert (again.usual.times, again.deepest) == (1, last.deepest)
 
 
 class Weekends(Simulated):

@@ -1,0 +1,68 @@
+"""Recognises a fall that comes each night or each weekend and passes by itself, as when other users are on.
+
+Persistence can't: these last as long as the faults that it looks for.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from driftline.clock import DAY, HOUR
+from driftline.drift.incidents.incident import Incident, Recurrence
+
+LOOKED_BACK = 3  # periods
+_SHORTEST = 6 * HOUR
+_DEEPER, _DEEPEST = 0.05, 0.30
+
+
+class _Rhythm(NamedTuple):
+    """A fall may begin or end `slack` from its usual time, and lasts for `longest` at most."""
+
+    period: float
+    slack: float
+    longest: float
+
+
+_RHYTHMS = _Rhythm(DAY, 4 * HOUR, 20 * HOUR), _Rhythm(7 * DAY, 12 * HOUR, 3.5 * DAY)
+
+
+def recurrences_of(incident: Incident, earlier: Iterable[Incident]) -> list[Recurrence]:
+    if incident.rose or (began := incident.began.time) is None:
+        return []
+    alike = [other for other in earlier if _has_passed(other, incident)]
+    own = (_recurrence(rhythm, began, alike, is_voted=bool(incident.voted)) for rhythm in _RHYTHMS)
+    # The rest of the same night or weekend, after some good hours.
+    going_on = (r for other in alike for r in other.recurrences if r.began <= began < r.until)
+    return list(dict.fromkeys([*filter(None, own), *going_on]))
+
+
+def _recurrence(
+    rhythm: _Rhythm, began: float, alike: Sequence[Incident], *, is_voted: bool
+) -> Recurrence | None:
+    """If such a fall began at this time in the last period, or in two of the last three."""
+    slack = rhythm.slack * (2 if is_voted else 1)  # votes are too few to place a fall as well
+    found: dict[int, tuple[float, float]] = {}
+    for other in alike:
+        start, end = other.began.time, other.last_time
+        if start is None or end is None or not _SHORTEST <= end - start <= rhythm.longest:
+            continue
+        ago = round((began - start) / rhythm.period)
+        if 0 < ago <= LOOKED_BACK and abs(began - start - ago * rhythm.period) <= slack:
+            # Against the depth that was last news, so that it can't grow a little each time.
+            depth = other.usual.depth if other.usual else min(_DEEPEST, other.deepest + _DEEPER)
+            found[ago] = end + ago * rhythm.period + slack, depth
+    if 1 not in found and len(found) < 2:
+        return None
+    until, depth = map(max, zip(*found.values(), strict=True))
+    return Recurrence(rhythm.period, len(found), began, min(until, began + rhythm.longest + slack), depth)
+
+
+def _has_passed(other: Incident, incident: Incident) -> bool:
+    """Whether it was in the same scores, and was no collapse and nobody's fault."""
+    return (
+        (other.evaluator, other.model, other.measure)
+        == (incident.evaluator, incident.model, incident.measure)
+        and other.slice in (None, incident.slice)
+        and other.closed_by == "recovered"
+        and 0 < other.deepest < min(_DEEPEST, other.before / 2)
+        and other.is_blameless
+    )
