@@ -1,5 +1,6 @@
 """Personal data as it really comes, and the numbers, names and code that only look like it."""
 
+import base64
 import html
 import json
 import re
@@ -13,6 +14,38 @@ from tests.privacy.test_redactor import PLANTED, REDACTOR, native, redacted
 
 # What stands in angle quotes must be replaced, and nothing else.
 GOES = [
+    # like code
+    "password = ‹aB3(x9)Kq!›",
+    "password = ‹Xy[7pq-2›",
+    "password=‹super_secret_password›",
+    "amqp://al:‹password@1›@10/vhost",
+    # in a header
+    "Authorization: Basic ‹YW5uOlRyMHViNGRvcjM=›",
+    "send basic ‹dXNlcjpwYXNzd29yZA==› with it",
+    "AUTHORIZATION: BEARER ‹abc123def456ghi789›",
+    "Authorization: ‹9944b09199c62bcf9418ad846dd0e4bb›",
+    "-H 'Authorization: SSWS ‹00QCjAl4MlV7WPXM2ANf0HmjFx›'",
+    '{"Authorization": "‹9944b09199c62bcf9418ad846dd0e4bb›"}',
+    # under one of several names, or a form's
+    "password1=‹Zebra9lamp›&password2=‹Zebra9lamb›",
+    "password_confirmation: ‹Zebra9lamp›",
+    "user%5Bpassword%5D=‹Zebra9lamp›&commit=1",
+    "card[cvc]=‹481›&x=1",
+    "OPENAI_API_KEY_PROD=‹9f8e7d6c5b4a39281706›",
+    "SECRET_KEY_BASE=‹9f8e7d6c5b4a39281706›",
+    *(f'{{"{key}": "‹Zebra9lamp›"}}' for key in ["newPassword1", "passwordConfirmation", "user[password]"]),
+    '{"cardCvv": "‹481›"}',
+    "Contact no: ‹9876543211›",
+    '{"contactNumber": "‹2127365123›"}',
+    "name,contact_number\nAl,‹2127365123›",
+    # after a string's prefix
+    "login(password=b'‹Zebra9lamp›')",
+    "CREATE LOGIN al WITH PASSWORD = N'‹Zebra9lamp›'",
+    # in other languages
+    "我的密码是‹Zebra9lamp›，登录不了",
+    "パスワード：‹Zebra9lamp›です",
+    "Mein Kennwort lautet ‹Zebra9lamp›.",
+    "senha: ‹48120937›",
     # like an address, a length, a menu or an algorithm
     *(f"password: ‹{word}›" for word in ["P@ssw0rd.2024", "123charlie", "1Bitcoin!", "sha1234", "md5secret"]),
     "DB_PASSWORD = ‹x9@Kq.7Lm2›",
@@ -175,6 +208,24 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    'password = forms.CharField(label="Yours", max_length=64)',
+    "password2 = hash_it(raw, salt)",
+    'password = unquote(results["user"])',
+    "password = derive(\n    raw,\n)",
+    "if password is None:\n    return",
+    "def load(data: bytes, password: bytes) -> bytes:",
+    'login({"user": form.user, "password": form.password})',
+    "key_password=key_password,",
+    "Put your password in it: postgres://user:password@localhost/db",
+    "doi:10.1016/j.cell.2020.01.001",
+    "basic principles, Basic Training and basic functionality",
+    "Prior authorization: PA20240012345",
+    "Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
+    "authorization: required-for-every-endpoint",
+    '{"token0": "0xA0b86991c6218b36c1d1", "token_new": "hello", "password_min_length": "twelve"}',
+    "Password1 is a weak choice",
+    "密码：请输入8位以上的字符",
+    "Resenha: Duna2024",
     "The password you entered is incorrect!",
     "The password you entered is **incorrect**.",
     "Password (last changed): 2024-01-05T10:00",
@@ -283,6 +334,12 @@ def test_exactly_the_value_is_replaced(marked):
 @pytest.mark.parametrize("text", STAYS)
 def test_what_only_looks_personal_stays(text):
     assert redacted(text) == text
+
+
+@given(st.from_regex(r"[!-9;-~]{3,20}:[!-~]{3,20}", fullmatch=True))
+def test_basic_credentials_go_however_their_base64_looks(pair):
+    code = base64.b64encode(pair.encode()).decode()
+    assert code not in redacted(f"Authorization: Basic {code}")
 
 
 ENCODINGS = [

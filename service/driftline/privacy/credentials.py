@@ -1,11 +1,12 @@
 """API keys, tokens and passwords: by their makers' prefixes, or by the word that introduces them."""
 
+import base64
 import re
 from collections.abc import Iterator
 
 from driftline.privacy import commands
 from driftline.privacy.detector import Span, Text, at_words, before
-from driftline.privacy.keys import KINDS_OF_KEY, PASSWORD_WORDS, is_placeholder, looks_secret
+from driftline.privacy.keys import KINDS_OF_KEY, PASSWORD_WORDS, WHICH, is_placeholder, looks_secret
 
 # The start of a key, and the pattern of its rest.
 _PREFIXES = {
@@ -24,10 +25,14 @@ _PREFIXED = r"(?a)(?<![A-Za-z\d])(?:{})".format(
     "|".join(f"{re.escape(p)}(?:{r})" for p, r in _PREFIXES.items())
 )
 _KIND_OF_KEY = re.compile(rf"(?i)(?:(?:{KINDS_OF_KEY})[ _-]?|[?&])$")
-_VALUE = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|[`«“]([^`»”\n]{1,200})[`»”]|([^\s"'`]{1,4096}))"""
+_VALUE = (
+    r"""(?:[bfruLN@]?(?:"([^"\n]{1,200})"|'([^'\n]{1,200})')"""  # as in b"..." and SQL's N'...'
+    r"""|[`«“]([^`»”\n]{1,200})[`»”]|([^\s"'`]{1,4096}))"""
+)
 _LINK = (
-    # What may close a name in code: `env["NAME"] =` and `name: str =`.
-    r"""(?:(?:["']\]|\??:? (?:&?str|[Ss]tring|SecretStr|Optional\[str\]|str \| None))(?= ?=(?!=)))?"""
+    rf"""(?:(?i:{WHICH})(?=["'\]]{{0,2}} ?[:=]))?"""
+    # What may close a name in a form or in code: `user[name]=`, `env["NAME"] =` and `name: str =`.
+    r"""(?:(?:\](?==)|["']\]|\??:? (?:&?str|[Ss]tring|SecretStr|Optional\[str\]|str \| None))(?= ?=(?!=)))?"""
     r"""(?P<link>["'*]{0,3}[ \t]*(?:=>|:=|[:=])\**[ \t]*"""
     r"|(?: for \S{1,40})? (?:is|was|to|est|ist|es|[-—]):? | )"
 )
@@ -57,6 +62,7 @@ _FLAG = re.compile(r"(?<!\S)--?(?:[a-z]+-)*$")
 _NAME = re.compile(r"[A-Za-z_]+\d{0,3}(?:[._][A-Za-z_]+\d{0,3})*")
 _NAMES_A_SECRET = re.compile(r"(?i)pass|pwd?$|secret|cred|token|hash|value|input")
 _KEYWORD = re.compile(r"await|lambda|yield|(?:Secret|Secure|Char)[A-Z][a-z]+")
+_CALL = re.compile(r"[A-Za-z_][\w.]{0,80}+(?:[(\[]\r?\n|[(\[][^\n]{0,200}[)\]](?![^\s,;:.)]))")
 _IN_A_CALL = re.compile(r"\w\((?:[^()\n]|\([^()\n]*\))*$|\n {2,}\w*$")
 
 
@@ -73,12 +79,12 @@ def _value(match: re.Match[str]) -> tuple[int, str, bool]:
 
 def _is_code(match: re.Match[str], start: int, value: str) -> bool:
     """Whether a bare value is a variable, as in `connect(password=pw)` or `token = reply.token`."""
-    if not _NAME.fullmatch(value[:100]):
-        return False
-    if _KEYWORD.fullmatch(value):
-        return True
     link, following = match["link"], match.string[start + len(value) : start + len(value) + 1]
     spaced = link.strip() in ("=", ":=", "=>") and link[0] == " "
+    if not _NAME.fullmatch(value[:100]):
+        return spaced and bool(_CALL.match(match.string, start))
+    if _KEYWORD.fullmatch(value) or ("_" in value and match.string.endswith(f"{value}=", 0, start)):
+        return True
     argument = following in (",", ")") and "=" in link and before(match, _IN_A_CALL, 200)
     if not (spaced or argument):
         return False
@@ -141,9 +147,29 @@ def _odd_key(text: Text, match: re.Match[str]) -> Iterator[Span]:
         yield from (span for span in spans if span[1] - span[0] >= 16 and _RANDOM.search(match.string, *span))
 
 
+def _basic(_: Text, match: re.Match[str]) -> Iterator[Span]:
+    """A user and a password in base64, with which no word of a sentence is to be confused."""
+    code = match[1].rstrip("=")
+    plain = base64.b64decode(code + "==").decode(errors="replace") if len(code) % 4 != 1 else ""
+    if ":" in plain and plain.isascii() and plain.strip().isprintable():
+        yield match.span(1)
+
+
+def _authorization(_: Text, match: re.Match[str]) -> Iterator[Span]:
+    if _RANDOM.search(match[1]) and not is_placeholder(match[1]):
+        yield match.span(1)
+
+
+def _abroad(_: Text, match: re.Match[str]) -> Iterator[Span]:
+    value = match[1].rstrip(".,;)")
+    if (looks_secret(value) or value.isdigit()) and not is_placeholder(value):
+        yield match.start(1), match.start(1) + len(value)
+
+
 _KEY, _KEY_WORDS = "(?ai:key|token|secret)", ["key", "token", "secret"]
 _PASSWORD = f"(?i:{'|'.join(PASSWORD_WORDS)})"
 _PASSWORD_STARTS = ["pass", "pwd", "mot de passe", "contrase", "пароль"]
+_OTHER_WORDS = ("kennwort", "wachtwoord", "senha", "密码", "密碼", "パスワード", "비밀번호")
 _WHOSE = r"(?: (?:on|for|of|to) [a-z' ]{0,20}?(?:card|back|visa|amex|account|phone|sim|door|lock)(?= is))?"
 
 DETECTORS = (
@@ -157,19 +183,37 @@ DETECTORS = (
     at_words(
         "API_KEY",
         ["bearer ", "basic "],
-        r"(?a)(?:[Bb]earer |Basic (?=[A-Za-z]{0,64}[a-z][A-Z]))"
+        r"(?a)(?:[Bb]earer |BEARER |Basic (?=[A-Za-z]{0,64}[a-z][A-Z]))"
         r"(?=[A-Za-z._-]{0,64}[\d=]|[A-Za-z]{20})([\w.~+/=-]{8,})",
+    ),
+    at_words("API_KEY", ["basic "], r"(?ai)basic ([a-z\d+/]{7,}+=*)", _basic),
+    at_words(
+        "API_KEY",
+        ["authorization"],
+        r"""(?ai)authorization["']?[:=] ?["']?(?:[a-z-]{3,20} )?([\w.~+/:-]{20,}+=*+)(?!\w)""",
+        _authorization,
     ),
     at_words("API_KEY", _KEY_WORDS, rf"{_KEY}{_LINK}(?={_VALUE})", _key),
     at_words("API_KEY", _KEY_WORDS, rf"{_KEY}{_LOOSE_LINK}(?={_VALUE})", _odd_key),
-    at_words("PASSWORD", ["://"], r"://[^\s/:@\"]{0,128}:(?![$<{])([^\s/\"]{1,256})@"),
+    at_words(
+        "PASSWORD",
+        ["://"],
+        r"://[^\s/:@\"]{0,128}:(?![$<{]|(?i:pass(?:word|wd)?)@[^\s/@]*+(?!@))([^\s/\"]{1,256})@",
+    ),
     at_words("PASSWORD", _PASSWORD_STARTS, rf"{_PASSWORD}{_LINK}(?={_VALUE})", _password),
     at_words("PASSWORD", _PASSWORD_STARTS, rf"{_PASSWORD}{_LOOSE_LINK}(?={_VALUE})", _odd_password),
     at_words(
         "PASSWORD",
+        _OTHER_WORDS,
+        rf"""(?ai)(?<![a-z])(?:{"|".join(_OTHER_WORDS)})"""
+        r"""(?:["'*]{0,2} ?[:=是为為は는]| ist| is| é| lautet)[:"'* ]{0,4}+([!#-&(-~]{6,200})""",
+        _abroad,
+    ),
+    at_words(
+        "PASSWORD",
         ["cvv", "cvc", "security code", "pin"],
         rf"(?i)(?<![a-z])(?:(?:cv[vc]2?|security code)(?: code| number)?{_WHOSE}"
-        r"""(?: is)?[\s"'*:=#>-]{0,5}(\d{3,4})"""
+        r"""(?: is)?[\s"'*:=#>\]-]{0,5}(\d{3,4})"""
         rf"|pin(?: code| number)?{_WHOSE}"
         r"""(?: is |["'*]{0,2} ?[:=][ "'*]{0,3}|(?-i:(?<=PIN)) )"""
         r"(\d{4,8}))(?!\w|[.,]\d)",

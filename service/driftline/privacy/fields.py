@@ -14,7 +14,19 @@ Field = tuple[int, int, str]
 WORDS = spellings_of(
     (
         *("pass", "pw", "contrase", "пароль", "pin", "cv", "key", "token", "secret", "cookie"),
-        *("ssn", "social", "phone", "mobil", "tel", "cell", "fax", "card"),
+        *(
+            "ssn",
+            "social",
+            "phone",
+            "mobil",
+            "tel",
+            "cell",
+            "fax",
+            "card",
+            "contact n",
+            "contact_n",
+            "contactn",
+        ),
         *("order", "invoice", "isbn", "sku", "tracking"),
     )
 )

@@ -7,14 +7,18 @@ PASSWORD_WORDS = (
     *("passwort", "mot de passe", "contraseña", "пароль"),
 )
 KINDS_OF_KEY = "api|access|secret|private|account|subscription|license"
+WHICH = (
+    r"(?:(?<!token)\d|_\d|[_-]?(?:new|old|confirm(?:ation)?|repeat|again|prod(?:uction)?|staging|dev|base))"
+)
+"""What may end the name of a secret, as in `password2` and `API_KEY_PROD`. An exchange's `token0` is none."""
 
-_PASSWORD = rf"{'|'.join(PASSWORD_WORDS)}|(?<![a-z])(?:pin|cvv2?|cvc2?|security.?code)"
+_PASSWORD = rf"{'|'.join(PASSWORD_WORDS)}|(?<![a-z])(?:pin|(?:card)?cv[vc]2?|security.?code)"
 _KEY = rf"(?:{KINDS_OF_KEY})[ _-]?key|token|secret|cookie"
-_SECRET = re.compile(rf"(?:({_PASSWORD})|(?<![a-z])(pass|pw)|{_KEY})$")
+_SECRET = re.compile(rf"(?:({_PASSWORD})|(?<![a-z])(pass|pw)|{_KEY}){WHICH}?\]?$")
 _HOLDS_SECRETS = re.compile(rf"(?:({_PASSWORD})|{_KEY})s?(?:\.[^.]*)*?\.([^.]*)$")
-_PERSONAL = "phone|mobil|tel|fax|cell|msisdn|ssn|social|card|pan|cc"
+_PERSONAL = "contact.?n[uo]|phone|mobil|tel|fax|cell|msisdn|ssn|social|card|pan|cc"
 _LEADS = re.compile(
-    rf"{_PERSONAL}|version|release|build|order|invoice|isbn|tracking|sku|serial"
+    rf"{_PERSONAL}|version|release|build|order|invoice|isbn|tracking|sku|serial|authorization"
     r"|(?:first|last|full|sur|customer).?name"
 )
 _TELLING = re.compile(
@@ -34,8 +38,9 @@ _WORD = re.compile(r"(?i)(?!true|false|none)\S{4,}")
 _THE_VALUE = re.compile(r"(?:new|old|current|previous|confirm\w*|repeat|value|plain\w*|raw|text|temp\w*)")
 _PLACEHOLDER = re.compile(
     r"(?i)[$%{<\[(].*[}>\])%]|(?-i:\$[A-Z_]+)||[*x•.=_-]+|[\w.]+[(\[](?:.*[)\]])?"
-    r"|(?:self|this|os|process|request|req|args|config|settings)\..*"
-    r"|%s|null|none|nil|true|false|undefined|str|string|text|(?:your|my|new|the)?[_-]?(?:password|token|api_?key|secret)\w{0,5}(?<!\d)"
+    r"|(?:self|this|os|process|request|req|args|config|settings)\..*|(?-i:[a-z_.]+\.password)"
+    r"|%s|null|none:?|nil|true|false|undefined|str|string|text|bytes"
+    r"|(?:your|my|new|the)?[_-]?(?:password|token|api_?key|secret)\w{0,5}(?<!\d)"
 )
 # What a number under such a name is, if it has these digits. An order's number is nothing.
 # A column with gaps is written as floats.
@@ -50,7 +55,7 @@ _NUMBERS = [
         ("CREDIT_CARD", r"(?:credit|debit)?card|cc|pan", r"(?:\d[ -]?){12,18}\d(?:\.0)?"),
         (
             "PHONE_NUMBER",
-            r"\w*(?<!smart)phone|mobile|cell|fax|tel|telefon|msisdn",
+            r"\w*(?<!smart)phone|mobile|cell|fax|tel|telefon|msisdn|contact(?=.?n[uo])",
             r"(?!\d{4}-\d\d-\d\d|\d+\.(?!0$)\d+$)\+?(?:[ ()./-]{0,3}\d){7,15}",
         ),
         ("", r"(?:order|invoice|isbn|sku|tracking)(?:.?id)?", r"\d[\d-]+"),
@@ -89,7 +94,7 @@ def secret_under(key: str, value: str) -> str | None:
             return "PASSWORD" if looks_secret(value) or (variable and _WORD.fullmatch(value)) else None
         if match[1]:
             return None if match[1] == "pwd" and value.startswith("/") else "PASSWORD"
-        a_word = match[0] == "token" and len(value) < 20 and not re.search(r"\d", value)
+        a_word = match[0].startswith("token") and len(value) < 20 and not re.search(r"\d", value)
         return None if a_word or len(value) < 6 else "API_KEY"
     if (match := _HOLDS_SECRETS.search(key)) and not _DESCRIBES.fullmatch(match[2]):
         if match[1] and (_THE_VALUE.fullmatch(match[2]) or looks_secret(value)):

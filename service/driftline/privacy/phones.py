@@ -12,7 +12,8 @@ from driftline.privacy.numbers import DIGITS
 _WORD = re.compile(
     r"(?s)(?:(?<!i)(?<!smart|micro)(?<!head)phone|(?<!auto)mobil"
     r"|whatsapp|msisdn|t[eé]l[eé]fon|portable|телефон|电话|手机|電話|전화|휴대폰"
-    r"|(?<![^\W_])(?:t[eé]l|cell|fax|dial|тел|моб)(?![^\W_])|my number|звон|appel).{0,24}$"
+    r"|(?<![^\W_])(?:t[eé]l|(?<!j\.)cell|fax|dial|тел|моб)(?![^\W_])"
+    r"|my number|contact.?(?:number|no\b)|звон|appel).{0,24}$"
     r"|\b(?:call|text|sms|ring|reach|contact|messag|answer)(?:e|e?s|ed|ing)?"
     r"(?:[^.\n]{0,24} (?:at|on)| me| us| back)?:? $"
     r"(?<!answer )(?<!answer: )(?<!text: )|\b(?:calls|texts|messages|sms) to $"
