@@ -14,6 +14,22 @@ from tests.privacy.test_redactor import PLANTED, REDACTOR, native, redacted
 
 # What stands in angle quotes must be replaced, and nothing else.
 GOES = [
+    # an account, by its label
+    "account number: ‹12345678›",
+    "My account number is ‹0250287562›, and my order number is 0250287563.",
+    "Acct. No. ‹000123456789› 500 dollars",
+    "A/C No: ‹5010 0123 4567 89›",
+    "**Account #:** ‹12-3456-7654321-00›",
+    "sort code 20-00-00, account no ‹557799›",
+    "Send 1250000 from account ‹12345678› to account ‹87654321›.",
+    "Kontonummer ‹532013001›",
+    "Numéro de compte : ‹00012345678›",
+    "pay?accountNumber=‹12345678›&amount=1234567",
+    "<AccountNumber>‹12345678›</AccountNumber>",
+    '{"bankAccountNumber": ‹12345678›, "balance": 87654321}',
+    '{"account": {"number": "‹12345678›", "balance": 87654321}}',
+    "name,account_no,total\nAl,‹12345678›,87654321",
+    "account number ‹1234-5678›. Is ‹12345678› open?",
     # like code
     "password = ‹aB3(x9)Kq!›",
     "password = ‹Xy[7pq-2›",
@@ -208,6 +224,13 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    "The balance of my account is 12345678.",
+    "Take into account 12500000, and into account 12345678 users.",
+    "account number 2 holds 1234567",
+    "account number: 1234567.89",
+    "account no. 2024-01-15",
+    "The account now 1234567 strong",
+    '{"account_id": 12345678, "account_note": "1234567", "accounts": 1234567}',
     'password = forms.CharField(label="Yours", max_length=64)',
     "password2 = hash_it(raw, salt)",
     'password = unquote(results["user"])',
@@ -402,3 +425,8 @@ def test_a_table_in_json_is_read_by_its_columns(table, carried):
 )
 def test_a_columns_name_hides_nothing_that_another_key_shows(column, key, value):
     assert value not in redacted(json.dumps({"columns": [column], "rows": [[value]], key: value}))
+
+
+def test_an_accounts_stand_in_keeps_its_form_and_is_not_replaced_again():
+    once = redacted('{"account_number": 12345678, "note": "to account no. 8765-4321"}')
+    assert once == redacted(once) == '{"account_number": 99000001, "note": "to account no. 9900-0002"}'

@@ -15,6 +15,7 @@ PATTERN_ENTITIES = (
     "IBAN_CODE",
     "CREDIT_CARD",
     "US_SSN",
+    "ACCOUNT_NUMBER",
     "IP_ADDRESS",
     "PHONE_NUMBER",
 )

@@ -1,10 +1,11 @@
-"""Payment cards and US social security numbers, told apart from the other numbers in a prompt."""
+"""Payment cards, accounts and US social security numbers, told apart from the other numbers in a prompt."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from driftline.privacy import numbers, presidio
-from driftline.privacy.detector import Detector, Span, Text, everywhere
+from driftline.privacy.detector import Detector, Span, Text, at_words, everywhere
+from driftline.privacy.keys import ACCOUNT_DIGITS, ACCOUNT_WORDS
 from driftline.privacy.numbers import DIGITS
 
 _ISSUED = re.compile(
@@ -148,6 +149,20 @@ def _ssn(text: Text, match: re.Match[str]) -> Iterator[Span]:
         yield start, end
 
 
+def _account(text: Text, match: re.Match[str]) -> Iterator[Span]:
+    """With no word such as "number", it may be a sum: "take into account 12500000 users"."""
+    start, end = match.span("digits")
+    if match["named"] or not (match["digits"].endswith("000") or numbers.is_quantity(text, start, end)):
+        yield start, end
+
+
+_ACCOUNT = (
+    r"(?ai)(?:(?P<named>(?:account|acct\.?|a/c)[ _.-]?(?:(?:numbers?|num|no|nr)(?![a-z])|#)"
+    r"|konto-?n(?:ummer|r)|num[eéÉ]ro de c(?:ompte|uenta))"
+    r"""(?: is| was| ist| est?)?[ \t"'*`.:=#>|(\]-]{0,6}+(?:\r?\n)?|(?:account|acct) (?=\d{8}))"""
+    rf"(?P<digits>{ACCOUNT_DIGITS})(?!\w|[.,:-]\d)"
+)
 _SSN = rf"[0-9](?<![0-9]{{2}})[0-9]{{2}}({_GAP}?+)[0-9]{{2}}({_GAP}?+)[0-9]{{4}}(?![0-9])"
 CARD = Detector("CREDIT_CARD", ("0",), _cards, digits=12)
 SSN = everywhere("US_SSN", ("0000",), _SSN, _ssn, digits=9)
+ACCOUNT = at_words("ACCOUNT_NUMBER", (*ACCOUNT_WORDS, "account 00000000"), _ACCOUNT, _account)

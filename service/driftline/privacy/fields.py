@@ -28,6 +28,7 @@ WORDS = spellings_of(
             "contactn",
         ),
         *("order", "invoice", "isbn", "sku", "tracking"),
+        *keys.ACCOUNT_WORDS,
     )
 )
 _STRUCTURE = re.compile(r"[\n>:=|,\t]")

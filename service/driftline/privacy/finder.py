@@ -71,7 +71,7 @@ class Finder:
         detectors = (
             *credentials.DETECTORS,
             *(addresses.EMAIL, addresses.SPELLED_EMAIL, addresses.IBAN, cards.CARD, cards.SSN),
-            *(addresses.IPV4, addresses.IPV6, phones.detector(config.phone_regions)),
+            *(cards.ACCOUNT, addresses.IPV4, addresses.IPV6, phones.detector(config.phone_regions)),
         )
         self._detectors = [
             (detector, "0" * detector.digits) for detector in detectors if detector.entity in self.entities

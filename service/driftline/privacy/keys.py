@@ -11,12 +11,20 @@ WHICH = (
     r"(?:(?<!token)\d|_\d|[_-]?(?:new|old|confirm(?:ation)?|repeat|again|prod(?:uction)?|staging|dev|base))"
 )
 """What may end the name of a secret, as in `password2` and `API_KEY_PROD`. An exchange's `token0` is none."""
+# Not "account" itself, which so many ordinary texts hold.
+ACCOUNT_WORDS = (
+    *(f"account{gap}{end}" for gap in ("", *" _.-") for end in ("nu", "no", "nr", "#")),
+    *("acct", "a/c", "konton", "konto-n", "numéro de c", "número de c", "numero de c"),
+)
+ACCOUNT_DIGITS = r"(?!\d{4}-\d\d-\d\d(?!\d))(?=(?:[ -]?\d){6})(?:\d{1,5}(?: \d{2,7}){1,5}|\d(?:-?\d){5,23})"
 
 _PASSWORD = rf"{'|'.join(PASSWORD_WORDS)}|(?<![a-z])(?:pin|(?:card)?cv[vc]2?|security.?code)"
 _KEY = rf"(?:{KINDS_OF_KEY})[ _-]?key|token|secret|cookie"
 _SECRET = re.compile(rf"(?:({_PASSWORD})|(?<![a-z])(pass|pw)|{_KEY}){WHICH}?\]?$")
 _HOLDS_SECRETS = re.compile(rf"(?:({_PASSWORD})|{_KEY})s?(?:\.[^.]*)*?\.([^.]*)$")
-_PERSONAL = "contact.?n[uo]|phone|mobil|tel|fax|cell|msisdn|ssn|social|card|pan|cc"
+_PERSONAL = (
+    r"acc(?:oun)?t.?(?:n[uor]|#)|contact.?n[uo]|phone|mobil|tel|fax|cell|msisdn|ssn|social|card|pan|cc"
+)
 _LEADS = re.compile(
     rf"{_PERSONAL}|version|release|build|order|invoice|isbn|tracking|sku|serial|authorization"
     r"|(?:first|last|full|sur|customer).?name"
@@ -53,6 +61,7 @@ _NUMBERS = [
     for entity, names, form in (
         ("US_SSN", r"\w*ssn|social.?security", r"\d{3}[ .-]?\d\d[ .-]?\d{4}(?:\.0)?"),
         ("CREDIT_CARD", r"(?:credit|debit)?card|cc|pan", r"(?:\d[ -]?){12,18}\d(?:\.0)?"),
+        ("ACCOUNT_NUMBER", r"\w*acc(?:oun)?t(?=.?(?:n[uor]|#))", rf"{ACCOUNT_DIGITS}(?:\.0)?"),
         (
             "PHONE_NUMBER",
             r"\w*(?<!smart)phone|mobile|cell|fax|tel|telefon|msisdn|contact(?=.?n[uo])",

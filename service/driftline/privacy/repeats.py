@@ -23,7 +23,7 @@ class Repeats:
         for finding in findings:
             if finding.entity not in _EVIDENT:
                 self._entities[finding.value] = finding.entity
-            if finding.entity in ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN"):
+            if finding.entity in ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN", "ACCOUNT_NUMBER"):
                 self._entities[_NO_DIGIT.sub("", finding.value)] = finding.entity
         self._alone: list[str] = []
         self._around: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)

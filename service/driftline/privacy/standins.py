@@ -12,6 +12,7 @@ _FORMS = {
     "IP_ADDRESS": re.compile(r"198\.19\.\d+\.\d+|2001:db8:5afe::[\da-f]+"),
     "CREDIT_CARD": re.compile(r"\d09900+\d{5}"),
     "US_SSN": re.compile(r"90000\d{4}"),
+    "ACCOUNT_NUMBER": re.compile(r"9900+\d{4}"),
     "PHONE_NUMBER": re.compile(r"(?:0{2}|0?)55500\d\d|00555\d{4}"),
     "IBAN_CODE": re.compile(r"[a-z]{2}\d\d[x0]{7,}[x\d]{4}"),
 }
@@ -23,7 +24,7 @@ def identity(entity: str, value: str) -> str:
     """What the spellings of one value share."""
     if entity == "PHONE_NUMBER" and (match := _PHONE.fullmatch(value)):
         return _NO_DIGIT.sub("", (match[1] or "") + match[2])[-9:]  # with or without the country's code
-    if entity in ("CREDIT_CARD", "US_SSN", "IBAN_CODE"):
+    if entity in ("CREDIT_CARD", "US_SSN", "IBAN_CODE", "ACCOUNT_NUMBER"):
         return re.sub(r"[\W_]", "", value).lower()
     return value if entity in ("API_KEY", "PASSWORD") else value.casefold()
 
@@ -69,6 +70,8 @@ def _shaped(entity: str, value: str, n: int) -> str:
             return f"2001:db8:5afe::{n:x}" if ":" in value else f"198.19.{n // 250}.{n % 250}"
         case "US_SSN" if re.fullmatch(r"(?:\d\W?){9}", value):
             return _fill(value, f"90000{n:04}")
+        case "ACCOUNT_NUMBER" if re.fullmatch(r"(?:\d[ -]?){8,}", value):
+            return _fill(value, f"99{n:0{len(digits) - 2}}")
         case "CREDIT_CARD" if re.fullmatch(r"(?:\d[ ._-]*){12,19}", value):
             body = f"{digits[0]}0990{n:0{len(digits) - 6}}"  # the first digit tells the network
             return _fill(value, f"{body}{-luhn_remainder(body + '0') % 10}")
