@@ -222,6 +222,66 @@ def test_the_answer_and_its_prompt_are_not_those_of_a_guardrail_or_a_tools_own_a
     assert (trace.output, trace.prompt[1].content, trace.input_tokens) == (ANSWER, QUESTION, 120)
 
 
+def _asking(reply, *turns):
+    return chat(reply) | {"gen_ai.input.messages": json.dumps([turn(*each) for each in turns])}
+
+
+EXCHANGE = f"Human: {QUESTION}\nAI: {ANSWER}"
+TITLE = [("system", "Generate a short, plain title for this conversation."), ("user", QUESTION)]
+CHORES = [
+    TITLE,
+    [("user", f"Write a 3-5 word title with an emoji that sums up the chat.\n{EXCHANGE}")],
+    [("system", "You are good at creating concise chat titles."), ("user", QUESTION)],
+    [("user", f"Progressively summarize the lines of conversation provided.\n\n{EXCHANGE}")],
+    [("user", QUESTION), ("assistant", ANSWER), ("user", "Create a summary of the conversation above:")],
+    [("user", f"Suggest 3 follow-up questions.\n{EXCHANGE}")],
+]
+
+
+@pytest.mark.parametrize("turns", CHORES)
+@pytest.mark.parametrize("parent", [1, 9])
+def test_a_title_or_a_summary_of_the_chat_is_a_step_and_not_the_answer(turns, parent):
+    trace = built(
+        *request(parent=9),
+        span(6, _asking("Order 7", *turns), parent=parent, start=4.1, end=4.5),
+        span(7, _asking("An order", ("user", "Give this thread a chat title.")), parent=9, start=5, end=6),
+        span(9, {"http.route": "/chat"}, start=0, end=7),
+    )
+    assert (trace.messages[-1].text, trace.output, trace.prompt[-1].role) == (QUESTION, ANSWER, "tool")
+    assert [step.output for step in trace.steps[-3:]] == [ANSWER, "Order 7", "An order"]
+
+
+def test_a_title_hides_neither_a_failure_nor_a_stop():
+    title, root = (
+        span(6, _asking("Order 7", *TITLE), parent=1, start=3, end=4),
+        span(1, AGENT, end=5, name="desk"),
+    )
+    stopped = built(*request()[:3], title, root)
+    assert (stopped.output, stopped.incomplete) == (None, False)
+    unanswered = {key: value for key, value in chat("").items() if "output" not in key}
+    failed = built(span(2, unanswered, parent=1, **FAILED), title, root)
+    assert (failed.output, failed.error) == (None, "it broke")
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "root"),
+    [
+        ([("user", QUESTION)], TITLE, of_kind("CHAIN", QUESTION, "Order 7")),
+        ([("user", f"Route this: {TITLE[0][1]}")], [("user", TITLE[0][1])], AGENT),
+        ([("user", "Translate the call.")], [("user", f"Summarize this conversation:\n{ANSWER}")], AGENT),
+        ([("user", "Draft a post.")], [("user", f"Write a title for this post:\n{ANSWER}")], AGENT),
+        ([("user", QUESTION)], [("user", f"Put the last turn into French.\n{EXCHANGE}")], AGENT),
+    ],
+)
+def test_a_title_or_a_summary_that_was_asked_for_is_the_answer(first, last, root):
+    trace = built(
+        span(2, _asking(ANSWER, *first), parent=1),
+        span(3, _asking("Order 7", *last), parent=1, start=1, end=2),
+        span(1, root, end=3),
+    )
+    assert (trace.output, trace.prompt[-1].text) == ("Order 7", last[-1][1])
+
+
 def test_with_no_span_of_its_own_the_question_is_the_query_that_fills_a_template():
     search = span(2, SEARCH | {"gen_ai.retrieval.query.text": QUESTION}, parent=1)
     final = span(

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from driftline.traces.call import Call
+from driftline.traces.requests.chores import without_chores
 from driftline.traces.requests.node import WRAPPERS, Node
 from driftline.traces.requests.payloads import (
     answer_of,
@@ -41,6 +42,7 @@ def build(request: str, nodes: Iterable[Node]) -> Trace | None:
     main = [
         node for node in calls if node.kind in _WORK and not any(n.kind in _ASIDE for n in tree.above(node))
     ]
+    main = without_chores(tree, main)
     own = [node for node in main if node.call] or models
     outer = tree.around(main or calls) if calls else _line(tree)
     final = max(own, key=lambda node: (node.end, node.id), default=None)
