@@ -60,6 +60,19 @@ def test_finished(answer, expected):
     assert outcome(Finished(), LOOK, MODEL, **answer) == expected
 
 
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Agent stopped due to iteration limit or time limit.",
+        "Agent stopped due to max iterations.",
+        "Sorry, need more steps to process this request.",
+    ],
+)
+def test_a_frameworks_notice_that_the_steps_ran_out_is_no_answer(notice):
+    assert outcome(Finished(), MODEL, LOOK, text=notice) == 0
+    assert outcome(Finished(), MODEL, text=f"{notice} That means that max_iterations is too low.") == 1
+
+
 def test_what_an_emitter_left_out_is_no_failure():
     textless = replace(CASE, messages=(Message("user", ""),))
     assert outcome(Finished(), MODEL, case=textless, text=None) == "not_recorded"

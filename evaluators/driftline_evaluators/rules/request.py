@@ -28,13 +28,22 @@ _FAILED = Score(0.0, "the request failed")
 _NO_DOCUMENTS = Score(0.0, "no document was retrieved")
 _LONGEST_NAME = 64
 _OUTSIDE = ("tool", "retrieval")
+# What LangChain's and LangGraph's agents return, with no error, when they run out of steps.
+_GAVE_UP = (
+    "Agent stopped due to iteration limit or time limit.",
+    "Agent stopped due to max iterations.",
+    "Sorry, need more steps to process this request.",
+)
 
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
 
-@register("finished", role="other", replays="none")
+@register("finished", role="other", version=2, replays="none")
 class Finished:
-    """Passes when the request ended with an answer and no error. A call for a tool is no answer."""
+    """Passes when the request ended with an answer and no error.
+
+    A call for a tool is no answer, nor is LangChain's or LangGraph's notice that the steps ran out.
+    """
 
     def score(self, case: Case, answer: Answer) -> Score:
         if is_replay(case, answer):
@@ -104,7 +113,7 @@ class Retrieved:
 
 def without_final_answer(case: Case, answer: Answer) -> Score | None:
     """The score of a request that didn't fail and has no answer, or None when it has one."""
-    if answer.tool_calls:
+    if answer.tool_calls or answer.text in _GAVE_UP:
         return NO_ANSWER
     if answer.text is not None:
         return None if without_reasoning(answer.text).strip() else NO_ANSWER
