@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import json
+import re
 import tracemalloc
+import zipfile
 from datetime import datetime
 
 import duckdb
@@ -12,8 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftline.errors import InputError
+from driftline.sources.columns import ColumnMap
+from driftline.sources.files import read_files
 from driftline.sources.tables import read_rows
-from driftline.traces import Rejection
+from driftline.traces import Joiner, Rejection
 
 ROWS = [
     {"prompt": 'Où est "ma" commande,\nsvp?', "response": "NA"},
@@ -81,6 +85,29 @@ def test_a_workbooks_cells_become_the_text_that_a_person_sees():
     assert data(workbook([["prompt", "time", "ok", "text"], row])) == [
         {"prompt": "12", "time": "2026-01-31T10:00:00", "ok": "true", "text": "a\rb"}
     ]
+
+
+def test_a_formula_without_its_value_is_told_from_a_blank_and_from_a_saved_one(caplog):
+    grid = [["prompt", "response"], ["a", "=1+1"], ["b", '=""'], ["c"], [], ["d", "=2+2"], ["e", "=3+3"]]
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook(grid))) as old,
+        zipfile.ZipFile(file := io.BytesIO(), "w") as new,
+    ):
+        for name in old.namelist():
+            part = re.sub(rb"(1\+1</f>)<v ?(/>|></v>)", rb"\1<v>2</v>", old.read(name))
+            part = part.replace(b'<c r="B3"', b'<c r="B3" t="str"')
+            new.writestr(name, part.replace(b'</row><row r="5"', b'<c r="B4" s="0"/></row><row r="5"'))
+    rows = [(row.data["response"], row.unsaved) for row in read_rows(file.getvalue(), ["prompt"])]
+    assert rows == [("2", ()), ("", ()), ("", ()), ("", ("response",)), ("", ("response",))]
+    (warning,) = caplog.messages
+    assert "row 6: a formula has no saved value" in warning
+
+
+def test_an_answer_that_was_never_computed_is_not_an_empty_one(tmp_path):
+    grid = [["prompt", "response", "size"], ["a", "=A2", 1], ["b", "yes", "=LEN(B3)"], ["c", None, 0]]
+    (path := tmp_path / "a.xlsx").write_bytes(workbook(grid))
+    traces = [record.item for record in read_files([path], ColumnMap(), Joiner(), lambda _: None)]
+    assert [trace.output for trace in traces] == [None, "yes", ""]
 
 
 def test_parquet_keeps_nested_columns(tmp_path):

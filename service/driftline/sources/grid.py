@@ -11,6 +11,8 @@ from driftline.traces import Rejection
 log = logging.getLogger(__name__)
 
 HEADER_WITHIN = 50
+UNSAVED = "\x1f"
+"""The cell of a formula without its value. It is white space, and so counts as empty."""
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|sum|итого):?")
 _FIGURE = re.compile(r"[-\d.,\s]*")
 _NULL = r"\N"  # as MySQL, PostgreSQL, Hive and ClickHouse write it
@@ -49,9 +51,9 @@ def named_rows(
         elif filled(cells[len(columns) :]):
             yield Row(_TOO_WIDE, position)
         elif _is_total(cells):
-            total = Row(_by_column(columns, cells), position, cells=True)
+            total = _row(columns, cells, position)
         else:
-            yield Row(_by_column(columns, cells), position, cells=True)
+            yield _row(columns, cells, position)
     if total:
         log.warning("%s: left out, as a row of totals", total.position)
 
@@ -69,12 +71,14 @@ def _columns(name: str, header: Sequence[str]) -> list[str]:
     return list(columns.values())
 
 
-def _by_column(columns: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
+def _row(columns: Sequence[str], cells: Sequence[str], position: str) -> Row:
     data = dict.fromkeys(filter(None, columns), "")
     for number, (column, cell) in enumerate(zip(columns, cells, strict=False), 1):
         if column or cell.strip():
             data[column or f"column_{number}"] = "" if cell == _NULL else unicodedata.normalize("NFC", cell)
-    return data
+    unsaved = tuple(column for column, cell in data.items() if cell == UNSAVED) if UNSAVED in cells else ()
+    data.update(dict.fromkeys(unsaved, ""))
+    return Row(data, position, cells=True, unsaved=unsaved)
 
 
 def _is_total(cells: Sequence[str]) -> bool:

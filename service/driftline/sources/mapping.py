@@ -71,6 +71,9 @@ class Mapper:
             attributes = {key: text for key, cell in attributes.items() if (text := cell.strip())}
         settings = {name: _setting(name, attributes[key]) for key, name in _settings_among(tuple(attributes))}
         for name, path in fields.items():
+            if path[0] in row.unsaved:
+                self._note_unread(name, row)
+                continue
             value = follow(embedded(data[path[0]]), path[1:]) if path[1:] else data[path[0]]
             if isinstance(value, str):
                 value = self._read(name, value, row)

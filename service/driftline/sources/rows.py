@@ -16,12 +16,14 @@ Shortcut = Callable[[bytes], Any]
 class Row(Struct, frozen=True):
     """`data` is a dict by column, or a Rejection. From JSON it may be any other value too.
 
-    With `cells`, the row is from CSV or a workbook: every value is text, and an empty cell is "".
+    With `cells`, the row is from CSV or a workbook: every value is text, and an empty cell is "". So is
+    a formula that was saved without its value; `unsaved` names their columns.
     """
 
     data: Any
     position: str
     cells: bool = False
+    unsaved: tuple[str, ...] = ()
 
 
 def plain(column: str) -> str:
