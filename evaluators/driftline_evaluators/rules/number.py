@@ -11,7 +11,7 @@ from driftline_evaluators.reasoning import TextRule, without_reasoning
 from driftline_evaluators.registry import register
 from driftline_evaluators.rules.notation import is_in_a_formula, typed, without_citations
 from driftline_evaluators.rules.pattern import Extractor, Patterns
-from driftline_evaluators.rules.scales import SCALE, is_named, scaled
+from driftline_evaluators.rules.scales import LETTER, LETTERS, SCALE, is_named, scaled
 
 _READ_CHARS = 20_000
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uac00-\ud7af\uff66-\uff9f"
@@ -58,7 +58,7 @@ _CONCLUDES = re.compile(
     r"(?<!step )(?<!\d)\d+(?![\d:]|[.)] )[^\n:=]{0,80}\s*$",
     re.IGNORECASE,
 )
-_SCALED = re.compile(rf"\d(?:{SCALE})")
+_SCALED = re.compile(rf"\d(?:{SCALE}|{LETTER})")
 _GROUPS = r"[1-9]\d{{0,2}}(?:{0}\d{{3}}){{1,10}}(?!\d)"
 
 
@@ -68,11 +68,12 @@ def _numbers(thousands: str) -> re.Pattern[str]:
     other += r"|[1-9]\d?(?:,\d\d){1,5},\d{3}(?!,?\d)"  # in lakhs
     # A digit after a letter is part of a name, such as CO2, unless the script has no spaces.
     return re.compile(
-        rf"(?<![^\W{_UNSPACED}])(?<!\^)(?<!\^-)(?<!\d[.,])(?P<sign>[-−负負]|マイナス)?[$€£¥₹]?(?=\.?\d)"
+        rf"(?<![^\W{_UNSPACED}])(?<!\^)(?<!\^-)(?<!\d[.,])(?P<sign>[-−负負]|マイナス)?(?P<money>[$€£¥₹])?"
+        r"(?=\.?\d)"
         rf"(?P<whole>{grouped}{other}|\d{{0,60}})(?:[.,](?P<part>\d{{1,60}}))?(?!\d)"
         r"(?:(?:[eE]| ?(?:[x×*·]|\\times|\\cdot) ?10\^\{?)(?P<power>[-−+]?\d{1,3})"
         r"|/(?P<over>[1-9]\d{0,30})|\^(?P<raised>-?\d{1,3})(?![.,]?\d))?"
-        rf"(?P<scale>{SCALE})?",
+        rf"(?:(?P<scale>{SCALE})|(?=(?P<letter>{LETTER})(?!\$)))?",  # in LaTeX, $2k$ is a product
     )
 
 
@@ -85,16 +86,31 @@ def _figure(match: re.Match[str]) -> Fraction:
     return -value if match["sign"] else value
 
 
-@register("number", version=3)
+def _scale(match: re.Match[str]) -> str:
+    """Without a currency, m is metres."""
+    letter = match["letter"] if match["money"] or match["letter"] != "m" else None
+    return match["scale"] or (LETTERS[letter.lower()] if letter else "")
+
+
+def _values(match: re.Match[str], other: re.Match[str] | None) -> tuple[Fraction, ...]:
+    """300K may be kelvins too, unless the number that it is compared with has another scale."""
+    figure, scale = _figure(match), _scale(match)
+    value = scaled(abs(figure), scale) * (-1 if match["sign"] else 1) if scale else figure
+    may_be_unit = match["letter"] not in (None, "k") and not match["money"]
+    return (value, figure) if may_be_unit and (not other or _scale(other) in ("", scale)) else (value,)
+
+
+@register("number", version=4)
 class Number(TextRule):
     """Passes when the answer's number is within `tolerance`, or the share `relative`, of the reference.
 
     That is the last one that is marked as the answer, else the last one, up to a question that the model went
     on to make up. `decimal` settles only what could be read both ways, such as 1,234.
 
-    It reads `1 234,5`, `2 3/4`, `2.5e3`, `2^10`, LaTeX, and scales such as `2.5 million` and `1億2000万`.
-    Where the question names the scale and the reference has none, the figure alone passes too. Citations and
-    links are passed over. It reads no root and no multiple of π: such a reference leaves the answer unscored.
+    It reads `1 234,5`, `2 3/4`, `2.5e3`, `2^10`, LaTeX, and scales such as `2.5 million`, `$2.5M`, `40k` and
+    `1億2000万`. The figure alone passes too where the question names the scale and the reference has none, or
+    where a letter may be a unit, as in `300K`. Citations and links are passed over. It reads no root and no
+    multiple of π: such a reference leaves the answer unscored.
     """
 
     def __init__(
@@ -114,33 +130,32 @@ class Number(TextRule):
         if (score := super().score(case, answer)) is not DIFFERS or not _SCALED.search(answer.text or ""):
             return score
         given = self._find(self._extract(without_reasoning(answer.text or "")) or "")
-        if not given or not given["scale"]:
+        if not given or not _scale(given):
             return score
         # Asked "how many millions?", "18 million" is the reference's 18.
         asked = "\n".join(turn.text[-_READ_CHARS:] for turn in case.messages if turn.role == "user")
         reference = without_reasoning(case.reference or "")
-        if is_named(given["scale"], asked) and not ((found := self._find(reference)) and found["scale"]):
-            return self._against(_figure(given), reference)
+        if is_named(_scale(given), asked) and not ((found := self._find(reference)) and _scale(found)):
+            return self._against(given, reference, alone=True)
         return score
 
     def _grade(self, text: str, reference: str) -> Score:
-        return self._against(self._read(self._extract(text) or ""), reference)
+        return self._against(self._find(self._extract(text) or ""), reference)
 
-    def _against(self, given: Fraction | None, reference: str) -> Score:
+    def _against(self, given: re.Match[str] | None, reference: str, *, alone: bool = False) -> Score:
         # A reference that came as a JSON number has a decimal point, whatever the answers use.
         plain = re.fullmatch(r"\s*-?\d{1,60}\.\d{1,60}\s*", reference)
-        if (expected := Fraction(reference) if plain else self._read(reference)) is None:
+        found = None if plain else self._find(reference)
+        if not (plain or found):
             return INVALID_REFERENCE
         if given is None:
             return UNREADABLE
-        allowed = max(self._tolerance, self._relative * abs(expected))
-        return PASS if abs(given - expected) <= allowed else DIFFERS
-
-    def _read(self, text: str) -> Fraction | None:
-        if not (match := self._find(text)):
-            return None
-        value = scaled(abs(_figure(match)), match["scale"] or "")
-        return -value if match["sign"] else value
+        values = (_figure(given),) if alone else _values(given, found)
+        for expected in _values(found, given) if found else (Fraction(reference),):
+            allowed = max(self._tolerance, self._relative * abs(expected))
+            if any(abs(value - expected) <= allowed for value in values):
+                return PASS
+        return DIFFERS
 
     def _find(self, text: str) -> re.Match[str] | None:
         if len(text) > 2 * _READ_CHARS:
