@@ -423,3 +423,43 @@ def test_native_parameters_stay_an_attribute_and_are_written_once():
     assert trace.attributes == {"params": {"temperature": 0}}
     assert (to_native(trace)["params"], to_native(trace)["attributes"]) == ({"temperature": 0}, {})
     assert one(to_native(trace)) == trace
+
+
+def test_langchains_calls_with_broken_arguments_are_calls():
+    good, bad = {"name": "look", "args": {}, "id": "c1"}, {"name": "look", "args": '{"a', "id": "c2"}
+    for calls in ([], [good]):
+        answer = {"type": "ai", "content": "", "tool_calls": calls, "invalid_tool_calls": [bad]}
+        trace = one(generation("Where?", answer))
+        assert [call.arguments for call in trace.tool_calls] == [{}] * len(calls) + ['{"a']
+
+
+@pytest.mark.parametrize(("number", "reason"), [(1, "stop"), (2, "length"), (3, "content_filter"), (5, None)])
+def test_geminis_finish_reason_as_a_number(number, reason):
+    candidate = {"content": {"role": "model", "parts": [{"text": "In"}]}, "finish_reason": number}
+    assert one({"request": ASK, "response": {"candidates": [candidate]}}).finish_reason == reason
+
+
+def test_an_answer_that_the_provider_broke_off_is_a_failed_call():
+    choice = {"message": said("assistant", "In"), "finish_reason": "insufficient_system_resource"}
+    assert one({"request": ASK, "response": {"choices": [choice]}}).error
+
+
+def test_vllms_error_body_is_a_failed_call_and_an_applications_own_is_an_answer():
+    body = {"object": "error", "message": "too long", "type": "BadRequestError", "param": None, "code": 400}
+    for trace in (one({"request": ASK, "response": body}), one(generation("Where?", body))):
+        assert (trace.output, trace.error) == (None, "too long")
+    assert one(generation("Where?", {"object": "error", "message": "no such order"})).error is None
+
+
+@pytest.mark.parametrize(("status", "output"), [("queued", None), ("in_progress", None), ("completed", "")])
+def test_a_response_that_is_yet_to_come_is_no_empty_answer(status, output):
+    trace = one({"request": ASK, "response": {"object": "response", "status": status, "output": []}})
+    assert (trace.output, trace.error) == (output, None)
+
+
+def test_the_marks_in_vercels_ui_messages_are_not_in_the_answer():
+    parts = [{"type": "step-start"}, {"type": "text", "text": "In Oslo."}, {"type": "source-url", "url": "u"}]
+    assert (
+        one({"messages": [said("user", "Where?"), {"role": "assistant", "parts": parts}]}).output
+        == "In Oslo."
+    )

@@ -22,7 +22,8 @@ _ENDINGS = {
     ),
     "error": (
         "error abort schema_enforcement_failed malformed_function_call malformed_response "
-        "malformed_model_output malformed_tool_use unexpected_tool_call missing_thought_signature"
+        "malformed_model_output malformed_tool_use unexpected_tool_call missing_thought_signature "
+        "too_many_tool_calls insufficient_system_resource timeout"
     ),
 }
 _FINISH_REASONS = {

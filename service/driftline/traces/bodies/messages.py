@@ -55,6 +55,7 @@ _INNER = frozenset(
         *("code_interpreter_call", "mcp_call", "mcp_list_tools", "mcp_tool_use", "mcp_tool_result"),
         *("bash_code_execution_tool_result", "text_editor_code_execution_tool_result"),
         *("tool_search_tool_result", "server_tool_result", "redacted-reasoning", "cache_point"),
+        *("step-start", "source-url", "source-document"),  # Vercel's
         *("TextReasoningContent", "UsageContent"),
         *("CodeInterpreterToolCallContent", "CodeInterpreterToolResultContent"),
     }
@@ -205,6 +206,8 @@ def _add(messages: list[Message], item: dict[str, Any]) -> None:
     listed = (
         item.get("tool_calls") or item.get("function_call") or first(extras, "tool_calls", "function_call")
     )
+    if broken := item.get("invalid_tool_calls"):  # LangChain keeps apart those whose arguments aren't JSON
+        listed = [*as_list(embedded(item.get("tool_calls"))), *as_list(broken)]
     calls = read_tool_calls(listed) or calls  # LangChain gives the same calls in both places
     messages += results
     if results and not content and not calls:

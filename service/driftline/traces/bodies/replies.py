@@ -28,6 +28,8 @@ from driftline.traces.values import as_amount, as_dict, as_ending, as_error, as_
 _PLAIN_ANSWER = frozenset({"role", "content", "parts", "finish_reason"})
 _ASSISTANT = ("assistant", "model", "ai")
 _FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
+# Google's protobuf clients write the enum's number. From 9 on, Vertex and the Gemini API differ.
+_NUMBERED_ENDINGS = {"1": "stop", "2": "length", **dict.fromkeys("34678", "content_filter")}
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
 _FAILURES = ({"message", "type", "param", "code"}, {"code", "message", "status"})  # OpenAI's and Google's
 # The start of a reply, which tells one that an emitter cut from a model's own JSON that ran out of tokens.
@@ -104,6 +106,8 @@ def _is_failure(data: dict[str, Any]) -> bool:
     keys = as_dict(data.get("error")).keys()
     if kind_of(data) == "error":  # Anthropic's
         return keys == {"type", "message"} and data.keys() <= {"type", "error", "request_id"}
+    if data.get("object") == "error":  # vLLM's and Mistral's
+        return data.keys() - {"object"} == _FAILURES[0]
     return len(data) == 1 and keys - {"details"} in _FAILURES
 
 
@@ -167,6 +171,8 @@ def read_response(call: Call, response: dict[str, Any]) -> None:
     feedback = as_dict(first(response, "promptFeedback", "prompt_feedback"))
     if choices:
         read_choice(call, as_dict(next(iter(as_list(choices[0])), None)))
+        if "candidates" in response:
+            call.finish = _NUMBERED_ENDINGS.get(call.finish or "", call.finish)
     elif first(feedback, "blockReason", "block_reason"):
         call.output, call.finish = "", "content_filter"
     elif "output" in response:
@@ -182,7 +188,9 @@ def read_response(call: Call, response: dict[str, Any]) -> None:
     call.model = as_text(named) or call.model
     call.response_id = call.response_id or as_text(response.get("id"))
     call.time = call.time or as_time(first(response, "created", "created_at"))
-    call.error = call.error or as_error(response.get("error"))
+    call.error = call.error or as_error(
+        response if response.get("object") == "error" else response.get("error")
+    )
     read_billed(call, first(response, *_USAGE_KEYS))
     read_usage(call, first(totals, "token_usage", "tokenUsage", "usage"))
     if milliseconds := as_amount(as_dict(response.get("metrics")).get("latencyMs")):
@@ -227,6 +235,8 @@ def _read_items(call: Call, response: dict[str, Any]) -> None:
     call.output = call.output or (output if isinstance(output, str) else "")
     if status == "failed":
         call.error = as_error(response.get("error")) or "the response failed"
+    elif status in ("queued", "in_progress", "cancelled") and not call.output:
+        call.output = None  # one that runs in the background is fetched later
     # The response repeats what some frameworks leave out of their record of the request.
     if call.messages:
         if response.get("previous_response_id") or response.get("conversation") or response.get("prompt"):
