@@ -73,6 +73,27 @@ def test_a_frameworks_notice_that_the_steps_ran_out_is_no_answer(notice):
     assert outcome(Finished(), MODEL, text=f"{notice} That means that max_iterations is too low.") == 1
 
 
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ("Encountered error: no such order", 0),
+        ("lok is not a valid tool, try one of [look].", 0),
+        ("Tool lok not found. Please select a tool that is available.", 0),
+        ("Unknown tool name: 'lok'. Available tools: look", 0),
+        ("1 validation error for look\norder\n  Field required", 0),
+        ("MCP error -32602: Invalid params", 0),
+        ("404 Client Error: Not Found for url: https://shop.example/7", 0),
+        ("Error - no such order", 0),
+        ("Error-404", 0),
+        ("Error-correcting codes add redundancy.", 1),
+        ("Error codes are listed in the manual.", 1),
+        ("Terror: a novel", 1),
+    ],
+)
+def test_a_failure_that_a_framework_hands_to_the_model_as_text(result, expected):
+    assert outcome(ToolsSucceeded(), replace(LOOK, output=result)) == expected
+
+
 def test_what_an_emitter_left_out_is_no_failure():
     textless = replace(CASE, messages=(Message("user", ""),))
     assert outcome(Finished(), MODEL, case=textless, text=None) == "not_recorded"

@@ -33,13 +33,16 @@ _IGNORED = Score(0.0, "a tool failed, and the answer neither made up for it nor 
 
 _READ_CHARS = 20_000
 _ERROR = re.compile(
-    r"\W{0,4}(?:(?:[\w.]{0,60}(?:error|exception)|erreur|échec|ошибка|fatal|failure|failed)"
-    r" ?(?:[:!(\]>-]|\.?$)"
-    r"|(?:error|erreur|ошибка) (?:\d{3}|code|executing|calling|invoking|running|while|in |lors|при)"
+    r"\W{0,4}(?:(?:(?!terror)[\w.]{0,60}(?:error|exception)|erreur|échec|ошибка|fatal|failure|failed)"
+    r" ?(?:[:!(\]>]|(?<= )-|-(?![a-z])|\.?$)"
+    r"|(?:error|erreur|ошибка) (?:\d{3}|code(?!s)|executing|calling|invoking|running|while|in |lors|при)"
     r"|tool (?:call|execution) failed|(?:an )?exception occurred"
     r"|failed to |an error occurred|traceback \(most|permission denied|(?:request |connection )?timed out"
+    r"|(?:i )?encountered (?:an )?error|mcp error -?\d|[1-9]\d* validation errors?(?::| for )"
+    r"|unknown tool(?: name)?:|tool \S{1,80} not found|\S{1,80} is not a valid tool"
     r"|http[ /\d.]{0,5} [45]\d\d"
-    r"|[45]\d\d (?:bad|unauthorized|forbidden|not found|too many|internal|service|gateway))",
+    r"|[45]\d\d (?:(?:client|server) error|bad|unauthorized|forbidden|not found|too many"
+    r"|internal|service|gateway))",
     re.IGNORECASE,
 )
 _ADMITS = re.compile(
@@ -55,7 +58,7 @@ _OF_A_FAILURE = {"status", "message", "msg", "reason", "detail", "code", "error_
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
 
-@register("tool_chain", version=4, replays="of_calls")
+@register("tool_chain", version=5, replays="of_calls")
 class ToolChain:
     """Passes when the calls since the user's last message hold no loop and no ignored error.
 
