@@ -47,8 +47,9 @@ def _recurrence(
             continue
         ago = round((began - start) / rhythm.period)
         if 0 < ago <= LOOKED_BACK and abs(began - start - ago * rhythm.period) <= slack:
+            own = max(other.deepest, other.before - other.after)
             # Against the depth that was last news, so that it can't grow a little each time.
-            depth = other.usual.depth if other.usual else min(_DEEPEST, other.deepest + _DEEPER)
+            depth = other.usual.depth if other.usual else min(_DEEPEST, own + _DEEPER)
             found[ago] = end + ago * rhythm.period + slack, depth
     if 1 not in found and len(found) < 2:
         return None

@@ -1,4 +1,4 @@
-"""Traffic whose weekends score lower, with no model change and nothing in the words to show it."""
+"""Traffic whose nights or weekends score lower, with no model change and nothing in the words to show it."""
 
 import numpy as np
 
@@ -12,21 +12,30 @@ from tools.study.traffic import HOURS, stream
 ORDER = 15
 RUNS = 12
 KNOWN_FROM = 15 * DAY
-FALL, FALLS_AT = 0.20, (30.5 * DAY, 33.5 * DAY)
+FALL, FALLS_AT = 0.20, (30.1 * DAY, 33.6 * DAY)
+TIMES = {"weekends": lambda time: time % (7 * DAY) >= 5 * DAY, "nights": lambda time: time % DAY >= 10 * HOUR}
+CASES = (
+    ("wander", "weekends", 0.0),
+    ("wander", "weekends", 0.12),
+    ("wander", "weekends", 0.20),
+    ("hidden", "weekends", 0.12),
+    ("wander", "nights", 0.20),
+)
 
 TEXT = """
-On each sixth and seventh day, a share of the calls fail. The first two weekends are news, so the false alarms
-are those from day 16 to day 54. The fall of 20 points starts in the fifth week, and stays.
+A share of the calls fail on each sixth and seventh day, or for 14 hours of each day. The first two times are
+news, so the false alarms are those from day 16 to day 54. Then a fall of 20 points starts in the fifth week,
+at a good time or during the usual fall, and stays.
 
 {table}
 """
 
 
-def alarms(seed, kind, lower):
+def alarms(seed, kind, when, lower):
     """The false tickets and pages, and the hours to each fall's page."""
     calls, rig = stream(seed, kind), Rig()
     facts, time, served = facts_of(calls), calls.times - START, calls.scores()
-    loss, to_page = lower * (time % (7 * DAY) >= 5 * DAY), []
+    loss, to_page = lower * TIMES[when](time), []
 
     def scores(loss):
         return {SERVED: served * (calls.luck >= loss / served.mean())}
@@ -44,17 +53,19 @@ def alarms(seed, kind, lower):
 
 def run(repeat):
     rows = []
-    for kind, lower in (("wander", 0.0), ("wander", 0.12), ("wander", 0.20), ("hidden", 0.12)):
-        tickets, pages, *falls = zip(*repeat(RUNS, alarms, kind, lower), strict=True)
+    for kind, when, lower in CASES:
+        tickets, pages, *falls = zip(*repeat(RUNS, alarms, kind, when, lower), strict=True)
         years = len(pages) * (HOURS * HOUR - KNOWN_FROM) / (365 * DAY)
         false = (rate(sum(counts), years) for counts in (tickets, pages))
-        rows.append((f"`{kind}`", f"{100 * lower:.0f}", *false, *map(hours, falls)))
+        rows.append(
+            (f"`{kind}`", f"{100 * lower:.0f}, at {when}" if lower else "0", *false, *map(hours, falls))
+        )
     header = (
         "traffic",
-        "points lower at weekends",
+        "points lower",
         "false tickets or pages a year",
         "pages",
-        "hours to the page: a fall in midweek",
-        "in a weekend",
+        "hours to the page: a fall at a good time",
+        "during the usual one",
     )
-    return Section("Lower weekends", TEXT.format(table=table(header, rows)), [])
+    return Section("Recurring falls", TEXT.format(table=table(header, rows)), [])
