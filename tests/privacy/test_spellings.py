@@ -31,6 +31,9 @@ GOES = [
     "name,account_no,total\nAl,‹12345678›,87654321",
     "account number ‹1234-5678›. Is ‹12345678› open?",
     # like code
+    "password = ‹aB3(x9!Kq› (see the wiki)",
+    "DB_PASSWORD = ‹Zq7[p#2Lm›  # rotate (monthly)",
+    "password = ‹aB3(x9)Kq!› (old)",
     "password = ‹aB3(x9)Kq!›",
     "password = ‹Xy[7pq-2›",
     "password=‹super_secret_password›",
@@ -224,6 +227,7 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    'password = sha256(salt + raw.encode("utf-8")).hexdigest()',
     "The balance of my account is 12345678.",
     "Take into account 12500000, and into account 12345678 users.",
     "account number 2 holds 1234567",

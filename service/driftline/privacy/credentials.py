@@ -62,7 +62,11 @@ _FLAG = re.compile(r"(?<!\S)--?(?:[a-z]+-)*$")
 _NAME = re.compile(r"[A-Za-z_]+\d{0,3}(?:[._][A-Za-z_]+\d{0,3})*")
 _NAMES_A_SECRET = re.compile(r"(?i)pass|pwd?$|secret|cred|token|hash|value|input")
 _KEYWORD = re.compile(r"await|lambda|yield|(?:Secret|Secure|Char)[A-Z][a-z]+")
-_CALL = re.compile(r"[A-Za-z_][\w.]{0,80}+(?:[(\[]\r?\n|[(\[][^\n]{0,200}[)\]](?![^\s,;:.)]))")
+_BRACKETS = r"[(\[](?:[^()\[\]\n]|{}){{0,200}}+[)\]]"
+_ARGUMENTS = _BRACKETS.format(_BRACKETS.format(r"[(\[][^()\[\]\n]{0,200}+[)\]]"))
+_CALL = re.compile(
+    rf"[A-Za-z_][\w.]{{0,80}}+(?:[(\[]\r?\n|(?:{_ARGUMENTS}(?:\.\w{{1,40}}+)?){{1,8}}+[,;:.)]{{0,4}}+(?!\S))"
+)
 _IN_A_CALL = re.compile(r"\w\((?:[^()\n]|\([^()\n]*\))*$|\n {2,}\w*$")
 
 
