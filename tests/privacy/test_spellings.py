@@ -61,6 +61,8 @@ GOES = [
     "login(password=b'‹Zebra9lamp›')",
     "CREATE LOGIN al WITH PASSWORD = N'‹Zebra9lamp›'",
     # in other languages
+    "senha = ‹Zebra9lamp›",
+    'senha = "‹zebra.lamp9›"',
     "我的密码是‹Zebra9lamp›，登录不了",
     "パスワード：‹Zebra9lamp›です",
     "Mein Kennwort lautet ‹Zebra9lamp›.",
@@ -227,6 +229,15 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    "senha = hashlib.sha256(senha.encode()).hexdigest()",
+    "senha = usuario.senha2",
+    "$senha = $_POST['senha'];",
+    "$senha = md5($_POST['senha']);",
+    "$senha = $novaSenha;",
+    "密码：AES-256加密",
+    "密码是base64编码的",
+    "密码: https://example.com/reset1",
+    "Das Kennwort ist 12-stellig.",
     'password = sha256(salt + raw.encode("utf-8")).hexdigest()',
     "The balance of my account is 12345678.",
     "Take into account 12500000, and into account 12345678 users.",

@@ -45,7 +45,8 @@ _LOOSE_LINK = (
 # A link, a length, a path through menus, a date or an algorithm.
 _NO_SECRET = re.compile(
     r"(?i)https?://|(?:settings|account|profile|security|preferences|options|menu|home|admin) [>→] "
-    r"|(?:\d{1,3}(?:-\d{1,3}|\+)?[ -](?:char(?:acter)?|letter|digit|symbol|min(?:ute)?|hour|day|bit)s?"
+    r"|(?:\d{1,3}(?:-\d{1,3}|\+)?[ -](?:char(?:acter)?|letter|digit|symbol"
+    r"|min(?:ute)?|hour|day|bit|stellig)s?"
     r"|\d{4}-\d\d-\d\dT[\d:]+Z?|sha-?(?:1|256|512)|aes-?(?:128|256)|md5|argon2(?:id)?|pbkdf2|ntlmv2|base64|utf-8"
     r"""|wpa[23]|oauth2)(?![.,;"')]*[^\s.,;"')])"""
 )
@@ -62,6 +63,7 @@ _FLAG = re.compile(r"(?<!\S)--?(?:[a-z]+-)*$")
 _NAME = re.compile(r"[A-Za-z_]+\d{0,3}(?:[._][A-Za-z_]+\d{0,3})*")
 _NAMES_A_SECRET = re.compile(r"(?i)pass|pwd?$|secret|cred|token|hash|value|input")
 _KEYWORD = re.compile(r"await|lambda|yield|(?:Secret|Secure|Char)[A-Z][a-z]+")
+_PHP_VARIABLE = re.compile(r"\$[A-Za-z_]+\[?")
 _BRACKETS = r"[(\[](?:[^()\[\]\n]|{}){{0,200}}+[)\]]"
 _ARGUMENTS = _BRACKETS.format(_BRACKETS.format(r"[(\[][^()\[\]\n]{0,200}+[)\]]"))
 _CALL = re.compile(
@@ -165,9 +167,11 @@ def _authorization(_: Text, match: re.Match[str]) -> Iterator[Span]:
 
 
 def _abroad(_: Text, match: re.Match[str]) -> Iterator[Span]:
-    value = match[1].rstrip(".,;)")
-    if (looks_secret(value) or value.isdigit()) and not is_placeholder(value):
-        yield match.start(1), match.start(1) + len(value)
+    start, value = match.start(2), match[2].rstrip(".,;)")
+    if is_placeholder(value) or _NO_SECRET.match(value) or _PHP_VARIABLE.fullmatch(value):
+        return
+    if (looks_secret(value) or value.isdigit()) and not _is_code(match, start, value):
+        yield start, start + len(value)
 
 
 _KEY, _KEY_WORDS = "(?ai:key|token|secret)", ["key", "token", "secret"]
@@ -210,7 +214,7 @@ DETECTORS = (
         "PASSWORD",
         _OTHER_WORDS,
         rf"""(?ai)(?<![a-z])(?:{"|".join(_OTHER_WORDS)})"""
-        r"""(?:["'*]{0,2} ?[:=是为為は는]| ist| is| é| lautet)[:"'* ]{0,4}+([!#-&(-~]{6,200})""",
+        r"""(?P<link>(?:["'*]{0,2} ?[:=是为為は는]| ist| is| é| lautet)[:"'* ]{0,4}+)([!#-&(-~]{6,200})""",
         _abroad,
     ),
     at_words(
