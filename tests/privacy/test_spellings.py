@@ -229,6 +229,9 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    '{"authorization": "https://login.example.com/9f8e7d6c5b4a3928/oauth2"}',
+    "Authorization: base64EncodedCredentials,",
+    "Authorization: oauth2Client.credentials.access_token",
     "senha = hashlib.sha256(senha.encode()).hexdigest()",
     "senha = usuario.senha2",
     "$senha = $_POST['senha'];",

@@ -63,6 +63,7 @@ _FLAG = re.compile(r"(?<!\S)--?(?:[a-z]+-)*$")
 _NAME = re.compile(r"[A-Za-z_]+\d{0,3}(?:[._][A-Za-z_]+\d{0,3})*")
 _NAMES_A_SECRET = re.compile(r"(?i)pass|pwd?$|secret|cred|token|hash|value|input")
 _KEYWORD = re.compile(r"await|lambda|yield|(?:Secret|Secure|Char)[A-Z][a-z]+")
+_LINK_OR_NAME = re.compile(r"https?://.*|[a-z]+\d{1,3}(?:[A-Z._][a-z]{2,}+)+")
 _PHP_VARIABLE = re.compile(r"\$[A-Za-z_]+\[?")
 _BRACKETS = r"[(\[](?:[^()\[\]\n]|{}){{0,200}}+[)\]]"
 _ARGUMENTS = _BRACKETS.format(_BRACKETS.format(r"[(\[][^()\[\]\n]{0,200}+[)\]]"))
@@ -162,7 +163,7 @@ def _basic(_: Text, match: re.Match[str]) -> Iterator[Span]:
 
 
 def _authorization(_: Text, match: re.Match[str]) -> Iterator[Span]:
-    if _RANDOM.search(match[1]) and not is_placeholder(match[1]):
+    if _RANDOM.search(match[1]) and not (is_placeholder(match[1]) or _LINK_OR_NAME.fullmatch(match[1])):
         yield match.span(1)
 
 
