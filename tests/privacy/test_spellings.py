@@ -46,6 +46,8 @@ GOES = [
     "-H 'Authorization: SSWS ‹00QCjAl4MlV7WPXM2ANf0HmjFx›'",
     '{"Authorization": "‹9944b09199c62bcf9418ad846dd0e4bb›"}',
     # under one of several names, or a form's
+    '{"pin2": "‹4812›"}',
+    '{"client_secret_2": "‹9f8e7d6c5b4a39281706›"}',
     "password1=‹Zebra9lamp›&password2=‹Zebra9lamb›",
     "password_confirmation: ‹Zebra9lamp›",
     "user%5Bpassword%5D=‹Zebra9lamp›&commit=1",
@@ -229,6 +231,8 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    "pin1,pin2\n12,13\n14,15",
+    '{"pin1": "GND", "pin_2": "GPIO4", "cookie1": "chocolate chip", "secret2": "He is her father"}',
     '{"authorization": "https://login.example.com/9f8e7d6c5b4a3928/oauth2"}',
     "Authorization: base64EncodedCredentials,",
     "Authorization: oauth2Client.credentials.access_token",

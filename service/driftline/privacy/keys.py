@@ -21,6 +21,7 @@ ACCOUNT_DIGITS = r"(?!\d{4}-\d\d-\d\d(?!\d))(?=(?:[ -]?\d){6})(?:\d{1,5}(?: \d{2
 _PASSWORD = rf"{'|'.join(PASSWORD_WORDS)}|(?<![a-z])(?:pin|(?:card)?cv[vc]2?|security.?code)"
 _KEY = rf"(?:{KINDS_OF_KEY})[ _-]?key|token|secret|cookie"
 _SECRET = re.compile(rf"(?:({_PASSWORD})|(?<![a-z])(pass|pw)|{_KEY}){WHICH}?\]?$")
+_ONE_OF_MANY = re.compile(r"(?:pin|secret|cookie)_?\d")  # as often a circuit's, a story's or a baker's
 _HOLDS_SECRETS = re.compile(rf"(?:({_PASSWORD})|{_KEY})s?(?:\.[^.]*)*?\.([^.]*)$")
 _PERSONAL = (
     r"acc(?:oun)?t.?(?:n[uor]|#)|contact.?n[uo]|phone|mobil|tel|fax|cell|msisdn|ssn|social|card|pan|cc"
@@ -99,6 +100,8 @@ def secret_under(key: str, value: str) -> str | None:
     if not value.strip(" *•"):
         return None
     if match := _SECRET.search(key) or (key.endswith("passwords") and _SECRET.search(key[:-1])):
+        if _ONE_OF_MANY.fullmatch(match[0]) and not (looks_secret(value) or re.fullmatch(r"\d{4,}", value)):
+            return None
         if match[2]:  # also the result of a test
             return "PASSWORD" if looks_secret(value) or (variable and _WORD.fullmatch(value)) else None
         if match[1]:
