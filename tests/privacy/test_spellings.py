@@ -15,6 +15,7 @@ from tests.privacy.test_redactor import PLANTED, REDACTOR, native, redacted
 # What stands in angle quotes must be replaced, and nothing else.
 GOES = [
     # an account, by its label
+    "Pay it into account ‹12345678›.",
     "account number: ‹12345678›",
     "My account number is ‹0250287562›, and my order number is 0250287563.",
     "Acct. No. ‹000123456789› 500 dollars",
@@ -231,6 +232,9 @@ GOES = [
     "to = ‹ida@post.test›",
 ]
 STAYS = [
+    "Account #1 12000, account #2 15000",
+    "Account no. 2 15000 dollars",
+    "Taking into account 299792458 m/s as the speed of light",
     "pin1,pin2\n12,13\n14,15",
     '{"pin1": "GND", "pin_2": "GPIO4", "cookie1": "chocolate chip", "secret2": "He is her father"}',
     '{"authorization": "https://login.example.com/9f8e7d6c5b4a3928/oauth2"}',

@@ -152,10 +152,12 @@ def _ssn(text: Text, match: re.Match[str]) -> Iterator[Span]:
 def _account(text: Text, match: re.Match[str]) -> Iterator[Span]:
     """With no word such as "number", it may be a sum: "take into account 12500000 users"."""
     start, end = match.span("digits")
-    if match["named"] or not (match["digits"].endswith("000") or numbers.is_quantity(text, start, end)):
+    is_sum = match["digits"].endswith("000") or numbers.is_quantity(text, start, end)
+    if match["named"] or not (is_sum or text.follows(_CONSIDERS, match.start())):
         yield start, end
 
 
+_CONSIDERS = re.compile(r"\b(?:tak(?:e[ns]?|ing)|took) into $")
 _ACCOUNT = (
     r"(?ai)(?:(?P<named>(?:account|acct\.?|a/c)[ _.-]?(?:(?:numbers?|num|no|nr)(?![a-z])|#)"
     r"|konto-?n(?:ummer|r)|num[eéÉ]ro de c(?:ompte|uenta))"

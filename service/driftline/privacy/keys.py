@@ -16,7 +16,7 @@ ACCOUNT_WORDS = (
     *(f"account{gap}{end}" for gap in ("", *" _.-") for end in ("nu", "no", "nr", "#")),
     *("acct", "a/c", "konton", "konto-n", "numéro de c", "número de c", "numero de c"),
 )
-ACCOUNT_DIGITS = r"(?!\d{4}-\d\d-\d\d(?!\d))(?=(?:[ -]?\d){6})(?:\d{1,5}(?: \d{2,7}){1,5}|\d(?:-?\d){5,23})"
+ACCOUNT_DIGITS = r"(?!\d{4}-\d\d-\d\d(?!\d))(?=(?:[ -]?\d){6})(?:\d{2,5}(?: \d{2,7}){1,5}|\d(?:-?\d){5,23})"
 
 _PASSWORD = rf"{'|'.join(PASSWORD_WORDS)}|(?<![a-z])(?:pin|(?:card)?cv[vc]2?|security.?code)"
 _KEY = rf"(?:{KINDS_OF_KEY})[ _-]?key|token|secret|cookie"
