@@ -132,6 +132,11 @@ def test_an_id_is_also_known_as_the_first_release_stored_it(raw, as_released):
     assert {raw, as_released} <= using.stored_trace_ids(raw)
 
 
+def test_an_own_pattern_for_accounts_gives_the_ids_and_labels_that_stores_hold():
+    using = Redactor(PrivacyConfig(patterns={"ACCOUNT_NUMBER": r"AC-\d+"}), Hasher(b"k"))
+    assert using.stored_id("trace", "t/AC-4711") == using.label("t/AC-4711") == "t/<ACCOUNT_NUMBER:24e051a3>"
+
+
 def test_long_trace_ids_stay_distinct():
     first, second = (REDACTOR.stored_id("trace", "t" * 500 + end) for end in "ab")
     assert first != second and len(first) == 128 and REDACTOR.stored_id("trace", "t1") == "t1"

@@ -133,7 +133,9 @@ class Redactor:
         return _replace(text[: max([limit, *(f.end for f in shown)])], shown, self._marker)[:limit]
 
     def _marker(self, entity: str, value: str) -> str:
-        return f"<{entity}:{self._hasher(entity, identity(entity, value))[:8]}>"
+        # Stores hold this name from users' own patterns, hashed with its punctuation.
+        same = value.casefold() if entity == "ACCOUNT_NUMBER" else identity(entity, value)
+        return f"<{entity}:{self._hasher(entity, same)[:8]}>"
 
     def _redact(self, trace: Trace) -> tuple[Trace, Counter[str]]:
         ids = {raw: kind for kind in ("conversation", "user") if (raw := getattr(trace, kind))}
