@@ -137,6 +137,11 @@ def test_an_own_pattern_for_accounts_gives_the_ids_and_labels_that_stores_hold()
     assert using.stored_id("trace", "t/AC-4711") == using.label("t/AC-4711") == "t/<ACCOUNT_NUMBER:24e051a3>"
 
 
+def test_an_id_is_also_known_as_it_was_stored_before_accounts_were_found():
+    known = Redactor(PrivacyConfig(), Hasher(b"k")).stored_trace_ids("ida@post.test/acct-no-12345678")
+    assert "<EMAIL_ADDRESS:b286c99d>/acct-no-12345678" in known
+
+
 def test_long_trace_ids_stay_distinct():
     first, second = (REDACTOR.stored_id("trace", "t" * 500 + end) for end in "ab")
     assert first != second and len(first) == 128 and REDACTOR.stored_id("trace", "t1") == "t1"

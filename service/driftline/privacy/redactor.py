@@ -107,11 +107,14 @@ class Redactor:
     def stored_trace_ids(self, raw: str) -> set[str]:
         """Each way in which a store may hold a trace's id.
 
-        Earlier releases took more numbers for phones and cards, such as that in `order-0777740420`.
+        Earlier releases took more numbers for phones and cards, such as that in `order-0777740420`, and
+        knew fewer entities.
         """
         ids = {raw, self.stored_id("trace", raw)}
         if len(raw) <= _LONGEST_ID:
             found = self._finder.find(raw, names=False)
+            for later in {finding.entity for finding in found}:
+                ids.add(_replace(raw, [other for other in found if other.entity != later], self._marker))
             for once in _once_found(raw):
                 apart = [other for other in found if other.end <= once.start or other.start >= once.end]
                 ids.add(_replace(raw, merged([once, *apart]), self._marker))
