@@ -68,8 +68,8 @@ def _numbers(thousands: str) -> re.Pattern[str]:
     other += r"|[1-9]\d?(?:,\d\d){1,5},\d{3}(?!,?\d)"  # in lakhs
     # A digit after a letter is part of a name, such as CO2, unless the script has no spaces.
     return re.compile(
-        rf"(?<![^\W{_UNSPACED}])(?<!\^)(?<!\^-)(?<!\d[.,])(?P<sign>[-−负負]|マイナス)?(?P<money>[$€£¥₹])?"
-        r"(?=\.?\d)"
+        rf"(?<![^\W{_UNSPACED}])(?<!\^)(?<!\^-)(?<!\d[.,])(?P<sign>[-−负負]|マイナス)?"
+        r"(?:(?P<money>[€£¥₹]|\$(?![^$\n]{1,20}+\$(?! ?\.?\d)))|\$)?(?=\.?\d)"  # $5m/s$ is LaTeX
         rf"(?P<whole>{grouped}{other}|\d{{0,60}})(?:[.,](?P<part>\d{{1,60}}))?(?!\d)"
         r"(?:(?:[eE]| ?(?:[x×*·]|\\times|\\cdot) ?10\^\{?)(?P<power>[-−+]?\d{1,3})"
         r"|/(?P<over>[1-9]\d{0,30})|\^(?P<raised>-?\d{1,3})(?![.,]?\d))?"
