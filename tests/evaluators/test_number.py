@@ -173,6 +173,8 @@ def test_a_scale_multiplies_its_figure(text, value):
         ("How many?", "5M", "5K", 0),
         ("How many?", "5 million", "5M", 1),
         ("How much, in millions?", "2.5", "$2.5M", 1),
+        ("What does a 25m pool cost?", "18", "$18 million", 0),
+        ("It had $20m and lost a tenth. What is left?", "18", "$18m", 1),
         ("Revenue in $M?", "2.5", "$2.5M", 1),
         ("Millions or billions?", "18 million", "18 billion", 0),
     ],

@@ -32,7 +32,7 @@ SCALE = (
 LETTERS = {"k": "thousand", "m": "million", "mn": "million", "b": "billion"}
 LETTER = r"(?:[kKmMB]|mn)\b"
 """Straight after a figure it is a scale, or else a unit: 2M people, but also 2M acid."""
-_LETTERED = re.compile(rf"(?<=[\d$€£]){LETTER}")
+_LETTERED = re.compile(rf"(?:[$€£][\d.,]{{0,20}}+|\d(?!m\b))({LETTER})")  # 100m are metres
 
 _PART = re.compile(
     "|".join(
@@ -59,7 +59,7 @@ def scaled(figure: Fraction, scale: str) -> Fraction:
 
 def is_named(scale: str, text: str) -> bool:
     """Whether `text` has each of the scale's words, in any language."""
-    return _powers(scale) <= _powers(_LETTERED.sub(lambda m: f" {LETTERS[m[0].lower()]}", text))
+    return _powers(scale) <= _powers(_LETTERED.sub(lambda m: f" {LETTERS[m[1].lower()]}", text))
 
 
 def _powers(text: str) -> set[int]:
