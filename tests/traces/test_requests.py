@@ -270,6 +270,18 @@ def test_a_title_hides_neither_a_failure_nor_a_stop():
         ([("user", f"Route this: {TITLE[0][1]}")], [("user", TITLE[0][1])], AGENT),
         ([("user", "Translate the call.")], [("user", f"Summarize this conversation:\n{ANSWER}")], AGENT),
         ([("user", "Draft a post.")], [("user", f"Write a title for this post:\n{ANSWER}")], AGENT),
+        ([("user", "Draft it.")], [("user", f"Write a title for this Twitter thread:\n{ANSWER}")], AGENT),
+        *(
+            ([("user", QUESTION)], [("system", system), ("assistant", said), ("user", QUESTION)], AGENT)
+            for system, said in [
+                ("Provide the title of the source and keep the conversation friendly.", "Hello"),
+                ("You give users movie titles that match what they say in the chat.", "Hello"),
+                ("Answer the question, then suggest three follow-up questions.", ANSWER),
+                ("Summarize the conversation between the agents into a final answer.", ANSWER),
+                ("Summary of the conversation so far: tea.", f"You wrote {ANSWER}"),
+                ("Summary of the conversation so far: tea.", f"{ANSWER} Or in Bergen."),
+            ]
+        ),
         ([("user", QUESTION)], [("user", f"Put the last turn into French.\n{EXCHANGE}")], AGENT),
     ],
 )
