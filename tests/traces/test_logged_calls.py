@@ -107,6 +107,12 @@ def test_an_application_s_own_json_stays_as_it_is(answer):
     assert [(trace.output, trace.error) for trace in map(one, carriers)] == [(text, None)] * 3
 
 
+def test_a_turn_may_have_its_text_under_message():
+    turns = [{"role": "user", "message": "Where?"}, {"role": "assistant", "message": "What?"}, *ASKED]
+    assert [turn.text for turn in one({"messages": turns}).messages] == ["Where?", "What?", "Where?"]
+    assert [turn.text for turn in one({"messages": turns[:1]}).messages] == ["Where?"]
+
+
 def test_ollama_s_stream_and_images():
     pieces = [{"message": {"role": "assistant", "content": text}, "done": False} for text in ("Os", "lo")]
     end = {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": "length"}

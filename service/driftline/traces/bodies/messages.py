@@ -199,6 +199,8 @@ def _add(messages: list[Message], item: dict[str, Any]) -> None:
     role = (as_text(item.get("role")) or (kind if kind in _ROLES else "user")).strip().lower()
     role = _ROLES.get(role, role)
     source = first(item, "content", "parts", "text")
+    if source is None and isinstance(item.get("message"), str):  # Cohere's, and many applications' own
+        source = item["message"]
     content, calls, results = read_content(item.get("refusal") if source is None else source)
     if item.get("images") and isinstance(content, str):  # Ollama's
         content = Part("text", content), Part("image")
