@@ -113,6 +113,16 @@ def test_a_turn_may_have_its_text_under_message():
     assert [turn.text for turn in one({"messages": turns[:1]}).messages] == ["Where?"]
 
 
+def test_ollama_s_generate_whole_and_streamed():
+    piece = {"model": "llama3", "created_at": "2026-01-05T10:00:00Z", "response": "Os", "done": False}
+    end = piece | {"done": True, "done_reason": "length", "eval_count": 2, "context": [1, 2]}
+    for reply in (end | {"response": "Oslo"}, [piece, end | {"response": "lo"}]):
+        trace = one({"request": {"model": "llama3", "prompt": "Where?"}, "response": reply})
+        assert (trace.output, trace.finish_reason, trace.output_tokens) == ("Oslo", "length", 2)
+    own = '{"response": "Oslo", "done": true}'
+    assert one({"input": "Where?", "output": own}).output == own
+
+
 def test_ollama_s_stream_and_images():
     pieces = [{"message": {"role": "assistant", "content": text}, "done": False} for text in ("Os", "lo")]
     end = {"message": {"role": "assistant", "content": ""}, "done": True, "done_reason": "length"}

@@ -19,7 +19,7 @@ from driftline.traces.bodies.messages import (
 )
 from driftline.traces.bodies.params import read_params
 from driftline.traces.bodies.requests import mark_incomplete, read_system
-from driftline.traces.bodies.streams import fold, holds_events
+from driftline.traces.bodies.streams import fold, holds_events, is_generated
 from driftline.traces.bodies.usage import read_billed, read_usage
 from driftline.traces.call import Call
 from driftline.traces.jsontext import embedded, runs_out
@@ -60,6 +60,8 @@ def read_known(call: Call, data: Any) -> bool:
         read_response(call, data["output"])  # LangSmith's record of what a function returned
     elif holds_events(data):
         read_response(call, fold(data))
+    elif is_generated(as_dict(data)):
+        read_response(call, fold(items))
     elif isinstance(data, str):
         call.output_truncated = runs_out(data) and bool(_REPLY_OPENS.search(data, 0, 400))
         return call.output_truncated

@@ -44,7 +44,14 @@ def _folder(events: list[dict[str, Any]]) -> _Folder | None:
             return _chat
         if isinstance(event.get("done"), bool) and "role" in as_dict(event.get("message")):
             return _ollama
+        if is_generated(event):
+            return _ollama
     return None
+
+
+def is_generated(data: dict[str, Any]) -> bool:
+    """Whether this is the reply of Ollama's `/api/generate`, or a piece of one."""
+    return isinstance(data.get("done"), bool) and data.keys() >= {"model", "created_at", "response"}
 
 
 def fold(stream: str | list[Any]) -> dict[str, Any]:
@@ -94,7 +101,7 @@ def _text_of(piece: Any) -> str:
 
 
 def _ollama(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
-    pieces = [as_dict(event.get("message")) for event in events]
+    pieces = [as_dict(event.get("message")) or {"content": event.get("response")} for event in events]
     message = {
         "content": "".join(as_text(piece.get("content")) or "" for piece in pieces),
         "tool_calls": [call for piece in pieces for call in as_list(piece.get("tool_calls"))],
