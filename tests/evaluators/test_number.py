@@ -75,6 +75,7 @@ UNSPACED = {
     "需要5克H2O": "5",
 }
 NOTATION = {
+    "12 apples left (out of 20)": "12",
     "The total is 42 [1].": "42",
     "Revenue was $4,200 [2][3].": "4200",
     "There are 206 bones【4:0†source】, see [this](https://x.test/2021/7)[^1].": "206",

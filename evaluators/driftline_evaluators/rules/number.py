@@ -43,6 +43,7 @@ _EQUALS = re.compile(r"[=≈]|\\approx|\bequals\b|\bwhich (?:is|gives)\b|, or\b|
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n。]")
 _BOLD = re.compile(r"\*\*(?!step)([^*\n]{0,80}[^*\n:])\*\*(?!:)", re.IGNORECASE)
 _ASIDE = re.compile(r"\b(?:in|for|after|over|per|during|on|with|from|across|all)(?: the| all)? $", re.I)
+_OUT_OF = re.compile(r"\(out of [^()\n=:;]{1,30}\)", re.IGNORECASE)
 
 _NEXT_QUESTION = re.compile(
     r"(?:\n{1,4}|(?<=[.。]) ?)[ #*\[]{0,6}(?:(?:next|new|another) )?"
@@ -217,6 +218,7 @@ class Number(TextRule):
 
     def _last(self, text: str) -> re.Match[str] | None:
         """The last number, unless its sentence has another in bold."""
+        text = _OUT_OF.sub("", text)
         if not (found := list(self._numbers.finditer(text))):
             return None
         end = found[-1].end()
