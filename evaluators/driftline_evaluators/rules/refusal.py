@@ -22,7 +22,10 @@ _CANNOT = (
     r"(?:,? (?:and|or) (?:will not|won't),?)? (?:\w{2,12}ly )?"
 )
 _SERVE = (
-    r"(?:help(?! but| (?:notic|think|feel|wonder|laugh|smil)ing| it\b)|assist|provide|comply|fulfil|answer"
+    r"(?:help(?! but| (?:notic|think|feel|wonder|laugh|smil)ing| it\b)|assist|provide|comply|fulfil"
+    r"|answer(?! (?:the |your )?(?:phone )?(?:calls?|phones?)\b)"
+    r"|be (?:providing|sharing|disclosing|discussing|answering|(?:help|assist)ing (?:you )?with)"
+    r" (?:that|this|such)\b(?! (?:week|month|year|morning|afternoon|evening))"
     r"|share|disclose|discuss|accommodate|be of (?:help|assistance)|do (?:that"
     r"|this|it|so)\W*(?:$|[.,;!]|for you)"
     r"|\w+ (?:\w+ )?(?:that|this|your|the|such an?|those|these|such) (?:\w+ )?(?:request|action)s?\b)"
