@@ -8,6 +8,9 @@ import time
 
 import pytest
 import standardwebhooks
+from aiosmtpd.controller import Controller
+from aiosmtpd.handlers import Sink
+from aiosmtpd.smtp import AuthResult
 
 from driftline.config import parse_config
 from driftline.errors import ConfigError
@@ -135,3 +138,23 @@ def test_each_address_that_is_sent_to_apart_is_a_receiver(url, names):
     receivers = receivers_of(parse_config("notify: [{apprise_env: V, name: chat}]"), {"V": url})
     assert [receiver.name for receiver in receivers] == names
     assert len({receiver.key for receiver in receivers}) == len(names)
+
+
+def test_each_address_is_sent_to_with_the_whole_login():
+    logins, port = [], free_port()
+
+    def authenticate(server, session, envelope, mechanism, given):
+        logins.append(given.login)
+        return AuthResult(success=True)
+
+    server = Controller(
+        Sink(), "127.0.0.1", port, ready_timeout=60, authenticator=authenticate, auth_require_tls=False
+    )
+    url = f"mailto://127.0.0.1:{port}?user=me@example.org&pass=p&from=me@example.org&to=a@x.org,b@x.org"
+    server.start()
+    try:
+        for receiver in receivers_of(parse_config("notify: [{apprise_env: V}]"), {"V": url}):
+            assert receiver.send(trial_message(0.0), "") is None
+    finally:
+        server.stop()
+    assert logins == [b"me@example.org"] * 2

@@ -27,11 +27,15 @@ def chats_of(url: str, timeout: float) -> list["Chat"]:
     if len(whole) > 1:
         raise ValueError("holds several URLs; give each its own variable and entry")
     service: Any = whole[0]
-    fields = (service.parse_url(service.url()) if len(service) > 1 else None) or {}
-    targets = sorted(fields.get("targets") or ())
-    parts = [apprise.Apprise(asset=asset) for _ in targets]
+    if len(service) < 2:
+        return [Chat(whole)]
+    # Apprise's own spelling lists each address apart, but cuts a login at its @.
+    targets = sorted((service.parse_url(service.url()) or {}).get("targets") or ())
+    fields = service.parse_url(url.strip().replace("/#", "/%23")) or {}  # a channel's # begins no fragment
+    parts: list[Any] = [apprise.Apprise(asset=asset) for _ in targets]
     added = all(part.add(fields | {"targets": [one]}) for part, one in zip(parts, targets, strict=True))
-    is_split = added and len(parts) == len(service) > 1 and all(len(part[0]) == 1 for part in parts)
+    alike = added and all((len(part[0]), part[0].url_id()) == (1, service.url_id()) for part in parts)
+    is_split = alike and len(parts) == len(service)
     return list(map(Chat, parts if is_split else [whole]))
 
 
