@@ -302,6 +302,13 @@ def test_a_vote_that_waits_is_scored_by_its_evaluators_new_settings(tmp_path, be
     assert (found["scored"], found["total"]) == (1, total)
 
 
+def test_a_label_of_two_numbers_is_scored_as_it_was_on_arrival(tmp_path):
+    with started(tmp_path, config("v: {type: feedback, choices: {'0-6': 0, '9-10': 1}}")) as service:
+        service.post([trace(1), {"feedback_for": "t1", "value": "9-10"}])
+        found = score(service.idle(), "b", "v")
+    assert (found["scored"], found["total"]) == (1, 1)
+
+
 @pytest.mark.parametrize("change", ["name: stars", "range: [1, 5]"])
 def test_a_vote_that_no_evaluator_takes_any_more_does_not_count_as_matched(tmp_path, change):
     with started(tmp_path, config("liked: {type: feedback}")) as service:

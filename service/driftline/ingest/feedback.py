@@ -13,7 +13,7 @@ import msgspec
 from driftline.clock import HOUR
 from driftline.config import Config
 from driftline.config.base import nearest
-from driftline.config.feedback import FeedbackSpec, label_of, spelled
+from driftline.config.feedback import FeedbackSpec, spelled
 from driftline.feedback.budget import Thinning
 from driftline.feedback.notes import Keys, Notes, Reference, Remark, Stub, Vote
 from driftline.ingest.budget import DRAWS
@@ -212,7 +212,7 @@ class Noting:
 def _vote(feedback: Feedback, takers: list[_Taker]) -> Vote:
     """With only what an evaluator takes, which is a number or a word of the config, and so no raw text."""
     value, label = (
-        label_of(said) if any(taker.spec.score(said) is not None for taker in takers) else None
+        spelled(str(said)) if any(taker.spec.score(said) is not None for taker in takers) else None
         for said in (feedback.value, feedback.label)
     )
     return Vote(spelled(feedback.name), value, label)
