@@ -11,7 +11,7 @@ from driftline.drift.incidents.wording import describe
 from driftline.stats.detector import Mark
 from driftline.stats.votes import Votes
 from driftline.traces import SampleFacts
-from tests.drift.test_lasting import scores
+from tests.drift.test_lasting import played, scores
 from tests.support.data import START
 from tools.study.parts.feedback import DELAYS, Simulated, watched
 from tools.study.rig import Rig
@@ -69,6 +69,15 @@ def test_a_weekend_that_does_not_end_pages(rig):
 )
 def test_another_fall_pages_as_soon_as_ever(rig, spans):
     assert severities(play(rig, *spans))[-1] == "page"
+
+
+def test_a_fault_does_not_hide_in_what_the_weekends_harder_topics_cost():
+    rng, day = np.random.default_rng(1), np.arange(21 * A_DAY) // A_DAY
+    hard = rng.random(len(day)) < np.where(day % 7 >= 5, 0.6, 0.1)
+    level = np.where(hard, 0.6, 0.95) - 0.07 * (day % 7 >= 5) - 0.14 * (day >= 19)
+    values = (rng.random(len(day)) < level).astype(float)
+    rig = played(values[: round(19.9 * A_DAY)], topic=lambda n: int(hard[n]))
+    assert [rig.served.id] == list(rig.pages)
 
 
 def test_a_release_at_the_usual_time_pages(rig):

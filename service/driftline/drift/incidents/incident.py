@@ -213,7 +213,9 @@ class Incident(Struct):
             self.lasted = max(self.lasted, self._earned(progress, self.measurement), key=SEVERITIES.index)
             self.confirmed = self.confirmed or self.lasted != "none"
         self.measurement.facets.add(item.facets, item.x)
-        self.reach(item.mark.time, drops.mean - 3 * drops.error if drops.n >= CONFIRM_AFTER else 0.0)
+        # The drops leave out what harder topics and a first fall cost, which a recurring fall is allowed.
+        whole = max(drops.mean, self.before - self.after)
+        self.reach(item.mark.time, whole - 3 * drops.error if drops.n >= CONFIRM_AFTER else 0.0)
         self.assess()
 
     def reach(self, time: float | None, depth: float) -> None:
