@@ -190,3 +190,20 @@ def test_a_tenants_prompt_that_was_there_all_along_is_no_edit(before, since, bla
 def test_a_switch_that_tries_to_mend_a_fall_is_not_its_cause(field, after, blamed):
     rig = played(scores((2000, 0.9), (1500, 0.65)), facets=lambda n: {field: "ab"[n >= 2000 + after]})
     assert rig.served.changes == [Change(field, "a", "b")] * blamed
+
+
+@pytest.mark.parametrize(
+    "share",
+    [
+        lambda n: (n - 3000) / 2000,
+        lambda n: 0 if n < 3000 else 0.25 if n < 3800 else 1,
+        lambda n: 0.3 if n < 4000 else 1,
+    ],
+    ids=["over a night", "after some hours on a quarter", "after a long trial"],
+)
+def test_a_prompt_that_is_rolled_out_gradually_is_no_tenants(share):
+    rng = np.random.default_rng(1)
+    new = rng.random(6500) < [share(n) for n in range(6500)]
+    values = (rng.random(6500) < np.where(new, 0.76, 0.9)).astype(float)
+    served = played(values[:5200], facets=lambda n: {"system_prompt": "b" if new[n] else "a"}).served
+    assert (served.severity, served.changes) == ("page", [Change("system_prompt", "a", "b")])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from driftline.config import SERVED, Series
 from driftline.drift.detection.series import WatchedSeries
 from driftline.drift.detection.watch import End, Progress, Report, Trigger
 from driftline.drift.diagnosis.causes import BY_NAME
-from driftline.drift.diagnosis.causes.release import Facets
+from driftline.drift.diagnosis.causes.release import LONG_BEFORE, Facets
 from driftline.drift.diagnosis.conclusion import Conclusion
 from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.edits import CHECKED_AFTER, SETTLED_FROM, Read, check_prompts
@@ -132,7 +133,10 @@ class Journal:
         conclusion = Conclusion(fallback=None if self.diagnosable and not usage else "unverified")
         diagnosis = Diagnosis(change.start, count(trigger.recent), after - before, conclusion=conclusion)
         incident = self.fell(series.series, earlier, diagnosis, trigger.mark, (before, after), trigger.slice)
-        facets = Facets.around(*series.around(change.start, trigger.mark.position, trigger.slice))
+        long_before = partial(series.before, change.start.position, trigger.slice, LONG_BEFORE)
+        facets = Facets.around(
+            *series.around(change.start, trigger.mark.position, trigger.slice), long_before
+        )
         incident.measurement = Measurement(series.series.key, reference, facets, incident.changes)
         incident.rose, incident.until = change.rose, max(incident.until, trigger.mark.position)
         incident.measure, incident.median = series.measure, series.state.median

@@ -1,7 +1,7 @@
 """Did the application change? Compares the model names, releases and prompts around a change point."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 
 from msgspec import Struct
@@ -12,8 +12,9 @@ from driftline.stats.intervals import wilson
 from driftline.store.samples import Scored
 
 SHARE_GAIN = 0.20
-_MOST_VALUES, _USUAL, _SETTLED, _ALONE = 200, 0.15, 0.5, 0.9
+_MOST_VALUES, _USUAL, _SETTLED, _ALONE, _ROLLED_OUT = 200, 0.15, 0.5, 0.9, 0.95
 _SEEN, _FEWEST, _APART, _FIRST, _PROVEN, _LATEST = 5, 20, 30, 100, 120, 150  # samples
+LONG_BEFORE = 6000  # samples
 _LIKELY, _SURE = 3, 20  # odds
 
 CAUSE = Cause("release", 20, "")
@@ -46,14 +47,21 @@ class Facets(Struct):
     neighbours: list[str] = []
 
     @classmethod
-    def around(cls, before: Sequence[Scored], since: Sequence[Scored]) -> "Facets":
+    def around(
+        cls,
+        before: Sequence[Scored],
+        since: Sequence[Scored],
+        long_before: Callable[[], Sequence[Scored]] = tuple,
+    ) -> "Facets":
+        """`long_before` reads further back than `before`, to before a rollout that was under way by then."""
         known = [scored for scored in before if scored.value is not None]
         facets = cls(comparable=bool(known))
         counts = Counter(pair for scored in known for pair in scored.facts.facets.items())
         for (name, value), count in counts.most_common(_MOST_VALUES):
             facets.before.setdefault(name, {})[value] = count / len(known)
         if max(facets.before.get("system_prompt", {}).values(), default=1.0) < _ALONE:
-            early = Counter(s.facts.facets.get("system_prompt") for s in known[: len(known) // 2])
+            past = long_before() or known
+            early = Counter(s.facts.facets.get("system_prompt") for s in past[: len(past) // 2])
             facets.neighbours = [prompt for prompt, n in early.items() if prompt and n >= _SEEN]
         latest = known[-_LATEST:]
         counts = Counter(pair for scored in latest for pair in scored.facts.facets.items())
@@ -118,8 +126,12 @@ class Facets(Struct):
             not self.fell_too(name, self._replaced(name, value), halfway)
             and not self._was_fine(name, value, halfway)
             and not self._fell_before(name, value, halfway)
-            and (name != "system_prompt" or (self._was_fixed(name) and value not in self.neighbours))
+            and (name != "system_prompt" or (self._was_fixed(name) and not self._is_neighbour(value)))
         )
+
+    def _is_neighbour(self, prompt: str) -> bool:
+        """One that has put all the others out of use was on trial."""
+        return prompt in self.neighbours and self.since["system_prompt"][prompt][0] < _ROLLED_OUT * self.n
 
     def _was_fine(self, name: str, value: str, level: float) -> bool:
         """Whether it had the traffic before the fall, and scored clearly over halfway to its present level.
