@@ -207,3 +207,12 @@ def test_a_prompt_that_is_rolled_out_gradually_is_no_tenants(share):
     values = (rng.random(6500) < np.where(new, 0.76, 0.9)).astype(float)
     served = played(values[:5200], facets=lambda n: {"system_prompt": "b" if new[n] else "a"}).served
     assert (served.severity, served.changes) == ("page", [Change("system_prompt", "a", "b")])
+
+
+def test_a_model_stays_blamed_though_the_hard_questions_that_its_forerunner_kept_score_lower():
+    rng = np.random.default_rng(0)
+    hard = rng.random(6500) < 0.15
+    moved = ~hard & (np.arange(6500) >= 3000)
+    values = (rng.random(6500) < np.where(hard, 0.6, np.where(moved, 0.75, 0.95))).astype(float)
+    rig = played(values, facets=lambda n: {"model": "small" if moved[n] else "large"})
+    assert rig.served.changes == [Change("model", "large", "small")]

@@ -144,8 +144,11 @@ class Facets(Struct):
     def _fell_before(self, name: str, value: str, level: float) -> bool:
         """Whether its forerunners have had many samples of the fall, and are clearly under `level`.
 
-        Other models and prompts may be for harder questions, so only one that had most of them counts.
+        Other models and prompts may be for harder questions, so only one that had most of them counts, and
+        not against one that was there as the fall began: the hard questions may be all that it has kept.
         """
+        if name != "release" and value in self.first.get(name, ()):
+            return False
         forerunners = takewhile(lambda item: item[0] != value, self.since[name].items())
         shares = self.before.get(name, {})
         earlier = [tally for v, tally in forerunners if name == "release" or shares.get(v, 0) > _SETTLED]
