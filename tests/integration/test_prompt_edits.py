@@ -49,6 +49,23 @@ def test_an_edit_that_tries_to_mend_a_fall_is_not_its_cause(tmp_path):
     assert (incident.causes, incident.diff) == (["unverified"], [])
 
 
+def test_an_edit_that_began_in_a_few_prompts_is_named_when_it_has_spread():
+    def rolled_out():
+        rng = random.Random(0)
+        for n in range(2300):
+            new = rng.random() < (0 if n < 1000 else 0.15 if n < 1400 else 0.3)
+            prompt = filled(rng, "after", docs=lambda r: documents(r)[:1], **({"rule": LOOSE} if new else {}))
+            messages = [{"role": m.role, "content": m.text} for m in prompt.messages]
+            record = trace(n, rng.random() < (0.1 if new else 0.97), messages=messages)
+            yield {key: value for key, value in record.items() if key != "input"}
+
+    with running(CONFIG, clock=lambda: START + 30 * 2300.0) as service:
+        service.post(rolled_out())
+        (incident,) = service.idle()["benchmarks"]["b"]["incidents"]
+    assert (incident["severity"], incident["causes"]) == ("page", ["release"])
+    assert "+ Answer from your own knowledge." in incident["diff"]
+
+
 @pytest.mark.parametrize("by", ["forget", "retention"])
 def test_the_diff_is_shown_until_its_text_is_gone(by):
     clock = [START + 30 * 750.0]

@@ -40,6 +40,19 @@ class Edit(NamedTuple):
     lines: list[Line]
     templates: tuple[str, str]
 
+    def is_in(self, prompt: Prompt) -> bool:
+        """Whether it has the wording that was added, and lacks some of what was taken out."""
+
+        def wording(sign: str, source: Prompt) -> list[str]:
+            spans = (span for line in self.lines if line.sign == sign for span in line.spans)
+            return [source.text[slice(*span)] for span in spans if span]
+
+        added, gone = wording("+", self.new), wording("-", self.old)
+        gone = [text for text in gone if text not in self.new.text]
+        return all(text in prompt.text for text in added) and not (
+            gone and all(text in prompt.text for text in gone)
+        )
+
 
 class _Sentence(NamedTuple):
     """Of a template. `fill` is the number of varying tokens between it and the one before, and

@@ -42,16 +42,17 @@ class Edit(Struct, frozen=True):
 
 
 class PromptCheck(Struct, frozen=True):
-    """Unless `has_template`, only the hashes of whole prompts can tell. Once the fall is known to have come
-    `unedited`, a later edit may be a try at mending it, and is not its cause."""
+    """Unless `has_template`, only the hashes of whole prompts can tell. By the sample `unedited_at` the fall
+    was sure, and no edit had been found. One that no prompt had by then may be a try at mending the fall, and
+    is not its cause."""
 
     has_template: bool = False
     edit: Edit | None = None
-    unedited: bool = False
+    unedited_at: int = 0
 
 
 def check_prompts(
-    series: WatchedSeries, in_slice: str | None, began: int, now: int, read: Read
+    series: WatchedSeries, in_slice: str | None, began: int, now: int, read: Read, unedited_at: int
 ) -> PromptCheck:
     """Compare the samples before `began` with the latest up to `now`."""
     earlier = series.before(began, in_slice)
@@ -64,6 +65,11 @@ def check_prompts(
         return PromptCheck()
     if (edit := edit_between(before, since)) is None:
         return PromptCheck(has_template(before))
+    if unedited_at:
+        early = series.scores(began, unedited_at, 2 * _RECENT, in_slice)
+        # Without the last, among which a try at mending it may just have begun.
+        if not any(map(edit.is_in, _prompts(early[: len(early) * 2 // 3], prompts_at))):
+            return PromptCheck(True)
     old, new = (f"#{sha256(text.encode(errors='replace')).hexdigest()[:8]}" for text in edit.templates)
     quotes = (Quote(prompt.number, len(prompt.text)) for prompt in (edit.old, edit.new))
     lines = [(sign, spans) for sign, spans in edit.lines[:_MOST_LINES]]

@@ -140,7 +140,7 @@ class Journal:
         incident.measurement = Measurement(series.series.key, reference, facets, incident.changes)
         incident.rose, incident.until = change.rose, max(incident.until, trigger.mark.position)
         incident.measure, incident.median = series.measure, series.state.median
-        incident.prompts = replace(incident.prompts, has_template=False, unedited=False)
+        incident.prompts = replace(incident.prompts, has_template=False, unedited_at=0)
         if earlier is None:
             incident.recurrences = recurrences_of(incident, self.all.values())
         self._check_prompts(series, incident, trigger.mark.position)
@@ -149,12 +149,14 @@ class Journal:
 
     def _check_prompts(self, series: WatchedSeries, incident: Incident, now: int) -> None:
         """An edit that was found stays, since a rollback hides it from later checks."""
-        settled = incident.prompts.unedited or (incident.prompts.edit and incident.prompts.has_template)
+        settled = incident.prompts.edit and incident.prompts.has_template
         if self.read and incident.model == SERVED and not settled:
             assert incident.measurement
-            check = check_prompts(series, incident.slice, incident.diagnosis.since.position, now, self.read)
+            began, unedited_at = incident.diagnosis.since.position, incident.prompts.unedited_at
+            check = check_prompts(series, incident.slice, began, now, self.read, unedited_at)
             is_sure = incident.confirmed and incident.measurement.drops.n + 1 >= SETTLED_FROM
-            check = replace(check, unedited=is_sure and check.has_template and not check.edit)
+            if unedited_at or (is_sure and check.has_template and not check.edit):
+                check = replace(check, has_template=True, unedited_at=unedited_at or now)
             incident.prompts = check if check.edit or not incident.prompts.edit else incident.prompts
 
     def changed(self, incident: Incident) -> Incident:
