@@ -83,9 +83,10 @@ Report = Trigger | Progress | End
 class Fall(Struct):
     """It ends on a return to `baseline`. `n` and `total` are of the scores since the time `began`.
 
-    Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. After
-    it the detector goes on from `history`, or else from the baseline. One that only all traffic shows has
-    its `counted` level from there, and its end too. `harder` is what its mix of topics has cost.
+    Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. One
+    that is spared its page because it recurs counts as `paged`. After it the detector goes on from `history`,
+    or else from the baseline. One that only all traffic shows has its `counted` level from there, and its end
+    too. `harder` is what its mix of topics has cost.
     """
 
     baseline: History
