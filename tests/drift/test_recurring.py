@@ -101,7 +101,10 @@ def test_long_nights_stop_paging_and_one_that_does_not_end_pages():
     rig = play(Rig(), *day * 4)
     assert severities(rig) == ["page", "ticket", "none", "none"]
     assert "at this time in 3 of the last 3 days" in describe(rig.served)
+    fall = rig.series[SERVED].state.overall.fall
+    assert (fall.recurs, fall.paged) == (True, False)
     assert severities(play(rig, (8 / 24, 0.66)))[-1] == "page"
+    assert (fall.recurs, fall.paged) == (False, True)
 
 
 def test_a_weekly_collapse_always_pages():

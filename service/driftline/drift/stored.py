@@ -87,6 +87,7 @@ class Fall(Struct):
     history: History | None = None
     counted: Level | None = None
     harder: Drop = 0.0
+    recurs: bool = False
 
     def __post_init__(self) -> None:
         _check(self.baseline)

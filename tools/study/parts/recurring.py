@@ -58,7 +58,7 @@ def run(repeat):
         years = len(pages) * (HOURS * HOUR - KNOWN_FROM) / (365 * DAY)
         false = (rate(sum(counts), years) for counts in (tickets, pages))
         rows.append(
-            (f"`{kind}`", f"{100 * lower:.0f}, at {when}" if lower else "0", *false, *map(hours, falls))
+            (f"`{kind}`", f"{100 * lower:.0f}, {when}" if lower else "0", *false, *map(hours, falls))
         )
     header = (
         "traffic",

@@ -83,10 +83,10 @@ Report = Trigger | Progress | End
 class Fall(Struct):
     """It ends on a return to `baseline`. `n` and `total` are of the scores since the time `began`.
 
-    Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. One
-    that is spared its page because it recurs counts as `paged`. After it the detector goes on from `history`,
-    or else from the baseline. One that only all traffic shows has its `counted` level from there, and its end
-    too. `harder` is what its mix of topics has cost.
+    Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. After
+    it the detector goes on from `history`, or else from the baseline. One that only all traffic shows has
+    its `counted` level from there, and its end too. `harder` is what its mix of topics has cost. One that
+    `recurs` says nothing of how restless the other hours are, and must close before it comes again.
     """
 
     baseline: History
@@ -103,6 +103,7 @@ class Fall(Struct):
     history: History | None = None
     counted: float | None = None
     harder: float = 0.0
+    recurs: bool = False
 
     def progress(self, in_slice: str | None, item: Item) -> Progress:
         if self.counted is not None:
@@ -197,7 +198,8 @@ class Watch(Struct):
         lasted = self._gather(item, self._detect(item, settings), settings)
         if fall:
             # One that has been announced would be announced again if it closed too soon.
-            fall.add(item, self.persistence.restlessness if fall.held else 1.0, may_recover=not older)
+            announced = fall.held and not fall.recurs
+            fall.add(item, self.persistence.restlessness if announced else 1.0, may_recover=not older)
             reports.append(fall.progress(self.slice, item))
         if time is not None and not (older or (fall and fall.recovery)):
             self.times.append(time)
@@ -242,7 +244,7 @@ class Watch(Struct):
         for persistence in (self.persistence, counts.persistence):
             if by != "recovered":
                 persistence.start_anew()
-            elif fall.paged:
+            elif fall.paged or fall.recurs:
                 persistence.drop_recent()
             elif not fall.rose:
                 persistence.had_spell(lasting=fall.held)

@@ -169,11 +169,6 @@ class Incident(Struct):
         return max(fitting, key=lambda r: (r.times > 1, -r.period), default=None)
 
     @property
-    def is_no_spell(self) -> bool:
-        """Whether its scores say nothing of how restless the series is on other days."""
-        return self.severity == "page" or (self.lasted != "none" and self.usual is not None)
-
-    @property
     def is_rolled_back(self) -> bool:
         """Whether the earlier version is back and clearly better, though something else keeps it low."""
         if not self.measurement or set(self.causes) - UNKNOWN - {"release", "traffic"}:

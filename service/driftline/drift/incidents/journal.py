@@ -65,8 +65,10 @@ class Journal:
                     if incident.measurement and incident.measurement.drops.n + 1 in CHECKED_AFTER:
                         self._check_prompts(series, incident, report.item.mark.position)
                     incident.add(report)
-                    if incident.is_no_spell and (fall := series.watch(report.slice).fall):
-                        fall.held = fall.paged = True
+                    if fall := series.watch(report.slice).fall:
+                        fall.paged = fall.paged or incident.severity == "page"
+                        fall.recurs = not fall.paged and incident.lasted != "none" and bool(incident.usual)
+                        fall.held = fall.held or fall.paged or fall.recurs
                 case End():
                     incident = own.pop(report.slice)
                     if incident.measurement and incident.measurement.undone.n and report.by != "accepted":

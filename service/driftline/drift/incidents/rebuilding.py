@@ -31,7 +31,7 @@ def resume(series: WatchedSeries, journal: Journal, last_seq: int) -> None:
         watch, measurement, diagnosis = series.watch(in_slice), incident.measurement, incident.diagnosis
         n, time = diagnosis.at_trigger + measurement.drops.n, incident.triggered.time
         watch.fall = Fall(measurement.reference, incident.rose, diagnosis.since.time, n, n * incident.after)
-        watch.fall.paged = incident.is_no_spell
+        watch.fall.paged = incident.severity == "page"
         watch.fall.held = watch.fall.paged or incident.lasted != "none"
         watch.times, series.state.median = [] if time is None else [time], incident.median
         over.append((in_slice, range(min(incident.until, last_seq) + 1)))
