@@ -57,9 +57,7 @@ def run(repeat):
         tickets, pages, *falls = zip(*repeat(RUNS, alarms, kind, when, lower), strict=True)
         years = len(pages) * (HOURS * HOUR - KNOWN_FROM) / (365 * DAY)
         false = (rate(sum(counts), years) for counts in (tickets, pages))
-        rows.append(
-            (f"`{kind}`", f"{100 * lower:.0f}, {when}" if lower else "0", *false, *map(hours, falls))
-        )
+        rows.append((f"`{kind}`", f"{100 * lower:.0f}, {when}" if lower else "0", *false, *map(hours, falls)))
     header = (
         "traffic",
         "points lower",
