@@ -133,3 +133,21 @@ def test_a_weekend_whose_recovery_is_slow_to_show_has_not_lasted_longer(delays):
     alerts = alerts_on(weekends_of_feedback(11, delays, 0.2), until=33 * DAY)
     pages = [time for time, severity in alerts if severity == "page"]
     assert pages and max(pages) < 9 * DAY
+
+
+@pytest.mark.parametrize(("seed", "delays"), [(105, 0), (114, 0), (107, 1), (103, 2)])
+def test_twice_the_voting_as_a_weekend_starts_is_no_deeper_fall(seed, delays):
+    alerts = alerts_on(weekends_of_feedback(seed, list(DELAYS)[delays], 0.2), until=42 * DAY)
+    assert max(time for time, severity in alerts if severity == "page") < 15 * DAY
+
+
+@pytest.mark.parametrize(("delays", "ticket_by", "page_by"), [(0, 16, 16), (1, 16, 36)])
+def test_a_collapse_of_feedback_in_a_usual_weekend_is_a_ticket_until_praise_is_due(
+    delays, ticket_by, page_by
+):
+    def loss(time):
+        return 0.2 * (time % (7 * DAY) >= 5 * DAY) + 0.5 * (time >= 26.5 * DAY)
+
+    alerts = list(alerts_on(Simulated(5, list(DELAYS)[delays], days=30, loss=loss), until=29 * DAY))
+    hours = {severity: (time - 26.5 * DAY) / HOUR for time, severity in alerts}
+    assert 0 < hours["ticket"] <= ticket_by and 0 < hours["page"] <= page_by

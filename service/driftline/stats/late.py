@@ -69,6 +69,18 @@ class Runs:
         early = ~comparable | (c0 + p0 < 0.95 * v0)
         return np.where(short & early, self.after, self.p1 / np.maximum(TINY, self.votes))
 
+    @property
+    def highest(self) -> Floats:
+        """What the level may yet prove to be. Until praise is due, more complaints may be more voting."""
+        (c0, p0, comparable), votes = self._as_young, np.maximum(1, self.votes)
+        by_chance = self.after + 3 * np.sqrt(self.after * (1 - self.after) / votes)
+        praise = (self.p1 + 3 * np.sqrt(self.p1) + 4.5) / _share_due(p0, self.p0)
+        complaints = self.c1 / _share_due(c0, self.c0)
+        most_votes = _MORE_VOTING * (self.c0 + self.p0) * self.traces / self._n0
+        by_voting = 1 - complaints / np.maximum(TINY, np.minimum(most_votes, complaints + praise))
+        highest: Floats = np.maximum(by_chance, np.where(comparable, by_voting, 0))
+        return highest
+
     def plain_evidence(self) -> Floats:
         """That the mean of the votes at hand has fallen."""
         return _evidence(self.c0, self.p0, self.c1, self.p1)
@@ -93,8 +105,7 @@ class Runs:
     def recovery(self, before: float, low: float) -> Floats:
         """The log of the likelihood ratio for the level `before` against `low`, given which votes are due."""
         c0, p0, _ = self._as_young
-        # Half a vote on each side, so that a kind of vote that never came before counts as due.
-        praise_due, complaints_due = (p0 + 0.5) / (self.p0 + 0.5), (c0 + 0.5) / (self.c0 + 0.5)
+        praise_due, complaints_due = _share_due(p0, self.p0), _share_due(c0, self.c0)
         good, bad = (
             np.clip(x * praise_due / (x * praise_due + (1 - x) * complaints_due), 1e-6, 1 - 1e-6)
             for x in (before, low)
@@ -173,6 +184,11 @@ def still_low(before: float, after: float) -> float:
 def likeliest_start(values: Floats, before: float, after: float) -> int:
     """The first of these votes that is at the level `after`."""
     return int(np.argmax(np.cumsum(((before + after) / 2 - values)[::-1])[::-1]))
+
+
+def _share_due(as_young: Floats, in_the_end: Floats) -> Floats:
+    """With half a vote on each side, so that a kind of vote that never came before counts as due."""
+    return (as_young + 0.5) / (in_the_end + 0.5)
 
 
 def _pairs(start: int, size: int) -> tuple[Ints, Ints]:

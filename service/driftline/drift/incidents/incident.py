@@ -280,7 +280,9 @@ class Incident(Struct):
         if self.anchored:  # the anchors are always the same questions, so there is no hard spell to wait out
             lasted = "page" if drop >= GRAVE else "ticket"
         if lasted != "none" and (usual := self.usual):
-            lasted = "ticket" if usual.times == 1 else "none"
+            # Votes that look much deeper than usual can't be sure of it until their praise is due.
+            in_doubt = self.voted is not None and drop >= usual.depth + GRAVE
+            lasted = "ticket" if usual.times == 1 or in_doubt else "none"
         # Users never see a control's answers, so its own fall wakes nobody.
         if dropped and self.model == SERVED and self.measure == "score":
             if causes & _OF_THE_APPLICATION and drop >= PAGE_WITH_RELEASE:

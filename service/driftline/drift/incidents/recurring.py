@@ -23,31 +23,38 @@ class _Rhythm(NamedTuple):
     longest: float
 
 
-_RHYTHMS = _Rhythm(DAY, 4 * HOUR, 20 * HOUR), _Rhythm(7 * DAY, 12 * HOUR, 3.5 * DAY)
+_RHYTHMS = [_Rhythm(DAY, 4 * HOUR, 20 * HOUR), _Rhythm(7 * DAY, 12 * HOUR, 3.5 * DAY)]
 
 
 def recurrences_of(incident: Incident, earlier: Iterable[Incident]) -> list[Recurrence]:
     if incident.rose or (began := incident.began.time) is None:
         return []
     alike = [other for other in earlier if _has_passed(other, incident)]
-    own = (_recurrence(rhythm, began, alike, is_voted=bool(incident.voted)) for rhythm in _RHYTHMS)
+    rhythms, by = _RHYTHMS, began
+    if incident.voted:
+        # Votes are too few to place a fall as well, and more voting on the day before passes for its start.
+        rhythms = [rhythm._replace(slack=2 * rhythm.slack) for rhythm in rhythms]
+        by = incident.triggered.time or began
+    own = (_recurrence(rhythm, began, by, alike) for rhythm in rhythms)
     # The rest of the same night or weekend, after some good hours.
     going_on = (r for other in alike for r in other.recurrences if r.began <= began < r.until)
     return list(dict.fromkeys([*filter(None, own), *going_on]))
 
 
-def _recurrence(
-    rhythm: _Rhythm, began: float, alike: Sequence[Incident], *, is_voted: bool
-) -> Recurrence | None:
-    """If such a fall began at this time in the last period, or in two of the last three."""
-    slack = rhythm.slack * (2 if is_voted else 1)  # votes are too few to place a fall as well
+def _recurrence(rhythm: _Rhythm, began: float, by: float, alike: Sequence[Incident]) -> Recurrence | None:
+    """If such a fall began at this time in the last period, or in two of the last three.
+
+    This one seems to have `began` at one time, and surely had `by` the other.
+    """
+    slack = rhythm.slack
     found: dict[int, tuple[float, float]] = {}
     for other in alike:
         start, end = other.began.time, other.last_time
         if start is None or end is None or not _SHORTEST <= end - start <= rhythm.longest:
             continue
         ago = round((began - start) / rhythm.period)
-        if 0 < ago <= LOOKED_BACK and abs(began - start - ago * rhythm.period) <= slack:
+        due = start + ago * rhythm.period
+        if 0 < ago <= LOOKED_BACK and began - slack <= due <= by + slack:
             own = max(other.deepest, other.before - other.after)
             # Against the depth that was last news, so that it can't grow a little each time.
             depth = other.usual.depth if other.usual else min(COLLAPSE, own + DEEPER)
@@ -55,7 +62,7 @@ def _recurrence(
     if 1 not in found and len(found) < 2:
         return None
     until, depth = map(max, zip(*found.values(), strict=True))
-    return Recurrence(rhythm.period, len(found), began, min(until, began + rhythm.longest + slack), depth)
+    return Recurrence(rhythm.period, len(found), began, min(until, by + rhythm.longest + slack), depth)
 
 
 def _has_passed(other: Incident, incident: Incident) -> bool:

@@ -195,9 +195,11 @@ class VoteWatch:
                 incident.context = Context(round(votes), drops, [], route_of(before, since))
             incident.until = max(incident.until, self.source.mark(until).position)
         incident.recurrences = recurrences_of(incident, self._journal.all.values())
-        error = math.sqrt(incident.after * (1 - incident.after) / max(1.0, votes))
         last = last_low(view.blocks, first, end)
-        incident.reach(float(view.blocks.span[last, 1]), incident.before - incident.after - 3 * error)
+        incident.deepest = 0.0  # each reading measures all of the fall anew
+        incident.reach(
+            float(view.blocks.span[last, 1]), incident.before - float(run.highest[0]) if votes else 0.0
+        )
         self._journal.changed(incident).assess()
 
 
