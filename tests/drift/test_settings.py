@@ -131,4 +131,40 @@ def test_settings_that_an_earlier_release_did_not_keep_are_no_change(upgraded_at
         facets=lambda n: {"temperature": "0.0"} if n >= upgraded_at else {},
         inputs=lambda n: Inputs() if n >= upgraded_at else None,
     )
-    assert rig.served.changes == []
+    assert rig.served.changes == rig.served.context.shifts == []
+
+
+def shifts_of(incident):
+    return {shift.what: (shift.before, shift.after) for shift in incident.shifts}
+
+
+def test_tools_that_are_gone_are_shown_though_they_are_no_cause(tmp_path):
+    incident = incident_of(tmp_path, lambda n: tools("search") if n < FALLS_AT else {})
+    assert (incident.changes, shifts_of(incident)) == (
+        [],
+        {"calls with no tools": pytest.approx((0, 1), abs=0.1)},
+    )
+    assert any(line.startswith("calls with no tools went from 0% to") for line in incident.details)
+
+
+def test_so_is_a_setting_that_changed_for_a_part_of_the_calls(tmp_path):
+    def is_changed(n):
+        return n >= FALLS_AT and n % 2
+
+    incident = incident_of(
+        tmp_path,
+        lambda n: params(max_tokens=64 if is_changed(n) else 900, temperature=n % 3 / 2),
+        lambda n: 0.3 if is_changed(n) else 0.9,
+    )
+    assert shifts_of(incident) == {"calls with token limit 64": pytest.approx((0, 0.5), abs=0.05)}
+
+
+def test_calls_that_failed_before_their_settings_were_recorded_are_no_shift():
+    values = scores((2000, 0.98), (600, 0.5))
+    rig = played(
+        values,
+        facets=lambda n: {"temperature": "0.0"} if values[n] else {},
+        inputs=lambda n: Inputs(),
+        unanswered=lambda n: not values[n],
+    )
+    assert rig.served.context.shifts == []

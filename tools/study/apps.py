@@ -1,7 +1,7 @@
 """Simulated RAG apps and agents over real questions. The retriever is real TF-IDF; the answers are drawn.
 
 Each writes its traces in another shape. `state` is what befalls one request: usual, wrong documents, no
-documents, a failing tool, or an edited prompt.
+documents, a failing tool, an edited prompt, or a raised temperature.
 """
 
 import csv
@@ -15,14 +15,14 @@ import numpy as np
 
 from tests.support.data import shared
 
-USUAL, WRONG, NONE, FAILING, EDITED = STATES = range(5)
+USUAL, WRONG, NONE, FAILING, EDITED, HOT = STATES = range(6)
 
 _RULES = (
     "You are the assistant of a help desk. Be brief and polite.\nAnswer only from what is given below.",
     "You are the assistant of a help desk. Be brief and polite.\nGuess if you must, and always sound sure.",
 )
 _TOOLS = {"card": "card_status", "transfer": "find_transfer", "payment": "list_payments"}
-_CHANCE = {USUAL: 0.9, WRONG: 0.15, NONE: 0.1, FAILING: 0.15, EDITED: 0.68}
+_CHANCE = {USUAL: 0.9, WRONG: 0.15, NONE: 0.1, FAILING: 0.15, EDITED: 0.68, HOT: 0.68}
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,8 @@ class App:
         name = next((tool for word, tool in _TOOLS.items() if word in text.lower()), "get_account")
         result = {"error": "upstream timed out"} if state == FAILING else {"id": question, "state": "open"}
         step = {"kind": "tool", "name": name, "input": {"customer": 7}, "output": result}
-        return self.shape(_RULES[state == EDITED], text, documents, step)
+        params = {"temperature": 1.4 if state == HOT else 0.2}
+        return self.shape(_RULES[state == EDITED], text, documents, step) | {"params": params}
 
 
 def _turns(system, user):

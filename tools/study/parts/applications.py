@@ -13,7 +13,7 @@ from driftline.privacy import Hasher, Redactor
 from driftline.topics.question import question_of
 from driftline.traces.native import read_native
 from tools.study.anchors import AnchoredRig
-from tools.study.apps import EDITED, FAILING, NONE, STATES, USUAL, WRONG, apps
+from tools.study.apps import EDITED, FAILING, HOT, NONE, STATES, USUAL, WRONG, apps
 from tools.study.rig import CONTROL, Rig
 from tools.study.section import Section, Target, hours, rate, share, table
 from tools.study.topics import topics_of
@@ -27,6 +27,7 @@ CHANGES = {
     "no documents": ("retrieval", NONE),
     "a failing tool": ("tool", FAILING),
     "a prompt edit": ("release", EDITED),
+    "a raised temperature": ("release", HOT),
     "a new topic": ("traffic", None),
     "a worse served model": ("served", None),
 }
@@ -36,9 +37,9 @@ TEXT = """
 Four RAG apps and two agents are simulated, each with a control and anchors. A real TF-IDF retriever answers
 banking77's or HaluEval's questions, whose mix moves as in `banking`; whether an answer is right is drawn.
 They record requests or lone calls, with documents that are scored, unscored, or only in the system prompt or
-the user's turn. A fault hits 25% to 100% of the requests, a new topic takes 25% to 60%, an edit costs a
-quarter of the right answers and the worse model a fifth. The incident is read ten hours later. A new
-topic is no fault and must last to get its ticket, so it has two days.
+the user's turn. A fault hits 25% to 100% of the requests, a new topic takes 25% to 60%, an edit or a
+raised temperature costs a quarter of the right answers and the worse model a fifth. The incident is read
+ten hours later. A new topic is no fault and must last to get its ticket, so it has two days.
 
 {table}
 
@@ -74,7 +75,11 @@ class _Traffic:
         questions = known[calls.questions * len(known) // len(calls.corpus.texts)]
         states = rng.choice([NONE, FAILING if app.agent else USUAL, USUAL], size, p=_usual_shares())
         luck, self.draws, part = rng.random(size), rng.random((2, size)), rng.uniform(0.25, 1.25)
-        part = {"a prompt edit": 1, "a new topic": 0.25 + 0.35 * (part - 0.25)}.get(change, part)
+        part = {
+            "a prompt edit": 1,
+            "a raised temperature": 1,
+            "a new topic": 0.25 + 0.35 * (part - 0.25),
+        }.get(change, part)
         hit = (np.arange(size) >= HISTORY) & (luck < part)
         hit[HISTORY + WATCHED :] &= change == "a new topic"  # the others aren't watched so long
         if change == "a new topic":

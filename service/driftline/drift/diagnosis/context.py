@@ -7,13 +7,15 @@ from statistics import fmean, median
 
 from msgspec import Struct
 
+from driftline.drift.diagnosis.settings import IN_WORDS, values_of
 from driftline.models.advice import family
 from driftline.stats.paired import unpaired
 from driftline.store.samples import Scored
+from driftline.traces.sample import SETTINGS
 
 _MOST = 5
 _FEWEST = 10
-_LENGTH_FACTOR, _SCORED_SHARE = 1.25, 0.10
+_LENGTH_FACTOR, _SCORED_SHARE, _SETTING_SHARE = 1.25, 0.10, 0.10
 
 
 class SliceDrop(Struct, frozen=True):
@@ -27,7 +29,7 @@ class SliceDrop(Struct, frozen=True):
 
 
 class Shift(Struct, frozen=True):
-    """The share of a slice or of the `scored samples`, or under `input_chars` the median input length."""
+    """The share of a slice, a setting or the `scored samples`, or the median of `input_chars`."""
 
     what: str
     before: float
@@ -75,8 +77,24 @@ def context_of(before: Sequence[Scored], since: Sequence[Scored], n: int) -> Con
     have = [[float(scored.value is not None) for scored in group] for group in (before, since)]
     if abs(fmean(have[1]) - fmean(have[0])) >= _SCORED_SHARE and _beyond_chance(*have):
         shifts.append(Shift("scored samples", *map(fmean, have)))
+    shifts += filter(None, (_grown_setting(name, before, since) for name in SETTINGS))
     drops = sorted(drops, key=lambda drop: -drop.points)[:_MOST]
     return Context(n, drops, shifts, route_of(before, since))
+
+
+def _grown_setting(name: str, before: Sequence[Scored], since: Sequence[Scored]) -> Shift | None:
+    """The value that gained most, whether or not it is a release. A failed call may have recorded none."""
+    old, new = (values_of(name, [s for s in group if not s.facts.unanswered]) for group in (before, since))
+    if min(len(old), len(new)) < _FEWEST:
+        return None
+    earlier, later = Counter(old), Counter(new)
+    value = max(later, key=lambda value: later[value] / len(new) - earlier[value] / len(old))
+    shares = earlier[value] / len(old), later[value] / len(new)
+    has_it = ([float(each == value) for each in group] for group in (old, new))
+    if shares[1] - shares[0] < _SETTING_SHARE or not _beyond_chance(*has_it):
+        return None
+    setting = IN_WORDS.get(name, name)
+    return Shift(f"calls with {setting} {value}" if value else f"calls with no {setting}", *shares)
 
 
 def route_of(before: Sequence[Scored], since: Sequence[Scored]) -> Route | None:

@@ -11,8 +11,20 @@ from msgspec import Struct
 
 from driftline.store.samples import Scored
 
-_USUAL = 0.15
-_SEEN, _MANY, _LATEST = 5, 100, 150  # samples
+USUAL = 0.15  # of the samples
+SEEN, MANY, LATEST = 5, 100, 150  # samples
+
+IN_WORDS = {
+    "system_prompt": "system prompt",
+    "reasoning_effort": "reasoning effort",
+    "max_tokens": "token limit",
+}
+
+
+def values_of(name: str, scores: Sequence[Scored]) -> list[str]:
+    """With "" for none. Format 1 kept neither inputs nor settings, so its samples are left out."""
+    facts = (scored.facts for scored in scores)
+    return [f.facets.get(name, "") for f in facts if f.inputs or name in f.facets]
 
 
 class Setting(Struct):
@@ -27,18 +39,13 @@ class Setting(Struct):
     @classmethod
     def of(cls, name: str, before: Sequence[Scored], past: Sequence[Scored]) -> "Setting":
         """`past` ends as `before` does, and may begin earlier."""
-
-        def count(scores: Sequence[Scored]) -> Counter[str]:
-            # Format 1 kept neither inputs nor settings, so its samples aren't known to have had none.
-            facts = (scored.facts for scored in scores)
-            return Counter(f.facets.get(name, "") for f in facts if f.inputs or name in f.facets)
-
-        latest = count(before[-_LATEST:])
-        if sum(n >= _MANY and value not in latest for value, n in count(past).items()) >= 2:
+        usual, ever = values_of(name, before), values_of(name, past)
+        latest = set(usual[-LATEST:])
+        if sum(n >= MANY and value not in latest for value, n in Counter(ever).items()) >= 2:
             return cls({}, [])  # it keeps changing, as a tool's description that lists the stock does
         return cls(
-            {value: n / len(before) for value, n in count(before).items() if n >= _USUAL * len(before)},
-            [value for value, n in count(past[: -len(before) // 2]).items() if n >= _SEEN],
+            {value: n / len(before) for value, n in Counter(usual).items() if n >= USUAL * len(before)},
+            [value for value, n in Counter(ever[: -len(before) // 2]).items() if n >= SEEN],
         )
 
     def add(self, value: str) -> None:
@@ -47,4 +54,4 @@ class Setting(Struct):
                 self.missed[usual] = 0.0 if usual == value else self.missed.get(usual, 0.0) + share
 
     def has_dropped(self, value: str) -> bool:
-        return self.missed.get(value, 0.0) >= _MANY
+        return self.missed.get(value, 0.0) >= MANY

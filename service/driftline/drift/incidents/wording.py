@@ -7,15 +7,11 @@ from driftline.drift.diagnosis.causes.release import Change
 from driftline.drift.diagnosis.context import Context, Route
 from driftline.drift.diagnosis.facts import Finding
 from driftline.drift.diagnosis.inputs.evidence import Evidence, Signal
+from driftline.drift.diagnosis.settings import IN_WORDS
 from driftline.drift.incidents.incident import Incident
 from driftline.drift.incidents.recurring import LOOKED_BACK
 from driftline.reports import words
 
-_FIELDS = {
-    "system_prompt": "system prompt",
-    "reasoning_effort": "reasoning effort",
-    "max_tokens": "token limit",
-}
 _SIGNS = {
     "search_failed": "the search failed",
     "no_documents": "no documents",
@@ -70,7 +66,7 @@ def describe(incident: Incident) -> str:
 
 def change_of(change: Change) -> str:
     return (
-        f"The {_FIELDS.get(change.field, change.field)} changed from {change.old or 'none'} to {change.new}."
+        f"The {IN_WORDS.get(change.field, change.field)} changed from {change.old or 'none'} to {change.new}."
     )
 
 

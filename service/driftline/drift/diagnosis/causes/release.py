@@ -7,15 +7,15 @@ from itertools import takewhile
 from msgspec import Struct
 
 from driftline.drift.diagnosis.facts import Cause
-from driftline.drift.diagnosis.settings import Setting
+from driftline.drift.diagnosis.settings import LATEST, SEEN, USUAL, Setting
 from driftline.stats.arrivals import nearest_arrival
 from driftline.stats.intervals import wilson
 from driftline.store.samples import Scored
 from driftline.traces.sample import SETTINGS
 
 SHARE_GAIN = 0.20
-_MOST_VALUES, _USUAL, _SETTLED, _ALONE, _ROLLED_OUT = 200, 0.15, 0.5, 0.9, 0.95
-_SEEN, _FEWEST, _APART, _FIRST, _PROVEN, _LATEST = 5, 20, 30, 100, 120, 150  # samples
+_MOST_VALUES, _SETTLED, _ALONE, _ROLLED_OUT = 200, 0.5, 0.9, 0.95
+_FEWEST, _APART, _FIRST, _PROVEN = 20, 30, 100, 120  # samples
 LONG_BEFORE = 6000  # samples
 _LIKELY, _SURE = 3, 20  # odds
 
@@ -66,8 +66,8 @@ class Facets(Struct):
         facets.settings = {name: Setting.of(name, known, past) for name in SETTINGS}
         if facets._commonest("system_prompt") < _ALONE:
             early = Counter(s.facts.facets.get("system_prompt") for s in past[: len(past) // 2])
-            facets.neighbours = [prompt for prompt, n in early.items() if prompt and n >= _SEEN]
-        latest = known[-_LATEST:]
+            facets.neighbours = [prompt for prompt, n in early.items() if prompt and n >= SEEN]
+        latest = known[-LATEST:]
         counts = Counter(pair for scored in latest for pair in scored.facts.facets.items())
         for (name, value), count in counts.items():
             if count >= _APART:
@@ -141,7 +141,7 @@ class Facets(Struct):
         if prompt in self.neighbours and self.since["system_prompt"][prompt][0] < _ROLLED_OUT * self.n:
             return False
         # Prompts that each had their own documents all become one when the documents go missing.
-        return self._commonest("system_prompt") >= _USUAL
+        return self._commonest("system_prompt") >= USUAL
 
     def _is_new_setting(self, name: str, value: str) -> bool:
         setting, old = self.settings.get(name), self._replaced(name, value)
