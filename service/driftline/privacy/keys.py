@@ -2,6 +2,8 @@
 
 import re
 
+from driftline.privacy.placeholders import is_no_secret, is_placeholder
+
 OTHER_WORDS = ("kennwort", "wachtwoord", "senha", "密码", "密碼", "パスワード", "비밀번호")
 PASSWORD_LABEL = (
     "pass(?:word|wd|phrase|code|wort)|pwd|mot de passe|contraseña|пароль"
@@ -59,22 +61,10 @@ _DESCRIBES = re.compile(
     r"|(?:any|one|all)of|.*m(?:in|ax)imum|label|placeholder|hint|status|algorithm|expir.*|created|updated"
     r"|contentencoding"
 )
-_REFERENCE = re.compile(
-    r"(?i)\$\{[a-z_.]+\}|\$?\{\{ ?[\w.]+ ?\}\}|<[a-z _-]+>"
-    r"|your[_-][a-z_-]{0,40}(?:key|token|secret|pass|pwd|here)[a-z_-]{0,40}"
-)
-_COMPLAINT = re.compile(  # a form's, which a passphrase resembles but for its subject
-    r"(?i)(?:[a-z ]{0,40}\b(?:it|field|value|pass[a-z]+|pin|key|token|secret|confirmation) )?"
-    r"(?:is (?:required|too \w+|invalid|incorrect)|must (?:be|contain|have|match))\b[^:=]*"
-)
+# As in a file of translations. "Password" itself is too common a password to be left.
+_TRANSLATION = re.compile(rf"(?![a-z]|P(?i:ass(?!wort)|wd))(?i:{PASSWORD_LABEL})")
 _WORD = re.compile(r"(?i)(?!true|false|none)\S{4,}")
 _THE_VALUE = re.compile(r"(?:new|old|current|previous|confirm\w*|repeat|value|plain\w*|raw|text|temp\w*)")
-_PLACEHOLDER = re.compile(
-    r"(?i)[$%{<\[(].*[}>\])%]|(?-i:\$[A-Z_]+)||[*x•.=_-]+|[\w.]+[(\[](?:.*[)\]])?"
-    r"|(?:self|this|os|process|request|req|args|config|settings)\..*|(?-i:[a-z_.]+\.password)"
-    r"|%s|null|none:?|nil|true|false|undefined|str|string|text|bytes"
-    r"|(?:your|my|new|the)?[_-]?(?:password|token|api_?key|secret)\w{0,5}(?<!\d)"
-)
 # What a number under such a name is, if it has these digits. An order's number is nothing.
 # A column with gaps is written as floats.
 _NUMBERS = [
@@ -121,7 +111,7 @@ def nested(outer: str, name: str) -> str:
 def secret_under(key: str, value: str) -> str | None:
     """The entity that a whole value is, going by the name of the key that holds it."""
     variable, key = key.isupper() and "_" in key, key[-40:].lower()
-    if not value.strip(" *•") or _REFERENCE.fullmatch(value) or _COMPLAINT.fullmatch(value):
+    if not value.strip(" *•") or is_no_secret(value) or _TRANSLATION.fullmatch(value):
         return None
     if match := _SECRET.search(key) or (key.endswith("passwords") and _SECRET.search(key[:-1])):
         if _ONE_OF_MANY.fullmatch(match[0]) and not (looks_secret(value) or re.fullmatch(r"\d{4,}", value)):
@@ -151,11 +141,6 @@ def entity_under(key: str, value: str) -> str | None:
 def is_other_key(name: str, value: str) -> bool:
     """Whether a name such as "shared key" stands before something that no one generated as a secret."""
     return bool(_DOUBTFUL_KEY.search(name)) and not _GENERATED.search(value[:64])
-
-
-def is_placeholder(value: str) -> bool:
-    """Whether it stands for a secret that is kept elsewhere, as `$PASSWORD` and `<your key>` do."""
-    return bool(_PLACEHOLDER.fullmatch(value))
 
 
 def looks_secret(value: str) -> bool:

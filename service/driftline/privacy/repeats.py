@@ -12,6 +12,7 @@ _NUMBERS = ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN", "ACCOUNT_NUMBER")
 _SEARCHED_ALONE = 32
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _NO_DIGIT = re.compile(r"\D+")
+_BEFORE_A_PARAMETER = re.compile(r"[^&;]++(?=[&;][\w.-]++=)")  # which may not be the password's own
 
 
 class Repeats:
@@ -24,6 +25,8 @@ class Repeats:
         for finding in findings:
             if finding.entity not in _EVIDENT:
                 self._entities[finding.value] = finding.entity
+            if finding.entity == "PASSWORD" and (head := _BEFORE_A_PARAMETER.match(finding.value)):
+                self._entities[head[0]] = finding.entity
             if finding.entity in _NUMBERS and len(digits := _NO_DIGIT.sub("", finding.value)) >= 6:
                 self._entities[digits] = finding.entity
         self._alone: list[str] = []

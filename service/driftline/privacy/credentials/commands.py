@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from driftline.privacy.detector import Span, Text, at_words
-from driftline.privacy.keys import is_placeholder
+from driftline.privacy.placeholders import is_placeholder
 
 _ARGUMENTS = r"(?:[^\n|]|(?<=\\)\n|(?<=\\\r)\n){0,600}?\s"
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`-][^\s"'`]{0,200}))"""

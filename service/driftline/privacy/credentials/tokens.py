@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from driftline.privacy.detector import Span, Text, at_words
-from driftline.privacy.keys import is_placeholder
+from driftline.privacy.placeholders import is_placeholder
 
 # The start of a key, and the pattern of its rest.
 _PREFIXES = {

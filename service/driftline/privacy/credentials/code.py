@@ -1,0 +1,85 @@
+"""Whether what follows a label is source code.
+
+`superPassword` has the shape of a variable, and so have many passwords. So a shape is never enough: the
+name must be a programmer's usual one, or the text must show it to be a variable.
+"""
+
+import re
+
+from driftline.privacy.credentials.labelled import Labelled
+from driftline.privacy.detector import before
+from driftline.privacy.keys import PASSWORD_LABEL
+from driftline.privacy.placeholders import is_usual_name
+
+_NAME = re.compile(r"[A-Za-z_]\w{0,60}+(?:\.[A-Za-z_]\w{0,60}+){0,5}")
+_COMPOUND = re.compile(r"[_.]|[a-z][A-Z]")
+_KEYWORD = re.compile(r"await|lambda|yield|Secret(?:Str|Bytes)|SecureString|Char(?:Field|Sequence)")
+_ATTRIBUTE = re.compile(
+    r"(?:cfg|conf|opt(?:ion)?s|var|env|form|params|props|payload|ctx|parsed|reply|resp(?:onse)?"
+    r"|cred(?:ential)?s)\d?\.[A-Za-z_.]+"
+)
+_SAME_FIELD = re.compile(rf"(?i).+\.(?:\w*_)?(?:{PASSWORD_LABEL})\d?")
+_PHP_VARIABLE = re.compile(r"\$[A-Za-z_]+\[?")
+_BRACKETS = r"[(\[](?:[^()\[\]\n]|{}){{0,200}}+[)\]]"
+_ARGUMENTS = _BRACKETS.format(_BRACKETS.format(r"[(\[][^()\[\]\n]{0,200}+[)\]]"))
+_CALL = re.compile(
+    rf"[A-Za-z_][\w.]{{0,80}}+(?:[(\[]\r?\n|(?:{_ARGUMENTS}(?:\.\w{{1,40}}+)?){{1,8}}+[,;:.)]{{0,4}}+(?!\S))"
+)
+_METHOD_OR_TYPE = re.compile(
+    r"[A-Za-z]{1,20}(?:\.[A-Za-z_]{1,40}){1,4}\((?:[\"']|\w{0,40}\))"
+    r"|\$\{\{|!(?:secret|vault|Ref|Sub) |&str\b|(?:Annotated|Union)\["
+)
+_ONLY_NAMED = re.compile(  # in a path, a docstring, or the name of a module or a test
+    r"(?<=/etc/)passwd:|(?<=:param )|\w+::(?:[Tt]est|\{|[A-Za-z_]{1,60}+(?:[(;]|::))"
+)
+_BETWEEN_STRINGS = re.compile(r"""\+[\w.]+\+["']?$| [+%.] |\)?, |\);? """)
+_IN_A_CALL = re.compile(r"\w\((?:[^()\n]|\([^()\n]*\))*$|\n {2,}\w*$")
+_IN_A_STATEMENT = re.compile(r"(?:\b(?:self\.|this\.|const |let |var )|\$(?:\w+->)?)\w*$")
+_LIST_GOES_ON = re.compile(r"[,)]| ?\}")
+_BINDS = re.compile(r"(?:, \w+)* :?= |=None|: [A-Za-z]+[\w\[\] |]*[,)=]|(?:, \w+)*\)(?::\n| \{| =>)")
+_REACH = 3000
+
+
+def is_code(found: Labelled) -> bool:
+    match, value, link = found.match, found.value, found.link
+    if found.quoted:
+        return _is_between_strings(found)
+    if _ONLY_NAMED.match(match.string, match.start()) or (":" in link and found.starts(_METHOD_OR_TYPE)):
+        return True
+    spaced = link[0] == " " and link.strip() in ("=", ":=", "=>")
+    statement = spaced and before(match, _IN_A_STATEMENT)
+    if _PHP_VARIABLE.fullmatch(value):
+        return statement or "=>" in link
+    if not _NAME.fullmatch(value):
+        return spaced and found.starts(_CALL)
+    listed = found.precedes(_LIST_GOES_ON) and (
+        ":" in link or ("=" in link and before(match, _IN_A_CALL, 200))
+    )
+    compound, signs = _COMPOUND.search(value), (_ATTRIBUTE.fullmatch(value), _SAME_FIELD.fullmatch(value))
+    passed_on = (compound or is_usual_name(value)) and match.string.endswith(value + link, 0, found.start)
+    if passed_on or all(signs) or _KEYWORD.fullmatch(value):
+        return True
+    if not (spaced or listed):
+        return False
+    if any(signs) or is_usual_name(value):
+        return True
+    return bool(compound) and ((statement and not value[-1].isdigit()) or _is_bound(value, match))
+
+
+def _is_bound(name: str, match: re.Match[str]) -> bool:
+    """Whether the lines before assign to the name, or take it as a parameter."""
+    text, end, name = match.string, match.start(), name.partition(".")[0]
+    first = max(0, end - _REACH)
+    for _ in range(8):
+        if (end := text.rfind(name, first, end)) < 0:
+            break
+        if text[end - 1 : end] in " \t\n(" and _BINDS.match(text, end + len(name), end + 200):
+            return True
+    return False
+
+
+def _is_between_strings(found: Labelled) -> bool:
+    """As in `"Password: " + typed + "!"`, where the value's first quote is one that closes a string."""
+    inner = found.value[0] in "\"'"
+    line = found.match.string[max(0, found.start - 200) : found.start + inner].rpartition("\n")[2]
+    return line.count(line[-1]) % 2 == 0 and bool(_BETWEEN_STRINGS.match(found.value, inner))

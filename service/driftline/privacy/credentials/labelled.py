@@ -1,0 +1,52 @@
+"""Reads a label, a link and a value, as in `password: heron`."""
+
+import re
+
+from driftline.privacy.detector import before
+from driftline.privacy.keys import WHICH
+
+_QUOTED = r"""[bfruLN@]?(?:"([^"\n]{1,200})"|'([^'\n]{1,200})')|[`«“]([^`»”\n]{1,200})[`»”]"""
+_VALUE = rf"""(?={_QUOTED}|([^\s"'`]{{1,4096}}))"""
+_WHICH = rf"""(?i:{WHICH})(?=["'\]]{{0,2}} ?[:=])"""
+_INDEX_OR_TYPE = r"""\](?==)|["']\]|\??:? (?:&?str|[Ss]tring|SecretStr|Optional\[str\]|str \| None)"""
+_SIGN = r"""["'*]{0,3}[ \t]*+(?:=>|:=|(?<=\w)::(?= )|[:=])\**[ \t]*+(?:[|>]-?\r?\n[ \t]++)?"""
+_VERB = r"(?: for \S{1,40})? (?:is|was|to|est|ist|es|é|lautet|[-—]):? | ?[是为為は는]:? ?(?=[!-~“])"
+LINKED = rf"(?:{_WHICH})?(?:(?:{_INDEX_OR_TYPE})(?= ?=(?!=)))?(?P<link>{_SIGN}|{_VERB}| ){_VALUE}"
+
+_LAST_ARGUMENT = r"""\((?=["'])|["'], ?(?=(?:"[^"\n]{1,200}"|'[^'\n]{1,200}')\))"""
+_DEFAULT_OR_TYPED = r""" (?:\|\||\?\?) (?=["'])|["']\)\.(?:fill|type|send_?[kK]eys)\((?=["'])"""
+_ASIDE = r" (?:for|of|on|to|I|you|we|that) [^\n.,:;?!=]{1,40}?| \([^()\n]{1,30}\)"
+_BECAME = r" (?:has been|is|was) (?:reset|set|changed|updated) to:?| (?:is|was)(?: now| still)?:?|:|['’]s"
+_LOOSE = rf"{_LAST_ARGUMENT}|{_DEFAULT_OR_TYPED}|(?:{_ASIDE})?(?:{_BECAME}) "
+LOOSELY_LINKED = rf"(?P<link>{_LOOSE}){_VALUE}"
+"""Other things are linked so too, so the value itself must look like a secret."""
+LOOSELY_OR_ALIGNED = rf"(?P<link>{_LOOSE}| {{2,80}}+){_VALUE}"
+
+# Only a plain name: `&c-d=e` may as well be the rest of a password.
+NEXT_PARAMETER = re.compile(r"[&;]\w{1,64}+(?:\[\w{0,64}+\]){0,4}+=")
+_FLAG = re.compile(r"(?<!\S)--?(?:[a-z]+-)*$")
+
+
+class Labelled:
+    """A match of one of the patterns above. A bare value is cut where its sentence or query goes on."""
+
+    def __init__(self, match: re.Match[str]) -> None:
+        assert match.lastindex
+        self.match, self.link, self.quoted = match, match["link"], match.lastindex < match.re.groups
+        self.is_flag = self.link == " " and before(match, _FLAG, 24)
+        self.assigned = "=" in self.link or ":" in self.link or self.is_flag
+        value = match[match.lastindex]
+        if not self.quoted:
+            if max(match[0]) >= "\u3000":  # Chinese, Japanese and Korean go on with no space
+                value = re.split(r"[^!-~]", value, maxsplit=1)[0]
+            value = (NEXT_PARAMETER.split(value, 1)[0] if "=" in self.link else value).rstrip(".,;")
+            if not re.search(r"[(\[{]", value):
+                value = value.removesuffix("):").rstrip(")]}")
+        self.value, self.start = value, match.start(match.lastindex)
+        self.end = self.start + len(value)
+
+    def starts(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.match(self.match.string, self.start, self.start + 1000))
+
+    def precedes(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.match(self.match.string, self.end, self.end + 100))
