@@ -25,12 +25,13 @@ ACCOUNT_STARTS = (
     *("acct", "a/c", "konton", "konto-n", "numéro de c", "número de c", "numero de c"),
 )
 """Where to try `ACCOUNT_LABEL`: not at "account" itself, which so many ordinary texts hold."""
-_DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2]|[A-Za-z]{3})", r"(?:19|20)\d\d"
-_DATE = rf"(?:{_YEAR}-{_MONTH}-{_DAY}|(?:{_DAY}-{_MONTH}|{_MONTH}-{_DAY})-{_YEAR})(?!-?\d)"
+# A date in digits alone can't be told from an account's number, nor a sum that isn't round.
+_DATE = r"\d\d?-(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-(?:19|20)\d\d(?!-?\d)"
+_SUM = r"(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|RUB) [1-9]\d{0,3} ?000(?![ -]?\d)"
 _MASKED = r"[Xx]{3}|[Xx]{2}-?\d{4}(?!\d)"
 _OTHER_CODE = r"(?:ISO|RFC|ERR|HTTP)-?\d{4,5}(?!\d)|(?:FY|Q[1-4])-?20\d\d(?!\d)"
 ACCOUNT_NUMBER = (
-    rf"(?!{_DATE}|{_MASKED}|{_OTHER_CODE})(?-i:"
+    rf"(?!{_DATE}|{_SUM}|{_MASKED}|{_OTHER_CODE})(?-i:"
     r"(?=(?:[ -]?\d){6}|[A-Z]{1,4}(?:[ -]?\d){6})(?:\d{2,5}|[A-Z]{1,4}\d{0,4})(?: \d{2,12}){1,5}"
     r"|(?=(?:[A-Z-]{0,8}\d){4})[A-Z\d](?:-?[A-Z\d]){5,33}(?![a-z\d])"
     r"|(?=(?:[A-Za-z-]{0,8}\d){6})[A-Za-z\d](?:-?[A-Za-z\d]){5,33})"  # with fewer, it may be a variable
