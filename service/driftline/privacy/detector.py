@@ -12,6 +12,8 @@ from dataclasses import dataclass
 import ahocorasick
 
 Span = tuple[int, int]
+Field = tuple[int, int, str]
+"""The start and the end of a value, and its key."""
 Asked = dict[tuple[str, ...], list[bool]]
 """What Presidio has said of the numbers of each layout."""
 

@@ -5,11 +5,8 @@ from collections.abc import Generator, Iterator
 from functools import cache
 from itertools import chain
 
-from driftline.privacy import keys
-from driftline.privacy.detector import Text, spellings_of
-
-Field = tuple[int, int, str]
-"""The start and the end of a value, and its key."""
+from driftline.privacy import columns, keys
+from driftline.privacy.detector import Field, Text, spellings_of
 
 WORDS = spellings_of(
     (
@@ -43,13 +40,7 @@ _MEMBER = re.compile(
     rf"""(?:["']?([\w-]{{1,40}})["']?\s*(?:=>|[:=])[ \t]*|- )({_SCALAR})|({_QUOTED})(?!\s*:)"""
 )
 _SHORT_WORD = re.compile(r"(?i)(?<![a-z])(?:pass|pw)$")
-_PASSED_TEST = re.compile(r"PASS: +(?:test_|Test[A-Z])")
-
-_SEPARATORS = (r"\t", r"\|", ";", ",", "  +")
-_TITLE = re.compile(r"(?:[^\W\d]{1,40}+\d{0,2}+[ ()#./*-]{0,3}+){0,5}+:?")
-_NO_LETTERS = re.compile(r"[\W\d]*")
-_CODE = re.compile(r"@[A-Za-z_.]+(?:\(|$)|[)\]}]+[,;:]?$")  # a decorator, or closing brackets
-_LONGEST_HEADER = 2000
+_PASSED_TEST = re.compile(r"PASS: +test_|(?<=--- )PASS: Test")
 
 _INSERT = re.compile(r"(?i)insert into [^()\n]{1,100}+\(([^()]{1,2000}+)\)\s*values\s*\(")
 _INSERTED = re.compile(
@@ -74,8 +65,7 @@ def fields(text: Text) -> Iterator[Field]:
             yield from _named(match)
         if place >= read and (read := text.plain.find("\n", place) + 1 or len(text.plain)) < len(text.plain):
             first = text.plain.rfind("\n", 0, place) + 1
-            if read - first < _LONGEST_HEADER and (table := _header(text.plain, first, read)):
-                read = yield from _cells(text.plain, read, *table)
+            read = yield from columns.cells(text.plain, first, read)
 
 
 def _inserted(statement: re.Match[str]) -> Iterator[Field]:
@@ -112,63 +102,9 @@ def _named(match: re.Match[str]) -> Iterator[Field]:
 
 
 def _is_caption(lead: str, value: str) -> bool:
-    return bool(_IN_A_CONTROL.search(lead)) and _is_words(value)
+    return bool(_IN_A_CONTROL.search(lead)) and columns.is_words(value)
 
 
 def _unquoted(match: re.Match[str], group: int | str, key: str) -> Field:
     quoted = match[group][0] in "\"'" and match[group][0] == match[group][-1]
     return match.start(group) + quoted, match.end(group) - quoted, key
-
-
-def _header(plain: str, start: int, end: int) -> tuple[str, list[str]] | None:
-    """The separator and the names, if the line is a table's header. Words may lead up to it."""
-    line = plain[start:end].rstrip("\r\n").rpartition(": ")[2]
-    separator = next((each for each in _SEPARATORS if re.search(each, line)), r"\t")
-    names = [name.strip(' "*\ufeff') for name in re.split(separator, line)]
-    if separator in ",;" and line[0].isspace() and not any(names[1:]):  # an argument or a statement
-        return None
-    if all(map(_TITLE.fullmatch, names)) and any(keys.is_telling(name) for name in names):
-        return separator, [name.rstrip(":") for name in names]
-    return None
-
-
-def _is_words(value: str) -> bool:
-    return not (keys.looks_secret(value) or _NO_LETTERS.fullmatch(value))
-
-
-@cache
-def _cell(separator: str) -> re.Pattern[str]:
-    return re.compile(
-        rf' *?(?:"((?:[^"]|""){{0,4000}}+)"|((?:(?!{separator})[^\r\n])*+))(?:({separator})|\r?\n|\r|\Z)'
-    )
-
-
-def _cells(plain: str, start: int, separator: str, names: list[str]) -> Generator[Field, None, int]:
-    """The cells of the telling columns, and then where the table ends: at two rows that don't fit it."""
-    telling = [number for number, name in enumerate(names) if keys.is_telling(name)]
-    # Lines of prose have commas too, and a name by itself may be anything, such as an indented line of code.
-    header = plain[plain.rfind("\n", 0, start - 1) + 1 : start]
-    prose, alone = ", " in header, sum(map(bool, names)) == 1 and header.count("|") < 2
-    row: list[re.Match[str]] = []
-    misfits = 0
-    for cell in _cell(separator).finditer(plain, start):
-        row.append(cell)
-        if cell[3]:
-            continue
-        fits = len(row) == len(names)
-        numbered = not names[0] and (row[0][2] or "").isdigit()  # as pandas writes a column
-        loose = prose or (alone and not numbered)
-        for number in telling if fits else ():
-            group = 1 if row[number][1] else 2
-            value = (row[number][group] or "").strip()
-            if loose and (_is_words(value) or (header[0].isspace() and _CODE.match(value))):
-                fits = False
-            elif value.strip("-:="):
-                first = plain.index(value, row[number].start(group))
-                yield first, first + len(value), names[number]
-        if fits:
-            start, misfits = cell.end(), 0
-        elif (misfits := misfits + 1) == 2:
-            break
-        row = []
-    return start

@@ -48,7 +48,7 @@ _LOOSE_OPERATOR = rf"{_OPERATOR}|[+*]| (?:[-/x=]|plus|minus|times|divided by|mul
 _OPERAND = re.compile(rf"(?:\b\d+|\))(?:{_OPERATOR})$"), re.compile(rf"(?:{_OPERATOR})[\d(]")
 _LOOSE_OPERAND = (
     re.compile(rf"(?:\b\d+|\))(?:{_LOOSE_OPERATOR})$"),
-    re.compile(rf"(?:{_LOOSE_OPERATOR})[\d(?]"),
+    re.compile(rf"(?! - \d{{1,4}} [A-Za-z])(?:{_LOOSE_OPERATOR})[\d(?]"),  # a dash, as in " - 12 High St"
 )
 _NUMBER_AFTER = re.compile(r"\s{1,8}-?\d")
 

@@ -18,10 +18,11 @@ _USUAL_NAME = re.compile(
 _TO_FILL_IN = (
     rf"(?<![a-z])(?:{_SECRETS}|apikey|your|here|value|string|insert|enter|generate|redacted|hidden|masked"
     r"|removed|omitted|empty|none|null|required|optional|placeholder)(?![a-z])"
+    "|passwor[dt]|de.passe|senha|contraseña|пароль|密码"
 )
 _REFERENCE = re.compile(
     r"(?i)\$\{[a-z_.]+\}|\$?\{\{ ?[\w.]+ ?\}\}"
-    rf"|<(?=[a-z _-]{{0,60}}?{_TO_FILL_IN})[a-z _-]+>"
+    rf"|<(?=[a-z _-]{{0,60}}?(?:{_TO_FILL_IN}))[a-z _-]+>"
     rf"|your(?:[_-](?:{_SECRETS}|{_QUALIFIERS}))+|your[a-z_-]{{1,40}}(?:api_?key|token|[_-]here)"
 )
 _PLACEHOLDER = re.compile(

@@ -13,7 +13,9 @@ from driftline.privacy.placeholders import is_usual_name
 
 _NAME = re.compile(r"[A-Za-z_]\w{0,60}+(?:\.[A-Za-z_]\w{0,60}+){0,5}")
 _COMPOUND = re.compile(r"[_.]|[a-z][A-Z]")
-_KEYWORD = re.compile(r"await|lambda|yield|Secret(?:Str|Bytes)|SecureString|Char(?:Field|Sequence)")
+_KEYWORD = re.compile(
+    r"(?<== )(?:await |lambda[ :]|yield )|(?:Secret(?:Str|Bytes)|SecureString|CharSequence)\b"
+)
 _ATTRIBUTE = re.compile(
     r"(?:cfg|conf|opt(?:ion)?s|var|env|form|params|props|payload|ctx|parsed|reply|resp(?:onse)?"
     r"|cred(?:ential)?s)\d?\.[A-Za-z_.]+"
@@ -57,7 +59,7 @@ def is_code(found: Labelled) -> bool:
     )
     compound, signs = _COMPOUND.search(value), (_ATTRIBUTE.fullmatch(value), _SAME_FIELD.fullmatch(value))
     passed_on = (compound or is_usual_name(value)) and match.string.endswith(value + link, 0, found.start)
-    if passed_on or all(signs) or _KEYWORD.fullmatch(value):
+    if passed_on or all(signs) or found.starts(_KEYWORD):
         return True
     if not (spaced or listed):
         return False

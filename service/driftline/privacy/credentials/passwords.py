@@ -27,7 +27,7 @@ _ORDINARY = re.compile(
 )
 _INSTRUCTION = re.compile(
     r"(?i)(?:click|select|choose|follow|visit|contact|press|should|cannot|change|check|create|update|provide"
-    r"|confirm|specify|leave) \w|(?<=d )(?:option|argument|parameter|switch)\b|-"
+    r"|confirm|specify|leave) \w|(?<=d )(?:option|argument|parameter|switch)\b|(?<=d )-|--"
 )
 _ODD = re.compile(r"\d|.[@#$%^&*_+]|[a-z][A-Z]|![^!]")
 _ENDS_SENTENCE = re.compile(r"[.,;!]?[ \t]*(?:\n|\Z)|[.,;] ")
