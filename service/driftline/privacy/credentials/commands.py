@@ -15,17 +15,17 @@ _AFTER_USER = (
 _PROGRAMS = {
     "curl": rf"curl(?:\.exe)?{_ARGUMENTS}(?:-[a-zA-Z]{{0,5}}[uU] *|--(?:proxy-)?user[ =]){_AFTER_USER}",
     "http -": rf"http(?= -){_ARGUMENTS}(?:-a |--auth[ =]){_AFTER_USER}",
-    "mysql": rf"mysql\w*{_ARGUMENTS}-p{_ARGUMENT}",
-    "mariadb": rf"mariadb[\w-]*{_ARGUMENTS}-p{_ARGUMENT}",
+    "mysql": rf"mysql\w{{0,20}}+{_ARGUMENTS}-p{_ARGUMENT}",
+    "mariadb": rf"mariadb[\w-]{{0,20}}+{_ARGUMENTS}-p{_ARGUMENT}",
     "sshpass": rf"sshpass -p *{_ARGUMENT}",
     " login ": rf" login(?= )(?<=\w login){_ARGUMENTS}-p {_ARGUMENT}",
     "mongo": rf"(?<!\S)mongo(?:sh|dump|restore|import|export)?(?= ){_ARGUMENTS}-p (?![\d:]+\s){_ARGUMENT}",
     "redis-cli": rf"redis-cli{_ARGUMENTS}-a {_ARGUMENT}",
     "sqlcmd": rf"sqlcmd{_ARGUMENTS}-P *{_ARGUMENT}",
     "zip ": rf"zip(?= ){_ARGUMENTS}-P {_ARGUMENT}",
-    "ldap": rf"ldap[a-z]+{_ARGUMENTS}-w {_ARGUMENT}",
+    "ldap": rf"ldap[a-z]{{1,20}}+{_ARGUMENTS}-w {_ARGUMENT}",
     "smbclient": rf"smbclient{_ARGUMENTS}-U *[^\s%]+%{_ARGUMENT}",
-    "htpasswd": rf"htpasswd -\w*b\w* (?:\S*[./]\S* )?\S+ {_ARGUMENT}",
+    "htpasswd": rf"htpasswd -(?=\w*b)\w++ (?:(?=\S*[./])\S++ )?\S++ {_ARGUMENT}",
     "echo ": rf"echo (?:-n )?{_ARGUMENT} *\| *"
     rf"(?:sudo -\w*S|[^\n|]{{0,200}}--password-stdin|(?:sudo )?chpasswd)",
     "requirepass ": r"(?:(?<![^\n-])|(?<=(?i:config set ))|(?=requirepass \S{0,200}[\d\"']))"
@@ -51,7 +51,7 @@ _NETWORK_KEY = (
 )
 _BEFORE_HOST = re.compile(r"""\w:([^\s"':]+)$""")
 _COOKIES = (
-    r"""(?:(?i:cookies?)["']?[ \t]*[:=]?|(?<=\s)-b)[ \t]*["']?"""
+    r"""(?:(?i:cookies?)["']?[ \t]*+[:=]?|(?<=\s)-b)[ \t]*+["']?"""
     r"""((?:[\w.%$-]{1,64}+(?:="[^\s";]*+"|=[^\s;"']*+|(?=;))(?:; *+)?){1,100}+)"""
 )
 _COOKIE = re.compile(r'([\w.%$-]+)="?([^\s;"]+)')

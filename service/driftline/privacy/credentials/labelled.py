@@ -39,8 +39,10 @@ class Labelled:
         if not self.quoted:
             if max(match[0]) >= "\u3000":  # Chinese, Japanese and Korean go on with no space
                 value = re.split(r"[^!-~]", value, maxsplit=1)[0]
-            value = (NEXT_PARAMETER.split(value, 1)[0] if "=" in self.link else value).rstrip(".,;")
-            if not re.search(r"[(\[{]", value):
+            if "=" in self.link and ("&" in value or ";" in value):
+                value = NEXT_PARAMETER.split(value, 1)[0]
+            value = value.rstrip(".,;")
+            if not ("(" in value or "[" in value or "{" in value):
                 value = value.removesuffix("):").rstrip(")]}")
         self.value, self.start = value, match.start(match.lastindex)
         self.end = self.start + len(value)
