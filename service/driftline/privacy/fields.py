@@ -1,8 +1,7 @@
 """Values that a text puts under a name: in XML, in a table's column, or in an object within an object."""
 
 import re
-from collections.abc import Generator, Iterator
-from functools import cache
+from collections.abc import Iterator
 from itertools import chain
 
 from driftline.privacy import columns, keys

@@ -49,23 +49,27 @@ def is_code(found: Labelled) -> bool:
     if _ONLY_NAMED.match(match.string, match.start()) or (":" in link and found.starts(_METHOD_OR_TYPE)):
         return True
     spaced = link[0] == " " and link.strip() in ("=", ":=", "=>")
-    statement = spaced and before(match, _IN_A_STATEMENT)
     if _PHP_VARIABLE.fullmatch(value):
-        return statement or "=>" in link
-    if not _NAME.fullmatch(value):
-        return spaced and found.starts(_CALL)
-    listed = found.precedes(_LIST_GOES_ON) and (
-        ":" in link or ("=" in link and before(match, _IN_A_CALL, 200))
-    )
-    compound, signs = _COMPOUND.search(value), (_ATTRIBUTE.fullmatch(value), _SAME_FIELD.fullmatch(value))
-    passed_on = (compound or is_usual_name(value)) and match.string.endswith(value + link, 0, found.start)
-    if passed_on or all(signs) or found.starts(_KEYWORD):
+        return "=>" in link or (spaced and before(match, _IN_A_STATEMENT))
+    if _NAME.fullmatch(value):
+        return found.starts(_KEYWORD) or _is_variable(found, spaced)
+    return spaced and found.starts(_CALL)
+
+
+def _is_variable(found: Labelled, spaced: bool) -> bool:
+    match, name, link = found.match, found.value, found.link
+    usual, compound = is_usual_name(name), bool(_COMPOUND.search(name))
+    attribute, same_field = _ATTRIBUTE.fullmatch(name), _SAME_FIELD.fullmatch(name)
+    passed_on = (usual or compound) and match.string.endswith(name + link, 0, found.start)  # pwd=pwd
+    if passed_on or (attribute and same_field):
         return True
-    if not (spaced or listed):
+    in_a_list = ":" in link or ("=" in link and before(match, _IN_A_CALL, 200))
+    if not (spaced or (in_a_list and found.precedes(_LIST_GOES_ON))):
         return False
-    if any(signs) or is_usual_name(value):
+    if usual or attribute or same_field:
         return True
-    return bool(compound) and ((statement and not value[-1].isdigit()) or _is_bound(value, match))
+    declared = spaced and not name[-1].isdigit() and before(match, _IN_A_STATEMENT)
+    return compound and (declared or _is_bound(name, match))
 
 
 def _is_bound(name: str, match: re.Match[str]) -> bool:
