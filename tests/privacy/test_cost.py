@@ -6,7 +6,7 @@ import re
 import pytest
 
 from driftline.privacy import Finder, finder, presidio
-from tests.privacy.test_redactor import EMAIL, redacted, redactor
+from tests.privacy.test_redactor import EMAIL, native, redacted, redactor
 from tools.bench import pasted
 
 HOLD_SOMETHING = ("prose", "access log", "long numbers", "CSV of people", "JSON lines", "JSON array", "IP")
@@ -67,3 +67,19 @@ def test_what_is_remembered_is_bounded_in_bytes(monkeypatch):
     for count in range(10, 60):
         assert len(own.find(f"{EMAIL} " * count)) == count
     assert 0 < own._seen.currsize <= 5000
+
+
+@pytest.mark.parametrize(
+    ("head", "unit"),
+    [
+        ("", "mysql"),
+        ("", "mariadb"),
+        ("", "ldap"),
+        ("cookie", " "),
+        ("htpasswd -", "b"),
+        ("", "  password\n"),
+    ],
+)
+def test_a_repetitive_text_is_not_given_up_on(head, unit):
+    """A search that is quadratic would take these far past the time that a trace has."""
+    assert redactor().redact(native(output=head + unit * (100_000 // len(unit)))).dropped is None

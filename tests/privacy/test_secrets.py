@@ -1,0 +1,104 @@
+"""Seeded secrets of each shape in each place, and the code and the forms that resemble them."""
+
+import json
+import random
+import re
+import string
+
+import pytest
+
+from tests.privacy.test_redactor import redacted, redactor
+
+BIRDS = ["heron", "egret", "falcon", "plover", "condor", "osprey", "toucan", "magpie"]
+# Each letter in braces is a bird, and each capital a bird with a capital.
+WORDS = [
+    *("{a}", "{A}", "{a}{B}", "{A}{B}", "{a}_{b}", "{a}-{b}", "{a}.{b}", "{a}.{b}{n}", "{a}{n}", "{A}{n}!"),
+    *("{a}Password", "{a}_password", "{a}_secret", "Secret{A}", "{a}-kitten", "{letters}"),
+    *("{A}{n}&{b}-x={c}", "{A}{n};{b}.x={c}"),
+]
+PHRASES = [
+    *("{a} {b} {c}", "it must be {a}", "the key is too {a}", "must have {a} {n}", "<{a}>", "your_{a}_secret"),
+]
+BARE = [
+    *("My password is §.", "Password: § this is for the wiki", "db:\n  password: §\n  port: 1"),
+    *("{ password: § }", "{\n  password: §,\n}", "[db]\npassword = §\nhost = x", "DB_PASSWORD=§"),
+    *("INFO login user=ida password=§ ok=true", "User(name=ida, password=§)", "login(\n  password=§,\n)"),
+    *("tool --password § -v", "/in?user=ida&password=§&next=home"),
+]
+ENCLOSED = [
+    *('{"password": "§"}', 'It sent {"password": "§"}', "password: '§'", "user,password\nida,§"),
+    *("| password |\n|---|\n| § |", "    password\n    §", "\tPassword\n\t§", "password;\n§;"),
+    *(" password \n----------\n §\n(1 row)", "  user    password\n  ida     §"),
+]
+
+
+def made(shape, rng):
+    a, b, c = rng.sample(BIRDS, 3)
+    letters = "q" + "".join(rng.choices(string.ascii_letters, k=12)) + "Z"
+    return shape.format(a=a, b=b, c=c, A=a.title(), B=b.title(), n=rng.randrange(10, 100), letters=letters)
+
+
+@pytest.mark.parametrize("place", BARE + ENCLOSED)
+def test_no_part_of_a_password_is_left_whatever_its_shape(place):
+    rng = random.Random(place)
+    for shape in 3 * (WORDS + (PHRASES if place in ENCLOSED else [])):
+        text = place.replace("§", made(shape, rng))
+        assert redacted(text) == place.replace("§", "<PASSWORD_1>"), text
+
+
+@pytest.mark.parametrize("place", ["token = §", "Client(api_key=§, retries=2)", "/v1?key=§", "/v1?key1=§"])
+@pytest.mark.parametrize(
+    "key", ["jkztOKgfFgaJTAHYmENczRq", "heron13_egret", "gccq.mygzqxoad81", "SFLC-503179"]
+)
+def test_a_key_shaped_like_a_name_goes(place, key):
+    assert redacted(place.replace("§", key)) == place.replace("§", "<API_KEY_1>")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "blueHeron = ask()\nlogin({ password: blueHeron })",
+        "def login(user, index_info):\n    user, password = index_info",
+        "self.password = blue_heron",
+        "connect(ssl_key_password=ssl_key_password)",
+    ],
+)
+def test_a_name_stays_where_the_text_shows_it_to_be_a_variable(code):
+    assert redacted(code) == code
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Erlang OTP: 2600, and Erlang/OTP 2700",
+        "cache miss for sms:20240115",
+        '{"senha": "Senha", "kennwort": "Kennwort", "password": "Contraseña", "密码": "密码"}',
+        '{"password": "Password must contain at least 8 characters, one number and a symbol."}',
+        '{"password": "is too short (minimum is 6 characters)", "pwd": "<yourPassword>"}',
+        "key = (\n    api_key\n    if api_key is not None\n    else other\n)",
+        "def owner():\n    import pwd\n    import socket",
+        "const (\n\tProcessCookie\n\tProcessImageInformation\n)",
+    ],
+)
+def test_what_resembles_a_secret_stays(text):
+    assert redacted(text) == text
+
+
+@pytest.mark.parametrize("value", ["senha", "password", "Password", "Senha123", "), heron9", " + heron9"])
+def test_a_password_like_its_label_or_like_code_goes(value):
+    assert json.loads(redacted(json.dumps({"senha": value}))) == {"senha": "<PASSWORD_1>"}
+    assert "heron" not in redacted(f'password = "{value}"')
+
+
+def test_a_password_that_took_a_parameter_along_is_still_known_elsewhere():
+    assert "heron" not in redacted("/in?password=heron9&user-id=7 failed, though heron9 is right")
+
+
+@pytest.mark.parametrize("text", ["Total 20 07911135496", "89166141308 - 12 High Street"])
+def test_a_phone_beside_a_small_number_goes(text):
+    assert max(re.findall(r"\d+", text), key=len) not in redacted(text)
+
+
+def test_a_phone_like_a_date_goes_in_markup_or_where_it_can_be_dialled():
+    assert "20240115" not in redacted('<a href="sms:20240115">')
+    assert "20240115" not in redacted("sms:20240115", redactor(phone_regions=["DK"]))
