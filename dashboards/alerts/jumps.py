@@ -4,6 +4,14 @@ from dashboards.alerts.rule import SITE, Rule, alert, record
 
 _NOW, _BEFORE = "[10m]", "[1d] offset 30m"
 _SHARE = "{{ $value | humanizePercentage }}"
+_COMMONEST = "driftline:errors:commonest10m"
+_OWN = [*SITE.split(", "), "benchmark"]
+# Looked up for the text alone, so that another kind is not a new alert.
+_KIND = (
+    f'{{{{ range printf "{_COMMONEST}{{{",".join(f"{label}=%q" for label in _OWN)}}}" '
+    + " ".join(f"$labels.{label}" for label in _OWN)
+    + " | query }}; commonest kind: {{ .Labels.kind }}{{ end }}"
+)
 
 
 def _records(name: str, failed: str, tried: str, by: str) -> list[Rule]:
@@ -37,17 +45,27 @@ RULES = [
         "driftline:errors:tolerated",
         "clamp_max(driftline:errors:usual, 0.2) or 0 * (driftline:errors:tried10m > 0)",
     ),
+    record(
+        _COMMONEST,
+        f"""
+        topk by ({SITE}, benchmark) (
+          1, sum by ({SITE}, benchmark, kind) (increase(driftline_trace_error_kinds_total{_NOW})) > 0
+        )
+        """,
+    ),
     alert(
         "ErrorsJumped",
         _jump("errors", usual="driftline:errors:tolerated"),
         after="2m",
         page=True,
-        summary=_SHARE + " of production calls fail in {{ $labels.benchmark }}",
+        summary=_SHARE + " of production calls fail in {{ $labels.benchmark }}" + _KIND,
         action="Check the provider's status, your quota and the last deployment.",
         when="failed production calls jump, for 2 minutes",
         runbook="""
-        Production's calls to its model fail. Look at the provider's status, your quota and keys, and the last
-        deployment. The alert ends within ten minutes of the errors.
+        Production's calls to its model fail. The alert names the commonest kind of error, and the benchmark's
+        dashboard has them all. For `rate_limited`, `quota` or `unauthorized`, look at your account and keys;
+        for `too_long`, `bad_request` or `not_found`, at the last deployment and retired models; for the rest,
+        at the provider's status. The alert ends within ten minutes of the errors.
         """,
     ),
     *_records(

@@ -14,6 +14,7 @@ def _series(metric: str) -> str:
 
 
 _ERRORS = f"{rate('driftline_trace_errors_total')} / {rate('driftline_traces_total')}"
+_OR_ZERO = " or on () 0 * group(driftline_samples_total)"
 _EDGE = properties(
     custom_lineStyle={"fill": "dot", "dash": [0, 6]},
     custom_hideFrom={"legend": True, "tooltip": False, "viz": False},
@@ -138,11 +139,17 @@ BOARD = Board(
                 },
             ),
             graph(
+                "Failed calls an hour, by kind",
+                "By what their errors say, over every trace.",
+                "short",
+                {"{{kind}}": hourly("driftline_trace_error_kinds_total", "kind")},
+            ),
+            graph(
                 "Silent failures",
                 "The share of the window's answers that are wrong, with no error, refusal or other sign.",
                 "percentunit",
                 {"{{model}}": "avg by (model) (driftline_silent_failure_ratio)"},
-            ).span(24),
+            ),
         ],
         "Drift": [
             graph(
@@ -217,8 +224,20 @@ BOARD = Board(
                 "percentunit",
                 {
                     "{{cause}} {{sign}} {{tool}}": "max by (cause, sign, tool) (driftline_bad_input_ratio)"
-                    " or on () 0 * group(driftline_samples_total)"
+                    + _OR_ZERO
                 },
+            ),
+            graph(
+                "How the fall shows",
+                "The share of samples that failed in each way that the gravest open incident names.",
+                "percentunit",
+                {"{{kind}}": "max by (kind) (driftline_symptom_ratio)" + _OR_ZERO},
+            ),
+            graph(
+                "The route that fell",
+                "Where several models serve the benchmark: the drop of the one that holds most of the fall.",
+                "percentunit",
+                {"{{model}}": "max by (model) (driftline_route_drop)" + _OR_ZERO},
             ),
         ],
         "What is seen": [

@@ -40,6 +40,11 @@ groups:
       - record: driftline:errors:tolerated
         expr: |-
           clamp_max(driftline:errors:usual{job!=""}, 0.2) or 0 * (driftline:errors:tried10m{job!=""} > 0)
+      - record: driftline:errors:commonest10m
+        expr: |-
+          topk by (cluster, namespace, job, benchmark) (
+            1, sum by (cluster, namespace, job, benchmark, kind) (increase(driftline_trace_error_kinds_total{job!=""}[10m])) > 0
+          )
       - alert: DriftlineErrorsJumped
         expr: |-
           driftline:errors:ratio10m{job!=""} > driftline:errors:tolerated{job!=""} + 0.1
@@ -51,7 +56,7 @@ groups:
         labels:
           severity: page
         annotations:
-          summary: '{{ $value | humanizePercentage }} of production calls fail in {{ $labels.benchmark }}'
+          summary: '{{ $value | humanizePercentage }} of production calls fail in {{ $labels.benchmark }}{{ range printf "driftline:errors:commonest10m{cluster=%q,namespace=%q,job=%q,benchmark=%q}" $labels.cluster $labels.namespace $labels.job $labels.benchmark | query }}; commonest kind: {{ .Labels.kind }}{{ end }}'
           description: Check the provider's status, your quota and the last deployment.
           runbook_url: docs/runbooks.md#driftlineerrorsjumped
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=ErrorsJumped

@@ -5,15 +5,23 @@ from collections.abc import Mapping
 from driftline_evaluators.core import EMPTY, UNREADABLE, Answer, Role, Score, without_content
 from driftline_evaluators.rules.refusal import is_refusal
 
+_STOPS = {"length": "cut_off", "content_filter": "content_filtered"}
+
 
 def signalled(answer: Answer) -> bool:
     """Whether the answer itself shows trouble: an error, a refusal, or that it is cut off or empty."""
-    return (
-        answer.error is not None
-        or answer.finish_reason in ("length", "content_filter")
-        or without_content(answer) is EMPTY
-        or is_refusal(answer.text or "")
-    )
+    return signal_of(answer) is not None
+
+
+def signal_of(answer: Answer) -> str | None:
+    """How it shows: `error`, `cut_off`, `content_filtered`, `empty` or `refused`."""
+    if answer.error is not None:
+        return "error"
+    if stopped := _STOPS.get(answer.finish_reason or ""):
+        return stopped
+    if without_content(answer) is EMPTY:
+        return "empty"
+    return "refused" if is_refusal(answer.text or "") else None
 
 
 def silent_failure(answer: Answer, scores: Mapping[str, Score], roles: Mapping[str, Role]) -> bool | None:

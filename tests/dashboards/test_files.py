@@ -20,7 +20,11 @@ NOT_DECLARED = {
 
 
 def named():
-    return set().union(*map(series_in, [*(query for _, query in queries()), *(r["expr"] for r in rules())]))
+    texts = (text for rule in rules() for text in rule.get("annotations", {}).values())
+    looked_up = {name for text in texts for name in re.findall(r'printf "([\w:]+)', text)}
+    return looked_up.union(
+        *map(series_in, [*(query for _, query in queries()), *(r["expr"] for r in rules())])
+    )
 
 
 def test_the_committed_files_are_current():

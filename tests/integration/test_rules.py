@@ -7,7 +7,7 @@ import pytest
 
 from dashboards.alerts import GROUPS
 from dashboards.alerts.causes import ADVICE
-from tests.dashboards.cases import CASES, HEALTHY, LONG_MINUTES, MINUTES
+from tests.dashboards.cases import CASES, ERRORS, HEALTHY, LONG_MINUTES, MINUTES, Case, rising
 from tests.dashboards.shipped import RULES
 from tools.servers.prometheus import promtool
 
@@ -93,3 +93,27 @@ def test_a_driftline_that_was_never_scraped_pages(tmp_path):
 def test_every_alert_has_a_case_in_which_it_fires():
     alerts = {rule["alert"] for rules in GROUPS.values() for rule in rules if "alert" in rule}
     assert alerts == {f"Driftline{name}" for case in CASES.values() for name in case.raises}
+
+
+def test_the_error_alert_names_its_own_commonest_kind(tmp_path):
+    def outage(commonest):
+        kinds = {
+            kind: f'trace_error_kinds_total{{benchmark="b",kind="{kind}"}}' for kind in ("quota", "timeout")
+        }
+        rates = {name: rising(0, 50 if kind == commonest else 10) for kind, name in kinds.items()}
+        return Case({ERRORS: rising(0, 60)} | (rates if commonest else {}))
+
+    cases = {"one": outage("quota"), "two": outage("timeout"), "older": outage(None)}
+    endings = {"one": "; commonest kind: quota", "two": "; commonest kind: timeout", "older": ""}
+    (rule,) = (rule for rules in GROUPS.values() for rule in rules if "ErrorsJumped" in rule.get("alert", ""))
+    link = "http://localhost:8470/benchmarks/?name=b&alert=ErrorsJumped"
+    alerts = [
+        {
+            "exp_labels": {"job": job, "benchmark": "b", "severity": "page"},
+            "exp_annotations": rule["annotations"]
+            | {"summary": f"60% of production calls fail in b{ending}", "dashboard_url": link},
+        }
+        for job, ending in endings.items()
+    ]
+    test = {"alertname": rule["alert"], "eval_time": "80m", "exp_alerts": alerts}
+    run(tmp_path, {"input_series": inputs(cases), "alert_rule_test": [test]})

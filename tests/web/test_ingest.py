@@ -74,6 +74,7 @@ def test_odd_values_reach_the_store_and_the_metrics(service, post):
     assert post("\n".join(odd)).json()["accepted"] == 2
     assert sampled(service.idle()) == before + 2
     assert service.metric("driftline_trace_errors_total", benchmark="b") == [1]
+    assert service.metric("driftline_trace_error_kinds_total", kind="timeout") == [1]
 
 
 def test_other_tools_json_is_taken(post):

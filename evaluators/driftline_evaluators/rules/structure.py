@@ -21,8 +21,8 @@ from driftline_evaluators.reasoning import TextRule
 from driftline_evaluators.registry import register
 from driftline_evaluators.settings import Texts, in_config
 
-_NOT_JSON = Score(0.0, "the answer is not JSON")
-_UNFIT = Score(0.0, "the answer does not fit the schema")
+NO_JSON = Score(0.0, "the answer is not JSON")
+OFF_SCHEMA = Score(0.0, "the answer does not fit the schema")
 _AROUND_A_SCHEMA = ("type", "name", "description", "strict")
 
 _Path = tuple[str | int, ...]
@@ -69,8 +69,8 @@ class JsonSchema(TextRule):
 
     def _grade(self, text: str, reference: str) -> Score:
         if (value := parse(text)) is NOT_JSON:
-            return _NOT_JSON
-        return PASS if self._validator.is_valid(value) else _UNFIT
+            return NO_JSON
+        return PASS if self._validator.is_valid(value) else OFF_SCHEMA
 
 
 @register("json_match", version=2)

@@ -31,9 +31,9 @@ from driftline_evaluators.rules.structure import same, validator_for
 
 _NO_TOOLS = Score.unscored("no_tools")
 _INVALID_SCHEMA = Score.unscored("invalid_tool_schema")
-_UNDECLARED = Score(0.0, "a call names a tool that was not declared")
-_NOT_AN_OBJECT = Score(0.0, "a call's arguments are not a JSON object")
-_UNFIT = Score(0.0, "a call's arguments do not fit the tool's schema")
+UNDECLARED = Score(0.0, "a call names a tool that was not declared")
+NOT_AN_OBJECT = Score(0.0, "a call's arguments are not a JSON object")
+UNFIT = Score(0.0, "a call's arguments do not fit the tool's schema")
 _WRONG_COUNT = Score(0.0, "the number of calls differs from the reference")
 _WRONG_CALLS = Score(0.0, "the calls differ from the reference")
 
@@ -92,15 +92,15 @@ class ToolValid:
                 if answer.steps:  # only the final call's tools are recorded, and another agent has its own
                     result = _NO_TOOLS
                     continue
-                return _UNDECLARED
+                return UNDECLARED
             if schemas[call.name] is None:
                 continue
             if not isinstance(arguments := arguments_of(call), dict):
-                return _NOT_AN_OBJECT
+                return NOT_AN_OBJECT
             if (validator := _validator(msgspec.json.encode(schemas[call.name]))) is None:
                 result = _INVALID_SCHEMA
             elif not validator.is_valid(arguments):
-                return _UNFIT
+                return UNFIT
         return result
 
 

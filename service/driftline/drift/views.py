@@ -19,6 +19,7 @@ from driftline.drift.diagnosis.causes.release import Change
 from driftline.drift.diagnosis.context import Route, Shift, SliceDrop
 from driftline.drift.diagnosis.edits import PromptCheck
 from driftline.drift.diagnosis.facts import Finding, Severity
+from driftline.drift.diagnosis.symptoms import Symptom
 from driftline.drift.examples import Example
 from driftline.drift.incidents.falls import by_fall, severity_of
 from driftline.drift.incidents.incident import SEVERITIES, Incident
@@ -155,6 +156,7 @@ class IncidentView(Struct, frozen=True):
     canary: str | None = None
     topics: list[TopicView] = []
     route: Route | None = None
+    symptoms: list[Symptom] = []
 
     def without_text(self) -> "IncidentView":
         lines = [line for line in self.details if line not in map(TopicView.in_words, self.topics)]
@@ -373,6 +375,7 @@ def incident_view(
         diff=list(diff),
         canary=incident.canary.name if incident.canary else None,
         route=incident.route,
+        symptoms=incident.symptoms,
     )
 
 

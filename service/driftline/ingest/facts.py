@@ -11,10 +11,11 @@ from driftline.topics.dates import without_dates
 from driftline.topics.prompts import written_by_app
 from driftline.topics.signals import inputs_of
 from driftline.traces import Counts, SampleFacts, Trace
+from driftline.traces.errors import kind_of_error
 from driftline.traces.sample import SETTINGS
 from driftline.traces.values import NULLS, as_text
 from driftline_evaluators.declarations import functions
-from driftline_evaluators.silent import signalled
+from driftline_evaluators.silent import signal_of
 
 RELEASE_KEYS = ("release", "service.version")
 _LONGEST_NAMES = 120  # characters
@@ -83,6 +84,7 @@ def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
     """Those that are the same in every benchmark. `for_sample` adds the rest."""
     size = sum(len(message.text) for message in trace.messages)
     conversation = None if trace.conversation in NULLS else trace.conversation
+    symptom = signal_of(trace.answer()) if trace.error is None else kind_of_error(trace.error)
     return SampleFacts(
         trace_id=redactor.stored_id("trace", trace.id) if trace.id else "",
         facets=facets_of(trace, redactor, hasher) | _settings_of(trace, redactor, hasher),
@@ -95,7 +97,8 @@ def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
         output_tokens=None if trace.incomplete else trace.output_tokens,
         calls=() if trace.incomplete else _calls(trace, redactor),
         unanswered=trace.error is not None or (bool(trace.steps) and not trace.output),
-        signalled=signalled(trace.answer()),
+        signalled=symptom is not None,
+        symptom=symptom,
         inputs=inputs_of(trace, redactor.label),
     )
 

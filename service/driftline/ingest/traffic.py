@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from driftline.ingest.flaws import Flaws
 from driftline.ingest.labels import Labels
 from driftline.traces import Trace
+from driftline.traces.errors import kind_of_error
 
 LATENCY_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0)
 MAX_MODEL_NAMES = 10
@@ -63,13 +64,17 @@ class BenchmarkTraffic:
     usage: dict[str, Usage] = field(default_factory=dict)
     models: Labels = field(default_factory=lambda: Labels(MAX_MODEL_NAMES))
     flaws: Flaws = field(default_factory=Flaws)
+    error_kinds: Counter[str] = field(default_factory=Counter)
 
     def add(
         self, traces: Sequence[Trace], models: Sequence[str], values: Mapping[str, Iterable[float | None]]
     ) -> None:
         """`models` has each trace's label, and `values` each rule's results."""
         self.traces += len(traces)
-        self.errors += len([trace for trace in traces if trace.error is not None and not trace.incomplete])
+        errors = [trace.error for trace in traces if trace.error is not None and not trace.incomplete]
+        self.errors += len(errors)
+        for error, count in Counter(errors).items():
+            self.error_kinds[kind_of_error(error)] += count
         for name, checks in self.checks.items():
             checks.add(values[name])
         by_model: dict[str, list[Trace]] = defaultdict(list)
@@ -85,6 +90,7 @@ class BenchmarkTraffic:
     def absorb(self, other: "BenchmarkTraffic") -> None:
         self.traces += other.traces
         self.errors += other.errors
+        self.error_kinds.update(other.error_kinds)
         self.flaws.absorb(other.flaws)
         for name, checks in other.checks.items():
             self.checks[name].passed += checks.passed

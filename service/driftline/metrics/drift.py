@@ -74,17 +74,13 @@ def anchor_metrics(status: Status, now: float) -> Families:
         for model, changes in anchors.changes.items()
         for evaluator, change in changes.items()
     )
-    signals = {
-        (name, signal.cause, signal.sign, signal.tool or ""): signal.after
-        for name, view in views.items()
-        if (incident := view.gravest())
-        for finding in incident.evidence
-        if (signal := finding.signal)
-    }
+
+
+def diagnosis_metrics(status: Status) -> Families:
+    gravest = [(name, incident) for name, view in status.benchmarks.items() if (incident := view.gravest())]
+    findings = [(name, finding) for name, incident in gravest for finding in incident.evidence]
+    signals = {(name, s.cause, s.sign, s.tool or ""): s.after for name, f in findings if (s := f.signal)}
     yield names.BAD_INPUT.of((*labels, share) for labels, share in signals.items())
-    yield names.EFFECT.of(
-        (name, finding.cause, finding.model or "judge", finding.effect)
-        for name, view in views.items()
-        if (incident := view.gravest())
-        for finding in incident.evidence
-    )
+    yield names.EFFECT.of((name, f.cause, f.model or "judge", f.effect) for name, f in findings)
+    yield names.SYMPTOM.of((name, s.kind, s.after) for name, incident in gravest for s in incident.symptoms)
+    yield names.ROUTE_DROP.of((name, r.model, r.before - r.after) for name, i in gravest if (r := i.route))

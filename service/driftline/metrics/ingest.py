@@ -9,6 +9,7 @@ from driftline.metrics import names
 from driftline.metrics.metric import Families
 from driftline.traces import Joiner
 from driftline.traces.decode import REASONS
+from driftline.traces.errors import OTHER
 from driftline.traces.requests.assembler import CUTS
 
 
@@ -19,6 +20,9 @@ def ingest_metrics(ingestor: Ingestor) -> Families:
     usage = [(name, model, used) for name, b in benchmarks.items() for model, used in dict(b.usage).items()]
     yield names.TRACES.of((name, b.traces) for name, b in benchmarks.items())
     yield names.TRACE_ERRORS.of((name, b.errors) for name, b in benchmarks.items())
+    yield names.TRACE_ERROR_KINDS.of(
+        (name, *row) for name, b in benchmarks.items() for row in {OTHER: 0, **b.error_kinds}.items()
+    )
     yield names.TEXTLESS.at(traffic.textless)
     yield names.FLAWED.of(
         (name, flaw, b.flaws.found[flaw]) for name, b in benchmarks.items() for flaw in FLAWS

@@ -1,6 +1,7 @@
 """Every metric that Driftline exports. A name is a promise: add to these, and never rename one."""
 
 from driftline.metrics.metric import counter, gauge, histogram
+from driftline.traces.errors import KINDS
 
 _SERIES = ("benchmark", "evaluator", "model")
 
@@ -22,6 +23,12 @@ TRACE_TOKENS = counter(
 TRACE_LATENCY = histogram("driftline_trace_latency_seconds", "Production's latency.", "benchmark", "model")
 LAST_TRACE = gauge("driftline_last_trace_timestamp_seconds", "When the last readable trace came in.")
 TRACE_ERRORS = counter("driftline_trace_errors_total", "Production calls that failed.", "benchmark")
+TRACE_ERROR_KINDS = counter(
+    "driftline_trace_error_kinds_total",
+    f"Production calls that failed, by what their errors say: {', '.join(KINDS)}.",
+    "benchmark",
+    "kind",
+)
 TEXTLESS = counter(
     "driftline_textless_traces_total", "Traces whose emitter recorded no prompt and no answer."
 )
@@ -210,6 +217,18 @@ BAD_INPUT = gauge(
     "cause",
     "sign",
     "tool",
+)
+SYMPTOM = gauge(
+    "driftline_symptom_ratio",
+    "The share of scored samples that failed in each way that the gravest incident names, such as `cut_off`.",
+    "benchmark",
+    "kind",
+)
+ROUTE_DROP = gauge(
+    "driftline_route_drop",
+    "The drop in the calls to the served model that holds most of the gravest incident's fall.",
+    "benchmark",
+    "model",
 )
 
 # Driftline's own model calls

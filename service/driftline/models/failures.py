@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
+from driftline.traces.errors import BAD_KEY, BILLING, TOO_LONG, kind_of_status
 from driftline_evaluators import ModelError
 
 UNREACHABLE = "unreachable"
@@ -36,29 +37,9 @@ UNFAIR = frozenset(
 
 MAYBE_BILLED = frozenset({"timeout", "connection_lost", "invalid_reply"})
 
-_BILLING = re.compile(
-    r"insufficient_quota|billing_(error|hard_limit|not_active)|credit balance is too low|budget_exceeded"
-    r"|reached your specified (workspace )?API usage limits"
-)
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")  # Gemini says so with a 400
-_TOO_LONG = re.compile(
-    rb"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
-    rb"|exceed context limit|input token count.{0,20}exceeds|Input is too long"
-)
 _FILTERED = re.compile(rb'"(content_filter|content_policy_violation)"')
 _ECHO = re.compile(r"""["']input["']: ?[\[{"'].*""", re.DOTALL)
 _LONGEST_COMPLAINT = 4000
-
-_BY_STATUS = {
-    **dict.fromkeys((502, 503, 504, 529), "unavailable"),
-    **dict.fromkeys((401, 403), "unauthorized"),
-    402: "quota",
-    404: "not_found",
-    408: "timeout",
-    409: "server_error",
-    413: "too_long",
-    429: "rate_limited",
-}
 
 
 class CallError(ModelError):
@@ -79,14 +60,14 @@ class RefusedError(CallError):
 
 
 def from_status(status: int, headers: httpx.Headers, body: bytes) -> CallError:
-    reason = _BY_STATUS.get(status, "server_error" if status >= 500 else "bad_request")
+    reason = kind_of_status(status)
     refusal = RefusedError(body)
-    if status in (400, 403, 429) and _BILLING.search(refusal.complaint):
+    if status in (400, 403, 429) and BILLING.search(refusal.complaint):
         return CallError("quota")
     if reason == "bad_request":
-        if _BAD_KEY.search(refusal.complaint):
+        if BAD_KEY.search(refusal.complaint):
             return CallError("unauthorized")
-        if _TOO_LONG.search(body):
+        if TOO_LONG.search(body.decode(errors="replace")):
             return CallError("too_long")
         if _FILTERED.search(body):
             return CallError("content_filtered")

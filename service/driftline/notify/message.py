@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from driftline.clock import iso
 from driftline.drift.diagnosis.causes import BY_NAME
-from driftline.drift.incidents.wording import change_of, route_in_words, sign_of
+from driftline.drift.incidents.wording import change_of, sign_of, where_it_shows
 from driftline.drift.views import IncidentView
 
 Event = Literal["opened", "escalated", "closed", "test"]
@@ -66,6 +66,12 @@ class Route(Struct, frozen=True):
     after: float
 
 
+class Symptom(Struct, frozen=True):
+    kind: str
+    before: float
+    after: float
+
+
 class Notice(Struct, frozen=True, kw_only=True):
     """An incident as the status has it, less all that may quote a trace."""
 
@@ -102,6 +108,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     own_severity: str = "none"
     canary: str | None = None
     route: Route | None = None
+    symptoms: list[Symptom] = []
 
 
 class Message(Struct, frozen=True):
@@ -124,7 +131,7 @@ def notice_of(incident: IncidentView) -> Notice:
     """The status's own `summary` may name topics, so this one is put together from the allowed fields."""
     notice = msgspec.convert(incident, Notice, from_attributes=True)
     sentences = [notice.headline]
-    sentences += [route_in_words(incident.route)] if incident.route else []
+    sentences += where_it_shows(incident.route, incident.symptoms)
     sentences += map(change_of, incident.changes)
     sentences += filter(None, (BY_NAME[cause].sentence for cause in notice.causes))
     if signs := [sign_of(found.signal) for found in incident.evidence if found.holds and found.signal]:

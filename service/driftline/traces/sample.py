@@ -76,6 +76,8 @@ class SampleFacts(Struct, frozen=True, omit_defaults=True):
     """The model and the tokens in and out of each call of a request, where several have their counts."""
     unanswered: bool = False
     """It failed or never ended, so its `model` may be only an alias that was asked for, or a planner."""
+    symptom: str | None = None
+    """What was `signalled`: the kind of its error, or a code such as `cut_off`."""
 
     @property
     def counts_add_up(self) -> bool:

@@ -7,7 +7,8 @@ from statistics import fmean, median
 
 from msgspec import Struct
 
-from driftline.drift.diagnosis.settings import IN_WORDS, values_of
+from driftline.drift.diagnosis.settings import FIELDS, values_of
+from driftline.drift.diagnosis.symptoms import Symptom, symptoms_of
 from driftline.models.advice import family
 from driftline.stats.paired import unpaired
 from driftline.store.samples import Scored
@@ -51,6 +52,7 @@ class Context(Struct, frozen=True):
     slices: list[SliceDrop]
     shifts: list[Shift]
     route: Route | None = None
+    symptoms: list[Symptom] = []
 
 
 def context_of(before: Sequence[Scored], since: Sequence[Scored], n: int) -> Context:
@@ -79,7 +81,7 @@ def context_of(before: Sequence[Scored], since: Sequence[Scored], n: int) -> Con
         shifts.append(Shift("scored samples", *map(fmean, have)))
     shifts += filter(None, (_grown_setting(name, before, since) for name in SETTINGS))
     drops = sorted(drops, key=lambda drop: -drop.points)[:_MOST]
-    return Context(n, drops, shifts, route_of(before, since))
+    return Context(n, drops, shifts, route_of(before, since), symptoms_of(before, since))
 
 
 def _grown_setting(name: str, before: Sequence[Scored], since: Sequence[Scored]) -> Shift | None:
@@ -93,7 +95,7 @@ def _grown_setting(name: str, before: Sequence[Scored], since: Sequence[Scored])
     has_it = ([float(each == value) for each in group] for group in (old, new))
     if shares[1] - shares[0] < _SETTING_SHARE or not _beyond_chance(*has_it):
         return None
-    setting = IN_WORDS.get(name, name)
+    setting = FIELDS.get(name, name)
     return Shift(f"calls with {setting} {value}" if value else f"calls with no {setting}", *shares)
 
 

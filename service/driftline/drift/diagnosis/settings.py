@@ -14,11 +14,12 @@ from driftline.store.samples import Scored
 USUAL = 0.15  # of the samples
 SEEN, MANY, LATEST = 5, 100, 150  # samples
 
-IN_WORDS = {
+FIELDS = {
     "system_prompt": "system prompt",
     "reasoning_effort": "reasoning effort",
     "max_tokens": "token limit",
 }
+"""In words, where the name won't do."""
 
 
 def values_of(name: str, scores: Sequence[Scored]) -> list[str]:

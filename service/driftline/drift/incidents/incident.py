@@ -15,6 +15,7 @@ from driftline.drift.diagnosis.context import Context, Route
 from driftline.drift.diagnosis.edits import PromptCheck, with_edit
 from driftline.drift.diagnosis.facts import Move, Severity
 from driftline.drift.diagnosis.state import Diagnosis, Subject
+from driftline.drift.diagnosis.symptoms import Symptom
 from driftline.stats.detector import History, Mark, expected, mean
 from driftline.stats.persistence import GRAVE, Lasted, collapsed
 from driftline.stats.recovery import CONFIRM_AFTER, Moments, confirms
@@ -159,11 +160,18 @@ class Incident(Struct):
 
     @property
     def route(self) -> Route | None:
-        """A control answers every call, whichever model production gave it to. A second fall may be in
-        other models than the context knows of."""
-        if self.context is None or self.model != SERVED or self.measure != "score" or self.rose:
-            return None
-        return None if self.retriggered else self.context.route
+        return context.route if (context := self._of_served_calls) else None
+
+    @property
+    def symptoms(self) -> list[Symptom]:
+        return context.symptoms if (context := self._of_served_calls) else []
+
+    @property
+    def _of_served_calls(self) -> Context | None:
+        """What production's calls and answers show says nothing of a control's. A second fall may be in
+        other calls than the context knows of."""
+        applies = self.model == SERVED and self.measure == "score" and not (self.rose or self.retriggered)
+        return self.context if applies else None
 
     @property
     def is_blameless(self) -> bool:

@@ -1,5 +1,7 @@
 """An incident in words: what fell, from what to what, since when, where, what changed, and the evidence."""
 
+from collections.abc import Iterator, Sequence
+
 from driftline.clock import DAY
 from driftline.config import SERVED
 from driftline.drift.diagnosis.causes import BY_NAME
@@ -7,7 +9,8 @@ from driftline.drift.diagnosis.causes.release import Change
 from driftline.drift.diagnosis.context import Context, Route
 from driftline.drift.diagnosis.facts import Finding
 from driftline.drift.diagnosis.inputs.evidence import Evidence, Signal
-from driftline.drift.diagnosis.settings import IN_WORDS
+from driftline.drift.diagnosis.settings import FIELDS
+from driftline.drift.diagnosis.symptoms import SYMPTOMS, Symptom
 from driftline.drift.incidents.incident import Incident
 from driftline.drift.incidents.recurring import LOOKED_BACK
 from driftline.reports import words
@@ -33,7 +36,7 @@ _ENDINGS = {
 
 def describe(incident: Incident) -> str:
     sentences = [headline(incident)]
-    sentences += [route_in_words(incident.route)] if incident.route else []
+    sentences += where_it_shows(incident.route, incident.symptoms)
     sentences += [
         change_of(change)
         for change in incident.changes
@@ -66,12 +69,15 @@ def describe(incident: Incident) -> str:
 
 def change_of(change: Change) -> str:
     return (
-        f"The {IN_WORDS.get(change.field, change.field)} changed from {change.old or 'none'} to {change.new}."
+        f"The {FIELDS.get(change.field, change.field)} changed from {change.old or 'none'} to {change.new}."
     )
 
 
-def route_in_words(route: Route) -> str:
-    return f"Most of it is in the calls to {route.model}, from {route.before:.2f} to {route.after:.2f}."
+def where_it_shows(route: Route | None, symptoms: Sequence[Symptom]) -> Iterator[str]:
+    if route:
+        yield f"Most of it is in the calls to {route.model}, from {route.before:.2f} to {route.after:.2f}."
+    if shares := [f"{SYMPTOMS[s.kind]} in {s.after:.0%} of samples, from {s.before:.0%}" for s in symptoms]:
+        yield f"It shows as {'; '.join(shares)}."
 
 
 def details(incident: Incident) -> list[str]:
