@@ -9,6 +9,7 @@ from kafka.errors import KafkaTimeoutError
 from driftline.config import KafkaConfig
 from driftline.sources.kafka import KafkaSource
 from driftline.sources.kafka_offsets import UnstoredBacklog
+from driftline.sources.kafka_session import Session
 from driftline.sources.kafka_topics import Topic
 from driftline.traces import Joiner, decode, digest_of
 from tests.support.data import json_lines, trace
@@ -62,7 +63,7 @@ def test_a_call_has_one_identity_with_its_parents_and_without():
 def test_what_was_read_of_a_deleted_topic_outlasts_a_broken_connection(monkeypatch, then):
     source = holding([json_lines([trace(1)])], delivered := [])
     source._backlog.topic_ids = {"t": "old"}
-    monkeypatch.setattr("driftline.sources.kafka_group.describe", lambda *_: {"t": Topic("new", {OWN: 1})})
+    monkeypatch.setattr("driftline.sources.kafka_session.describe", lambda *_: {"t": Topic("new", {OWN: 1})})
     source._check_topics()
     source._disconnect()
     assert source.waiting == 1
@@ -77,8 +78,9 @@ def test_a_silent_leader_is_asked_again_briefly_but_for_longer_than_a_fetch_wait
             raise KafkaTimeoutError
         return dict.fromkeys(partitions, 7)
 
-    source, asked = KafkaSource(KafkaConfig(topics=["t"]), {}, list, UnstoredBacklog(), None), []
-    source._topics = {"t": Topic("", {OWN: 1, SLOW: 2})}
-    assert (source._ask(offsets_of, [OWN, SLOW]), source.unreadable) == ({OWN: 7}, {SLOW})
-    assert (source._ask(offsets_of, [OWN, SLOW]), source.unreadable) == ({OWN: 7, SLOW: 7}, set())
+    session, asked = Session(KafkaConfig(topics=["t"]), {}, None), []
+    session.topics = {"t": Topic("", {OWN: 1, SLOW: 2})}
+    session.consumer = SimpleNamespace(end_offsets=offsets_of)
+    assert (session.ends([OWN, SLOW]), session.unreadable) == ({OWN: 7}, {SLOW})
+    assert (session.ends([OWN, SLOW]), session.unreadable) == ({OWN: 7, SLOW: 7}, set())
     assert asked == [(OWN, 5000), (SLOW, 5000), (OWN, 5000), (SLOW, 1000)]

@@ -68,14 +68,8 @@ class KafkaSource(GroupMember):
 
     def _poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
         behind = self._behind()
-        ahead, paused = (
-            self._merge.ahead(self._assigned, behind) | self._out_of_step(),
-            self._consumer.paused(),
-        )
-        if ahead != paused:
-            assigned = self._consumer.assignment()
-            self._consumer.resume(*(paused - ahead) & assigned)
-            self._consumer.pause(*(ahead - paused) & assigned)
+        ahead = self._merge.ahead(self._assigned, behind) | self._out_of_step()
+        self._session.pause_only(ahead)
         start = time.monotonic()
         polled = super()._poll(timeout_ms)
         self._merge.polled(time.monotonic() - start, behind - ahead, polled)
@@ -193,7 +187,7 @@ class KafkaSource(GroupMember):
         for held in () if self._merge.live else self._undelivered():
             if partition := held.item.partition:
                 reached[partition] = min(held.moment, reached.get(partition, held.moment))
-        others = [name_of(partition) for partition in self.partitions if partition not in self._assigned]
+        others = [name_of(p) for p in self._session.partitions if p not in self._assigned]
         own = {name_of(partition): reached.get(partition) for partition in self._assigned}
         self.on_progress(Progress(own, others, bool(self._backlog.targets)))
 

@@ -10,24 +10,16 @@ from typing import Any, NamedTuple
 
 from kafka.errors import KafkaConnectionError, KafkaError, SaslAuthenticationFailedError
 from kafka.net import KafkaConnectionManager, NetworkSelector
-from kafka.net.compat import KafkaNetClient
 
 from driftline.config import KafkaConfig
 from driftline.config.base import secret
 from driftline.config.kafka import SaslConfig, TlsConfig
 from driftline.errors import ConfigError
+from driftline.sources.kafka_internals import CreatesNoTopic
 from driftline.sources.kafka_oauth import TokenError, Tokens
 
 SIGN_IN_MS = 3000
 _LIBRARIES = {"AWS_MSK_IAM": ("botocore", "msk"), "GSSAPI": ("gssapi", "kerberos")}
-
-
-class _CreatesNoTopic(KafkaNetClient):  # type: ignore[misc]
-    """kafka-python 3.0 takes `allow_auto_create_topics`, and never passes it on to its metadata requests."""
-
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        self.cluster.config["allow_auto_create_topics"] = False
 
 
 def connection_settings(config: KafkaConfig, environ: Mapping[str, str]) -> dict[str, Any]:
@@ -36,7 +28,7 @@ def connection_settings(config: KafkaConfig, environ: Mapping[str, str]) -> dict
     settings: dict[str, Any] = {
         "bootstrap_servers": config.bootstrap_servers,
         "client_id": "driftline",
-        "kafka_client": _CreatesNoTopic,
+        "kafka_client": CreatesNoTopic,
         "security_protocol": f"SASL_{transport}" if config.sasl else transport,
         "bootstrap_timeout_ms": 3000,
         "reconnect_backoff_max_ms": 5000,

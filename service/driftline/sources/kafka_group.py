@@ -4,33 +4,20 @@ import logging
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
-from kafka import (
-    ConsumerRebalanceListener,
-    KafkaAdminClient,
-    KafkaConsumer,
-    OffsetAndMetadata,
-    TopicPartition,
-)
-from kafka.errors import (
-    CommitFailedError,
-    CoordinatorNotAvailableError,
-    KafkaError,
-    KafkaTimeoutError,
-    RebalanceInProgressError,
-)
+from kafka import TopicPartition
+from kafka.errors import KafkaError
 
 from driftline.config import KafkaConfig
 from driftline.errors import StoreError
-from driftline.sources.kafka_client import connection_settings, explain, sign_in
+from driftline.sources.kafka_client import explain
 from driftline.sources.kafka_offsets import Backlog, Note
-from driftline.sources.kafka_poll import Poller, fetch_settings
 from driftline.sources.kafka_positions import Offsets, Positions
-from driftline.sources.kafka_topics import NO_LEADER, Losses, Topic, describe, name_of
+from driftline.sources.kafka_session import Session
+from driftline.sources.kafka_topics import Losses, name_of
 from driftline.sources.order import BATCH_BYTES, BATCH_RECORDS
 from driftline.traces.requests.offsets import Split
 
@@ -38,47 +25,26 @@ log = logging.getLogger(__name__)
 
 POLL_MS, BUSY_POLL_MS = 1000, 100
 _NEXT_FETCH_MS = 50
-REQUEST_MS, _RETRY_MS = 5000, 1000  # a retry may wait behind a fetch of half a second
 COMMIT_EVERY_S = 1.0
 MEASURE_EVERY_S = 2.0
-
-
-class _Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Only takes note: a listener runs on the client's own thread, where it may not call the broker."""
-
-    unhandled = False
-
-    def on_partitions_revoked(self, revoked: object) -> None:
-        pass
-
-    def on_partitions_assigned(self, assigned: object) -> None:
-        self.unhandled = True
 
 
 class GroupMember(ABC):
     """Driven by one thread that calls `step`. A subclass says what becomes of the records.
 
     `member` is a name that lasts across restarts, so that the broker hands the partitions straight back
-    after a crash. `unreadable` are its partitions whose leader is missing or silent. They hold up no other.
+    after a crash.
     """
 
     def __init__(
         self, config: KafkaConfig, environ: Mapping[str, str], backlog: Backlog, member: str | None
     ) -> None:
         self._config, self._backlog, self._member = config, backlog, member
-        self._settings = connection_settings(config, environ)
-        self._admin: Any = None
-        self._consumer: Any = None
-        self._poller = Poller()
-        self._rebalances = _Rebalances()
-        self._topics: dict[str, Topic] = {}
+        self._session = Session(config, environ, member)
         self._assigned: set[TopicPartition] = set()
-        self._committed: dict[TopicPartition, OffsetAndMetadata] = {}
-        self._claimed: list[TopicPartition] = []
         self._commit_at = self._measure_at = 0.0
         self.up = False
         self.problem: str | None = "not connected yet"
-        self.unreadable: frozenset[TopicPartition] = frozenset()
         self.losses = Losses(config.topics)
         self._at = Positions(self.losses)
         self.waiting = 0
@@ -120,7 +86,7 @@ class GroupMember(ABC):
         """Offsets that were kept for this topic mean nothing now."""
 
     def _measured(self) -> None:  # noqa: B027
-        """`lag` and `partitions` are fresh, and all that was read is delivered or held."""
+        """`lag` and the session's `partitions` are fresh, and all that was read is delivered or held."""
 
     def _settled(self, offsets: Mapping[TopicPartition, int]) -> None:  # noqa: B027
         """Everything before these offsets is durable."""
@@ -132,9 +98,8 @@ class GroupMember(ABC):
         """Reading goes on from a commit with this note."""
 
     @property
-    def partitions(self) -> list[TopicPartition]:
-        """Those of every member."""
-        return [partition for topic in self._topics.values() for partition in topic.leaders]
+    def unreadable(self) -> frozenset[TopicPartition]:
+        return self._session.unreadable
 
     @property
     def lag(self) -> Offsets:
@@ -146,7 +111,10 @@ class GroupMember(ABC):
     def step(self) -> bool:
         """Poll once. Return False after a failure, so that the caller pauses."""
         try:
-            self._consumer = self._consumer or self._connect()
+            if self._session.consumer is None:
+                self._session.open()
+                self._check_topics()
+                self._session.join()
             self._consume()
         except (KafkaError, OSError) as error:
             self.up = False
@@ -162,35 +130,11 @@ class GroupMember(ABC):
             self._commit()
         self._disconnect()
 
-    def _connect(self) -> Any:
-        sign_in(self._settings)
-        self._admin = self._admin or KafkaAdminClient(request_timeout_ms=REQUEST_MS, **self._settings)
-        self._check_topics()
-        consumer = KafkaConsumer(
-            group_id=self._config.group,
-            group_instance_id=self._member,
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
-            session_timeout_ms=int(self._config.session_timeout * 1000),
-            value_deserializer=self._poller,
-            metrics_enabled=False,
-            **fetch_settings(len(self.partitions)),
-            **self._settings,
-        )
-        consumer.subscribe(self._config.topics, listener=self._rebalances)
-        return consumer
-
     def _disconnect(self) -> None:
         """What was not committed is read again by the next consumer. What is due stays, since its topic
         may be gone."""
-        if self._consumer is not None:
-            with suppress(KafkaError, OSError):
-                self._consumer.close(autocommit=False, timeout_ms=2000)
-        if self._admin is not None:
-            self._admin.close()
-        self._admin, self._consumer, self._assigned, self._claimed = None, None, set(), []
-        self._committed, self._measure_at, self.unreadable = {}, 0.0, frozenset()
+        self._session.close()
+        self._assigned, self._measure_at = set(), 0.0
         self._at.begin({}, ())
 
     def _consume(self) -> None:
@@ -217,7 +161,7 @@ class GroupMember(ABC):
         while count < BATCH_RECORDS and size < BATCH_BYTES and (polled := self._poll(timeout_ms)):
             for partition, messages in polled.items():
                 self._advance(partition, messages[0].offset, messages[-1].offset + 1)
-                self._at.ends[partition] = self._consumer.highwater(partition) or 0
+                self._at.ends[partition] = self._session.consumer.highwater(partition) or 0
                 self._take(partition, messages)
                 count += len(messages)
                 size += sum(message.serialized_value_size for message in messages)
@@ -225,8 +169,7 @@ class GroupMember(ABC):
             timeout_ms = _NEXT_FETCH_MS if any(self._at.ends[p] > self._at.read[p] for p in polled) else 0
 
     def _poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
-        polled = self._poller.poll(self._consumer, timeout_ms)
-        self._finish_joining()
+        polled = self._session.poll(timeout_ms)
         if any(messages[0].offset < self._at.read.get(p, 0) for p, messages in polled.items()):
             self._check_topics()
         if self._is_unsettled():
@@ -235,13 +178,12 @@ class GroupMember(ABC):
         return {partition: messages for partition, messages in polled.items() if partition in self._at.read}
 
     def _is_unsettled(self) -> bool:
-        assigned = self._consumer.assignment().intersection(self.partitions)
         begun = self._at.read.keys() | self.unreadable
-        return self._rebalances.unhandled or not assigned == self._assigned == begun
+        return self._session.rebalanced or not self._session.assigned() == self._assigned == begun
 
     def _check_topics(self) -> None:
         """Let go of the topics that are gone, or are others under the same name."""
-        topics, ids = describe(self._admin, self._config.topics), self._backlog.topic_ids
+        topics, ids = self._session.describe(), self._backlog.topic_ids
         recreated = [
             name for name, topic in topics.items() if topic.id and ids.get(name, topic.id) != topic.id
         ]
@@ -252,53 +194,39 @@ class GroupMember(ABC):
             self._recreated(name)
         self._backlog.set_topic_ids(ids | {name: topic.id for name, topic in topics.items() if topic.id})
         self._at.settle(recreated)
-        self._topics = topics
-
-    def _finish_joining(self) -> None:
-        """When a poll of kafka-python 3.0 times out in a rebalance that a new topic or partition began, the
-        client forgets that it was joining, and never reads again. It also throws away an assignment that
-        arrives between two polls, and starts another rebalance."""
-        coordinator = self._consumer._coordinator
-        if coordinator.rejoining:
-            coordinator.request_rejoin()
-            coordinator.ensure_active_group(timeout_ms=REQUEST_MS)
+        self._session.topics = topics
 
     def _take_over(self) -> None:
         """Begin each partition at a known offset, so that it shows when the broker jumps ahead of it."""
         self._check_topics()
-        consumer = self._consumer
-        assigned = consumer.assignment().intersection(self.partitions)
+        session = self._session
+        assigned = session.assigned()
         revoked = self._at.read.keys() - assigned
         self._forget(revoked)
         known = self._backlog.targets
         targets = {name_of(p): known[name_of(p)] for p in assigned if name_of(p) in known}
         starts = {}
         for partition in assigned:
-            commit = consumer.committed(partition, metadata=True, timeout_ms=REQUEST_MS)
-            note, topic_id = Note.parse(commit and commit.metadata), self._topics[partition.topic].id
-            if note.topic_id and topic_id and note.topic_id != topic_id:
-                commit = None  # it was made for a topic that had just been replaced
-            elif note.target is not None:
+            committed, note = session.committed(partition)
+            if note.target is not None:
                 targets[name_of(partition)] = note.target
-            if commit and note.split and partition not in self._at.read:
+            if note.split and partition not in self._at.read:
                 self._resume(partition, note.split)
-            starts[partition] = self._start_of(partition, commit and commit.offset)
+            starts[partition] = self._start_of(partition, committed)
         # Of a partition that stays, what was read since the last commit isn't read, and counted, again.
         starts |= {p: max(offset, starts[p] or 0) for p, offset in self._at.read.items() if p in assigned}
-        self.unreadable &= assigned
+        session.unreadable &= assigned
         if unread := [p for p, start in starts.items() if start is None]:
             if targets or len(unread) == len(assigned):  # otherwise, partitions added to a topic
-                ends = dict.fromkeys(unread, sys.maxsize) | self._ask(consumer.end_offsets, unread)
+                ends = dict.fromkeys(unread, sys.maxsize) | session.ends(unread)
                 targets |= {name_of(p): end for p, end in ends.items() if end}
-            starts |= self._ask(consumer.beginning_offsets, unread)
+            starts |= session.beginnings(unread)
         if assigned or self._member is None:
             self._backlog.set(targets)
-        for partition, start in starts.items():
-            consumer.seek(partition, start or 0)
+        session.start_at(starts)
         # One whose beginning can't be had stays out, and is begun when its leader answers.
         self._at.begin({p: start for p, start in starts.items() if start is not None}, revoked)
-        self._assigned, self._committed, self._measure_at = assigned, {}, 0.0
-        self._rebalances.unhandled = False
+        self._assigned, self._measure_at = assigned, 0.0
         log.info("reading partitions: %s", ", ".join(sorted(map(name_of, assigned))) or "none")
 
     def _advance(self, partition: TopicPartition, first: int, following: int) -> None:
@@ -306,30 +234,11 @@ class GroupMember(ABC):
             self._let_go([partition])
             self._commit_at = 0.0
 
-    def _ask(self, offsets_of: Callable[..., Offsets], partitions: Collection[TopicPartition]) -> Offsets:
-        """Each leader by itself, since the client answers for all or none. The rest become `unreadable`."""
-        led = defaultdict(list)
-        for partition in partitions:
-            if topic := self._topics.get(partition.topic):
-                led[topic.leaders.get(partition, NO_LEADER)].append(partition)
-        led.pop(NO_LEADER, None)
-        offsets: Offsets = {}
-        for own in led.values():
-            # kafka-python 3.0 raises KeyError when it knows the leaders of only some.
-            with suppress(KafkaTimeoutError, KeyError):
-                offsets |= offsets_of(own, _RETRY_MS if self.unreadable.issuperset(own) else REQUEST_MS)
-        self.unreadable = self.unreadable.union(partitions).difference(offsets)
-        return offsets
-
     def _measure(self) -> None:
         """Ask the broker where the partitions end."""
-        consumer = self._consumer
-        try:  # without a coordinator, a poll returns nothing and raises nothing
-            for partition in self.partitions[:1]:
-                consumer.committed(partition, timeout_ms=REQUEST_MS)
-        except KafkaTimeoutError:
-            raise CoordinatorNotAvailableError from None
-        ends = self._ask(consumer.end_offsets, self._assigned)
+        session, consumer = self._session, self._session.consumer
+        session.check_coordinator()
+        ends = session.ends(self._assigned)
         for partition in ends.keys() & self._at.read.keys():
             # With a timeout, it would wait for every partition's leader.
             position = consumer.position(partition, timeout_ms=0)
@@ -344,31 +253,14 @@ class GroupMember(ABC):
                 self._at.written[partition] = consumer.highwater(partition) or 0
         self._progress()
         self._count_losses()
-        missing = ", ".join(topic for topic in self._config.topics if topic not in self._topics)
-        silent = ", ".join(map(name_of, sorted(self.unreadable)))
-        faults = (
-            missing and f"the broker lists no topic {missing}",
-            silent and f"can't read the partition {silent}: no leader answers",
-        )
-        self.up = not self.unreadable.issuperset(self.partitions)
-        self._report("; ".join(filter(None, faults)) or None)
-        self._claim_partitions()
+        self.up = not self.unreadable.issuperset(session.partitions)
+        self._report(session.problem())
+        session.claim_partitions()
         self._measured()
-
-    def _claim_partitions(self) -> None:
-        """A named member that comes back is handed its old partitions with no rebalance, so a topic or
-        partition that appeared meanwhile would never be read. It asks for one rebalance."""
-        if (
-            self._member
-            and self._consumer.assignment() != set(self.partitions)
-            and self._claimed != self.partitions
-        ):
-            self._claimed = self.partitions
-            self._consumer._coordinator.request_rejoin()
 
     def _count_losses(self) -> None:
         jumped = self._at.gaps.keys() - self.unreadable
-        self._at.count_expired(self._ask(self._consumer.beginning_offsets, jumped))
+        self._at.count_expired(self._session.beginnings(jumped))
 
     def _progress(self) -> None:
         """A backlog has been read only once its samples are stored."""
@@ -386,14 +278,9 @@ class GroupMember(ABC):
         held, targets = self._held(), self._backlog.targets
         safe = {p: min(offset, held.get(p, offset)) for p, offset in self._at.read.items()}
         self._settled(safe)
-        splits = self._splits(safe)
-        notes = {p: Note(targets.get(name_of(p)), self._topics[p.topic].id, splits.get(p)) for p in safe}
-        commits = {p: OffsetAndMetadata(at, str(notes[p]), -1) for p, at in safe.items()}
-        if changed := {p: commit for p, commit in commits.items() if commit != self._committed.get(p)}:
-            # After a rebalance the new owner reads these again, and the store drops the duplicates.
-            with suppress(CommitFailedError, RebalanceInProgressError):
-                self._consumer.commit(changed, timeout_ms=REQUEST_MS)
-                self._committed |= changed
+        splits, topics = self._splits(safe), self._session.topics
+        notes = {p: Note(targets.get(name_of(p)), topics[p.topic].id, splits.get(p)) for p in safe}
+        self._session.commit(safe, notes)
 
     def _report(self, problem: str | None) -> None:
         if problem != self.problem:

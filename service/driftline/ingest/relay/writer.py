@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError, MessageSizeTooLargeError, RecordListTooLargeError
+from kafka.net import KafkaNetClient
 from kafka.partitioner import murmur2
 
 from driftline.config import KafkaConfig
@@ -28,14 +29,18 @@ _TOO_LARGE = (MessageSizeTooLargeError, RecordListTooLargeError)
 
 
 class TopicWriter:
-    """Thread safe. A write that raises StoreError may have reached the topic in part, or whole."""
+    """Thread safe. A write that raises StoreError may have reached the topic in part, or whole.
+
+    It `creates` the topic where the broker allows that.
+    """
 
     def __init__(self, config: KafkaConfig, environ: Mapping[str, str], *, creates: bool = True) -> None:
         self._topic, self._settings = config.samples_topic, connection_settings(config, environ)
-        if creates:  # the topic, where the broker allows that
-            del self._settings["kafka_client"]
+        creates_none = self._settings.pop("kafka_client")
+        self._client_type = KafkaNetClient if creates else creates_none
         self._codec = None if config.samples_compression == "none" else config.samples_compression
         self._producer: Any = None
+        self._cluster: Any = None
         self._lock = threading.Lock()
         self._failed_at = 0.0
         self.problem: str | None = None
@@ -97,7 +102,7 @@ class TopicWriter:
         return refused
 
     def _led(self) -> list[int]:
-        return sorted(self._producer._metadata.available_partitions_for_topic(self._topic) or ())
+        return sorted(self._cluster.available_partitions_for_topic(self._topic) or ())
 
     def _await(self, partition: int, future: Any) -> None:
         """A broker that is slow gets the whole timeout, and one that is gone does not."""
@@ -110,9 +115,16 @@ class TopicWriter:
                     raise _TopicError(f"its partition {partition} has no leader")
         future.get()
 
+    def _client(self, **settings: Any) -> Any:
+        """The producer doesn't say which partitions have a leader, but the client under it does."""
+        client = self._client_type(**settings)
+        self._cluster = client.cluster
+        return client
+
     def _connect(self) -> Any:
         sign_in(self._settings)
         return KafkaProducer(
+            kafka_client=self._client,
             acks="all",
             # The store drops duplicates anyway, and one request at a time keeps the order.
             enable_idempotence=False,
