@@ -40,6 +40,32 @@ def test_a_request_with_its_answer_added_keeps_its_system_prompt_and_parameters(
     assert (trace.params, trace.attributes["temperature"]) == (SETTINGS, 0)
 
 
+@pytest.mark.parametrize("reader", [one, sent])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"think": False},
+        {"think": "low"},
+        {"options": {"num_predict": 9}},
+        {"guided_choice": ["Oslo", "Rome"]},
+        {"guided_regex": "[A-Z]"},
+        {"guided_grammar": "root ::= 'a'"},
+        {"guided_json": {"type": "object"}},
+        {"structured_outputs": {"choice": ["Oslo"]}},
+        {"chat_template_kwargs": {"enable_thinking": False}},
+        {"extra_body": {"guided_choice": ["Oslo"]}},
+        {"thinking": {"type": "enabled", "budget_tokens": 2000}},
+        {"reasoning": {"effort": "high"}},
+        {"stop": ["END"]},
+    ],
+    ids=str,
+)
+def test_a_setting_reads_the_same_at_the_top_as_in_a_request(reader, setting):
+    trace = reader({"messages": ASKED, "output": "Oslo", **setting})
+    assert trace.params == pair("Oslo", setting).params != {}
+    assert trace.attributes == setting
+
+
 def test_a_table_s_columns_do_too():
     trace = one("System;prompt;response;temperature;Max Tokens\n请简短。;Where?;Oslo;0,2;1.200\n")
     assert (trace.messages[0].text, trace.params) == ("请简短。", {"temperature": 0.2, "max_tokens": 1200})
@@ -51,6 +77,7 @@ def test_attributes_of_the_same_names_stay_attributes(reader):
     for fields in (
         *names,
         {"system": "billing", "temperature": 21},
+        {"stop": "Main Street", "options": ["a", "b"], "reasoning": "It is north.", "think": "Hmm."},
         {"attributes": {"system": "a b", "top_p": 1}},
     ):
         trace = reader({"input": "Where?", "output": "Oslo"} | fields)

@@ -45,6 +45,14 @@ SETTINGS = frozenset(
     | {"stop_sequences", "response_format", "tool_choice", "parallel_tool_calls", "reasoning_effort"}
 )
 """A request's keys that are read at the top of a trace. They stay among the attributes too."""
+EXACT_SETTINGS = frozenset(
+    {"stop", "reasoning", "extra_body", "thinking"}  # OpenAI's, and Anthropic's
+    | {"think", "options"}  # Ollama's
+    | {"structured_outputs", "structural_tag", "chat_template_kwargs"}  # vLLM's, as are the next
+    | {"guided_json", "guided_choice", "guided_regex", "guided_grammar"}
+)
+"""More of them. A table's column is one only in this very spelling: `Options` is rather a quiz's."""
+_ALL_SETTINGS = SETTINGS | EXACT_SETTINGS
 _SENTENCE, _HOTTEST = re.compile(r"[.!?。！？]\s*$|\S\s+\S+\s+\S|[^\0-\x7f]{12}"), 2
 _UNFINISHED = re.compile(r"(?:[{\[(:,]|^```\w*|^<\w+>|^\{\s*\"[^}]*)\s*\Z")
 _TRUE = (True, "true", "True", "TRUE")
@@ -76,14 +84,17 @@ def is_prefill(turn: Message) -> bool:
 
 def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
     """An application may log its request as it stands, with the answer added."""
-    if SETTINGS.isdisjoint(data):
+    if _ALL_SETTINGS.isdisjoint(data):
         return trace
     asked, system = Call(list(trace.messages)), data.get("system")
     # A word or two are rather the name of a system, and a high temperature is the weather's.
     instructs = _SENTENCE.search(system[:200]) if isinstance(system, str) else is_parts(system)
     if asked.messages[0].role != "system" and instructs:
         read_system(asked, system)
-    params = read_params({key: value for key, value in data.items() if key in SETTINGS})
+    given = {key: value for key, value in data.items() if key in _ALL_SETTINGS}
+    if not isinstance(embedded(given.get("stop")), list):  # one text is as likely a time, or a reason
+        given.pop("stop", None)
+    params = read_params(given)
     if params.get("temperature", 0) > _HOTTEST:
         del params["temperature"]
     return msgspec.structs.replace(trace, messages=tuple(asked.messages), params=params | trace.params)
