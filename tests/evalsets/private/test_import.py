@@ -109,6 +109,31 @@ def test_forget_finds_an_item_however_often_it_was_edited():
             assert sum(bool(item.get("forgotten")) for item in reviewer.items(version)) == 1
 
 
+@pytest.mark.parametrize("redact", [False, True])
+@pytest.mark.parametrize(
+    ("raw", "as_released"),
+    [("order-0777740420", "order-<PHONE_NUMBER:ade99f3d>"), ("acct-no-12345678", "acct-no-12345678")],
+)
+def test_an_id_that_the_first_release_forgot_stays_out_of_an_import(raw, as_released, redact):
+    with running(environ={"DRIFTLINE_HASH_KEY": "k"}) as service:
+        store = service.app.store
+        with store.transaction():
+            service.app.storage.sets._marks.add([service.app.hasher.mark("trace", as_released)])
+        reviewer, rows = Reviewer(service), [{"id": raw, "input": "secret"}, ITEMS[0]]
+        done = reviewer.call("POST", "sets", json=rows, params={"redact": redact})
+        assert (done["size"], reviewer.items()[0]["id"]) == (1, "007")
+
+
+def test_an_export_with_a_forgotten_users_item_is_screened_even_if_it_is_now_redacted():
+    rows = [{"id": "a", "input": "I am Ann, at ann@example.com", "user": "ann"}, ITEMS[0]]
+    with running() as service:
+        reviewer = Reviewer(service)
+        reviewer.call("POST", "sets", json=rows)
+        export = reviewer.items()
+        service.http.post("/api/v1/forget", json={"users": ["ann"]}).raise_for_status()
+        assert reviewer.call("POST", "sets", json=export, params={"redact": True})["size"] == 1
+
+
 def test_personal_data_is_pointed_out_and_replaced_only_on_request():
     rows = [{"input": "Write to ann@example.com", "reference": "ann@example.com"}]
     with running() as service:

@@ -45,14 +45,10 @@ def import_items(
     # Its own, since a Redactor serves one thread. An import is never dropped for what it holds.
     redactor = Redactor(parts.config.privacy.model_copy(update={"action": "redact"}), parts.hasher)
     slices, warnings = parts.config.benchmark(benchmark).slices, list[str]()
-    items = [
-        _adopted(item, slices, redactor) for item in _screened(items, "items", redactor, redact, warnings)
-    ]
-    examples = [
-        _adopted(item, (), redactor) for item in _screened(examples, "examples", redactor, redact, warnings)
-    ]
+    rows = _rows(items, _screened(items, "items", redactor, redact, warnings), slices, redactor, marks)
+    shots = _rows(examples, _screened(examples, "examples", redactor, redact, warnings), (), redactor, marks)
     with parts.store.transaction():
-        kept, pool = ([item for item in group if not marks.bars(item)] for group in (items, examples))
+        kept, pool = ([item for item, own in group if not marks.has_any(own)] for group in (rows, shots))
         if barred := len(items) + len(examples) - len(kept) - len(pool):
             warnings.append(f"{barred} rows were left out, because their text has been forgotten")
         if not kept:
@@ -132,6 +128,21 @@ def _screened(
         outcome = "it was replaced" if redact else "they are kept as written, unless you import with --redact"
         warnings.append(f"{len(found)} of the {what} seem to hold personal data ({places}); {outcome}")
     return result
+
+
+def _rows(
+    written: Sequence[Item], screened: Sequence[Item], slices: Sequence[str], redactor: Redactor, marks: Marks
+) -> list[tuple[Item, set[str]]]:
+    """Each item as it will be stored, with the marks that would bar it.
+
+    It may have been forgotten as it is written or as it is redacted, and under an earlier form of its id.
+    """
+    rows = []
+    for given, clean in zip(written, screened, strict=True):
+        item = _adopted(clean, slices, redactor)
+        earlier = redactor.earlier_marks(given.id, item.origin.trace_id if item.origin else "")
+        rows.append((item, {*marks.of_all(item), marks.of_item(given), *earlier}))
+    return rows
 
 
 def _adopted(item: Item, names: Sequence[str], redactor: Redactor) -> Item:

@@ -42,10 +42,15 @@ class Marks:
         forgetting.add_marks(self._store, fresh)
         self._store.after_commit(lambda: setattr(self, "_marks", self._marks | fresh))
 
+    def has_any(self, marks: Iterable[str]) -> bool:
+        return not self._marks.isdisjoint(marks)
+
+    def of_all(self, item: Item) -> set[str]:
+        """Any of these bars it."""
+        return {self.of_item(item), *self.of_owners(item.origin, item.attributes)}
+
     def bars(self, item: Item) -> bool:
-        return bool(
-            self._marks and self._marks & {self.of_item(item), *self.of_owners(item.origin, item.attributes)}
-        )
+        return bool(self._marks) and self.has_any(self.of_all(item))
 
     def screen(self, samples: Sequence[Sample]) -> Sequence[Sample]:
         """The samples, those of the forgotten with their scores only."""
@@ -59,7 +64,7 @@ class Marks:
         facts, trace = sample.facts, sample.trace or Trace(())
         origin = Origin(facts.trace_id, trace.user, facts.conversation)
         owners = self.of_owners(origin, [trace.attributes, trace.steps])
-        return not self._marks.isdisjoint(owners.union(sample.earlier_marks))
+        return self.has_any(owners.union(sample.earlier_marks))
 
 
 def _bare(sample: Sample) -> Sample:
