@@ -45,6 +45,17 @@ def test_a_foreign_format_fails_and_an_empty_topic_warns(broker, tmp_path):
     ]
 
 
+def test_tombstones_are_told_and_are_no_fault_unless_there_is_nothing_else(broker, tmp_path):
+    topic = new_topic()
+    produce(broker, topic, [None] * 5)
+    status, (found,) = troubles(tmp_path, kafka_config(broker, topic))
+    assert (status, found["message"]) == (0, "all are tombstones, so its format is untested")
+    produce(broker, topic, [trace(1)])
+    result = check(tmp_path, kafka_config(broker, topic))
+    assert (result.exit_code, "can't be read" in result.stdout) == (0, False)
+    assert "tombstones passed over: 5" in result.stdout
+
+
 def test_a_misspelt_topic_is_named_and_not_created(broker, tmp_path):
     topic = new_topic()
     produce(broker, topic, [trace(1)])

@@ -34,12 +34,16 @@ CALL, STEP, AGENT = (
 )
 
 
+def messages(values, key=b"k"):
+    return [SimpleNamespace(offset=n, key=key, value=value, timestamp=1) for n, value in enumerate(values)]
+
+
 def holding(values, delivered):
     """A source that has read `values`, which wait for another partition."""
     source = KafkaSource(KafkaConfig(topics=["t"]), {}, delivered.extend, UnstoredBacklog(), None)
     source._assigned, source._unjoined_from = {OWN, SLOW}, {OWN: 0, SLOW: 0}
     source._at.read, source._at.ends = {OWN: len(values), SLOW: 0}, {OWN: len(values), SLOW: 100}
-    source._take(OWN, [SimpleNamespace(offset=n, value=v, timestamp=1) for n, v in enumerate(values)])
+    source._take(OWN, messages(values))
     source._deliver()
     assert (delivered, source.waiting) == ([], 1)
     return source
@@ -84,3 +88,17 @@ def test_a_silent_leader_is_asked_again_briefly_but_for_longer_than_a_fetch_wait
     assert (session.ends([OWN, SLOW]), session.unreadable) == ({OWN: 7}, {SLOW})
     assert (session.ends([OWN, SLOW]), session.unreadable) == ({OWN: 7, SLOW: 7}, set())
     assert asked == [(OWN, 5000), (SLOW, 5000), (OWN, 5000), (SLOW, 1000)]
+
+
+def test_a_tombstone_is_no_rejection_and_a_run_of_them_is_named(caplog):
+    caplog.set_level("INFO")
+    source = KafkaSource(KafkaConfig(topics=["t"]), {}, (delivered := []).extend, UnstoredBacklog(), None)
+    source._assigned, source.problem = {OWN}, None
+    source._take(OWN, messages([None] * 99))
+    assert (source.problems(), "99 tombstones of t" in caplog.text) == ([], True)
+    source._take(OWN, messages([None]))
+    assert "the last 100 records of t are tombstones" in source.problems()[0]
+    source._take(OWN, messages([None, b""]) + messages([None], key=None))
+    source._deliver()
+    assert [record.item.reason for record in delivered] == ["empty", "empty"]
+    assert (source.problems(), source.tombstones.counts) == ([], {"t": 101})

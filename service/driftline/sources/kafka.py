@@ -12,6 +12,7 @@ from driftline.config import KafkaConfig
 from driftline.sources.kafka_framing import decode_record
 from driftline.sources.kafka_group import COMMIT_EVERY_S, GroupMember
 from driftline.sources.kafka_offsets import Backlog
+from driftline.sources.kafka_tombstones import Tombstones
 from driftline.sources.kafka_topics import name_of, position_of
 from driftline.sources.merge import Merge, Read
 from driftline.sources.order import Held, Progress, first_batch
@@ -43,6 +44,7 @@ class KafkaSource(GroupMember):
         super().__init__(config, environ, backlog, member)
         self._hand_over = deliver
         self.joiner = Joiner()
+        self.tombstones = Tombstones()
         self.on_progress: Callable[[Progress], None] = lambda progress: None
         self._pace: Pace[TopicPartition] = Pace()
         self._merge = Merge(time.monotonic)
@@ -51,6 +53,9 @@ class KafkaSource(GroupMember):
         self._aside: deque[tuple[Held[Read], Future[object]]] = deque()
         self._unjoined_from: dict[TopicPartition, int] = {}
         self._expire_at = 0.0
+
+    def problems(self) -> list[str]:
+        return super().problems() + self.tombstones.problems()
 
     def close(self) -> None:
         self._large.shutdown(cancel_futures=True)
@@ -79,10 +84,8 @@ class KafkaSource(GroupMember):
         joiner, where = self.joiner, position_of(partition)
         fed, waited = joiner.fed, joiner.held_bytes
         reads: list[Read | float] = []
-        for message in messages:
-            offset, value, stamp = message.offset, message.value or b"", message.timestamp
-            # The record's own timestamp, unlike the clock, is the same when it is read again.
-            arrived = stamp / 1000 if stamp > 0 else time.time()
+        for message in self.tombstones.sift(partition.topic, messages):
+            offset, value, arrived = message.offset, message.value or b"", _arrival(message)
             joiner.origin, size, before = (partition, offset), len(value), joiner.fed
             records = decode_record(value, f"{where}{offset}", arrived, joiner)
             if joiner.fed != before:
@@ -93,7 +96,7 @@ class KafkaSource(GroupMember):
             if not records and joiner.time:
                 reads.append(joiner.time)
         self._merge.add(partition, reads)
-        self._pace.note(partition, arrived, joiner.fed > fed)
+        self._pace.note(partition, _arrival(messages[-1]), joiner.fed > fed)
         self._count()
 
     def _deliver(self) -> None:
@@ -205,3 +208,9 @@ class KafkaSource(GroupMember):
         apart = self._assigned if "request" in self.joiner.units else {p.topic for p in self._assigned}
         several = self.joiner.fed and len(apart) > 1
         return set(self._pace.ahead(self._lags()) if several else ())
+
+
+def _arrival(message: Any) -> float:
+    """The record's own timestamp, unlike the clock, is the same when it is read again."""
+    stamp: int = message.timestamp
+    return stamp / 1000 if stamp > 0 else time.time()

@@ -15,6 +15,7 @@ from driftline.config.base import nearest
 from driftline.errors import ConfigError
 from driftline.sources.kafka_client import connection_settings, diagnose, sign_in
 from driftline.sources.kafka_framing import decode_record
+from driftline.sources.kafka_tombstones import is_tombstone
 from driftline.sources.kafka_topics import NO_LEADER, Topic, describe
 from driftline.traces import Joiner, Record
 
@@ -66,10 +67,16 @@ def _check_topics(
         elif leaderless := _leaderless(topics[topic]):
             yield Finding("failed", subject, f"partition {leaderless} has no leader", "bring its broker back")
         elif messages := _newest(consumer, topic):
-            any_read = True
             age = time.time() - max(message.timestamp for message in messages) / 1000
             yield Finding("ok", subject, f"read {len(messages)} records; the newest is {_span(age)} old")
-            for m in messages:
+            valued = [message for message in messages if not is_tombstone(message)]
+            any_read |= bool(valued)
+            if not valued:
+                fix = "unless keys are being deleted, check its producer's serializer"
+                yield Finding("warning", subject, "all are tombstones, so its format is untested", fix)
+            elif tombstones := len(messages) - len(valued):
+                yield Finding("ok", subject, f"tombstones passed over: {tombstones}")
+            for m in valued:
                 position = f"{topic} partition {m.partition} offset {m.offset}"
                 records += decode_record(m.value, position, m.timestamp / 1000, joiner)
         else:
