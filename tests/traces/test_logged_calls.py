@@ -66,6 +66,76 @@ def test_a_setting_reads_the_same_at_the_top_as_in_a_request(reader, setting):
     assert trace.attributes == setting
 
 
+@pytest.mark.parametrize("reader", [one, sent])
+def test_a_request_of_responses_keeps_its_instructions_and_shows_that_it_lacks_history(reader):
+    call = {"input": "Where?", "output": "Oslo", "instructions": "Be brief."}
+    assert [message.text for message in reader(call).messages] == ["Be brief.", "Where?"]
+    assert all(reader(call | {"previous_response_id": none}).replayable for none in (None, "", "NULL"))
+    assert not reader(call | {"previous_response_id": "resp_1"}).replayable
+
+
+@pytest.mark.parametrize("reader", [one, sent])
+@pytest.mark.parametrize(
+    ("last", "given", "added"),
+    [
+        ("Which one?", "The red one.", True),
+        ("Which one?", "Where?", False),
+        ("Oslo", "where", False),
+        ("The city:", "where", False),
+    ],
+    ids=["new turn", "copy", "answer", "prefill"],
+)
+def test_an_input_beside_the_history_is_its_last_turn(reader, last, given, added):
+    history = [*ASKED, {"role": "assistant", "content": last}]
+    trace = reader({"messages": history, "input": given, "output": "Oslo"})
+    assert [message.text for message in trace.messages] == ["Where?", last] + [given] * added
+
+
+@pytest.mark.parametrize("reader", [one, sent])
+@pytest.mark.parametrize("answer", [{}, {"output": None}, {"output": ""}])
+@pytest.mark.parametrize(
+    ("fields", "error"),
+    [
+        ({"status_code": 500}, "HTTP 500"),
+        ({"attributes": {"http.status_code": "429"}}, "HTTP 429"),
+        ({"status": "Timeout"}, "Timeout"),
+        ({"exception": "ReadTimeout"}, "ReadTimeout"),
+        ({"status": 200, "exception": "None"}, None),
+        ({"status": "open", "order_status": "failed"}, None),
+    ],
+)
+def test_a_status_explains_a_missing_answer_and_no_other(reader, answer, fields, error):
+    assert reader({"input": "Where?"} | answer | fields).error == error
+    assert reader({"input": "Where?", "output": "Oslo"} | fields).error is None
+
+
+def test_an_input_follows_a_lone_system_prompt_and_not_a_reminder():
+    system, call = {"role": "system", "content": "Be brief."}, {"input": "Why?", "output": "Oslo"}
+    assert sent(call | {"messages": [system]}).messages[-1].text == "Why?"
+    assert sent(call | {"messages": [*ASKED, system]}).messages[-1].text == "Be brief."
+
+
+def test_a_table_s_status_does_too():
+    traces = read("Prompt;Response;Status Code\nWhere?;Oslo;200\nWhere?;;503\n")
+    assert [trace.error for trace in traces] == [None, "HTTP 503"]
+
+
+@pytest.mark.parametrize(
+    ("column", "times", "warns"),
+    [("Duration", (1200, 800, 40), True), ("Duration", (1200, 8, 4), False), ("latency_s", (900,), False)],
+)
+def test_a_latency_without_a_unit_that_looks_like_milliseconds_is_pointed_out(caplog, column, times, warns):
+    read(f"prompt,response,{column}\n" + "".join(f"Where?,Oslo,{time}\n" for time in times))
+    assert (f"--map latency_ms={column}" in caplog.text) == warns
+
+
+def test_documents_can_be_mapped_like_any_other_field(tmp_path):
+    path = tmp_path / "ragas.jsonl"
+    path.write_text(json.dumps({"user_input": "Where?", "response": "Oslo", "contexts": ["In Oslo."]}))
+    (record,) = read_files([path], ColumnMap.parse(["documents=contexts"]), Joiner(), lambda _: None)
+    assert [document.text for document in record.item.documents] == ["In Oslo."]
+
+
 def test_a_table_s_columns_do_too():
     trace = one("System;prompt;response;temperature;Max Tokens\n请简短。;Where?;Oslo;0,2;1.200\n")
     assert (trace.messages[0].text, trace.params) == ("请简短。", {"temperature": 0.2, "max_tokens": 1200})

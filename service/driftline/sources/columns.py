@@ -8,6 +8,7 @@ from driftline.config.base import nearest
 from driftline.errors import InputError
 from driftline.sources.cells import Order
 from driftline.sources.rows import listing, plain
+from driftline.traces.native import ALSO_ATTRIBUTES
 from driftline.traces.trace import FIELDS, Trace
 
 # For each field, the usual names of its column, best first. Names in one string are equally good.
@@ -80,6 +81,8 @@ class ColumnMap:
             name, equals, column = (part.strip() for part in option.partition("="))
             if not equals:
                 raise InputError(f"--map {option}: expected FIELD=COLUMN, such as output=answer")
+            if name.lower() in ALSO_ATTRIBUTES:
+                name = f"attributes.{name.lower()}"
             if not name.startswith("attributes."):
                 name = "latency_s" if name.lower() == "latency" else name.lower()
                 if name not in _USUAL and name not in FEEDBACK_COLUMNS:

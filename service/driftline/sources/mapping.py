@@ -34,6 +34,7 @@ _NUMBERS = ("latency_s", "latency_ms", "input_tokens", "output_tokens")
 _NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
 _NO_ERROR = _NOTHING | {"false", "f", "no", "0", "{}", "[]"}
 _FAILED_FORMULA = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL)!)")
+_WITHOUT_UNIT, _SLOW_S = ("latency", "duration"), 100
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
 
 
@@ -52,6 +53,7 @@ class Mapper:
         self._assigned: set[str] = set()
         self._unread: Counter[str] = Counter()
         self._nulls: Counter[str] = Counter()
+        self._slow: Counter[str] = Counter()  # by column: the slow calls, less the others
         self._first_unread: dict[str, str] = {}
         self.answered = self._transcripts = False
 
@@ -79,6 +81,8 @@ class Mapper:
                 value = self._read(name, value, row)
             elif value and isinstance(value, dict | list) and (name == "time" or name in _NUMBERS):
                 self._note_unread(name, row)
+            if name == "latency_s" and (seconds := as_amount(value)):
+                self._slow[path[-1]] += 1 if seconds >= _SLOW_S else -1
             if name.startswith("attributes."):
                 attributes[name.removeprefix("attributes.")] = value
             else:
@@ -110,6 +114,13 @@ class Mapper:
                 "%s: %s is NULL in %d rows, which is read as text; if they have none, export empty cells",
                 *(self._name, name, count),
             )
+        for column in +self._slow:
+            if plain(column) in _WITHOUT_UNIT and "latency_s" not in self._wishes.columns:
+                log.warning(
+                    "%s: %s is read as seconds, so most calls took %d s or more; "
+                    "if it holds milliseconds, add --map latency_ms=%s",
+                    *(self._name, column, _SLOW_S, column),
+                )
 
     def _fields(self, data: dict[str, Any]) -> dict[str, tuple[str, ...]]:
         return self._assign(tuple(data))[0]

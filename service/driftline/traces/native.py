@@ -9,7 +9,7 @@ import msgspec
 from driftline.errors import UnreadableError
 from driftline.traces.bodies.messages import is_parts, read_messages, read_tool_calls
 from driftline.traces.bodies.params import read_params
-from driftline.traces.bodies.requests import read_system
+from driftline.traces.bodies.requests import mark_incomplete, read_system
 from driftline.traces.call import Call
 from driftline.traces.envelopes import opened
 from driftline.traces.jsontext import embedded
@@ -35,6 +35,7 @@ from driftline.traces.values import (
     service_of,
 )
 from driftline_evaluators import Message
+from driftline_evaluators.core import is_blank
 
 ALSO_ATTRIBUTES = frozenset({"params", "steps", "documents", "incomplete"})
 """These fields stay among the attributes too, where configs and evaluators have always found them."""
@@ -46,7 +47,8 @@ SETTINGS = frozenset(
 )
 """A request's keys that are read at the top of a trace. They stay among the attributes too."""
 EXACT_SETTINGS = frozenset(
-    {"stop", "reasoning", "extra_body", "thinking"}  # OpenAI's, and Anthropic's
+    {"stop", "extra_body", "instructions", "previous_response_id", "reasoning"}  # OpenAI's
+    | {"thinking"}  # Anthropic's
     | {"think", "options"}  # Ollama's
     | {"structured_outputs", "structural_tag", "chat_template_kwargs"}  # vLLM's, as are the next
     | {"guided_json", "guided_choice", "guided_regex", "guided_grammar"}
@@ -55,12 +57,47 @@ EXACT_SETTINGS = frozenset(
 _ALL_SETTINGS = SETTINGS | EXACT_SETTINGS
 _SENTENCE, _HOTTEST = re.compile(r"[.!?。！？]\s*$|\S\s+\S+\s+\S|[^\0-\x7f]{12}"), 2
 _UNFINISHED = re.compile(r"(?:[{\[(:,]|^```\w*|^<\w+>|^\{\s*\"[^}]*)\s*\Z")
+_SEPARATORS = re.compile(r"[ ._-]")
+_STATUSES = ("status", "statuscode", "httpstatus", "httpstatuscode")
+_FAILED = ("error", "failed", "failure", "timeout")
 _TRUE = (True, "true", "True", "TRUE")
 
 
 def read_native(data: Any) -> Trace:
     """A record from production, where the answer may be the last turn, or a provider's body."""
-    trace = _with_settings(opened(from_native(data)), data)
+    trace = _with_settings(opened(_with_input(from_native(data), data)), data)
+    return _with_failure(_with_last_turn_as_answer(trace, data))
+
+
+def _with_input(trace: Trace, data: dict[str, Any]) -> Trace:
+    """A chat application may log the history as `messages`, and the new turn as `input`."""
+    last, asked = trace.messages[-1], data.get("input")
+    if not isinstance(asked, str) or trace.output in (None, last.text):
+        return trace
+    answered = last.role == "assistant" and not is_prefill(last)
+    if not answered and any(turn.role != "system" for turn in trace.messages):
+        return trace
+    latest = next((turn.text for turn in reversed(trace.messages) if turn.role == "user"), last.text)
+    if asked.strip() in latest:
+        return trace
+    return msgspec.structs.replace(trace, messages=(*trace.messages, Message("user", asked)))
+
+
+def _with_failure(trace: Trace) -> Trace:
+    """A status explains a missing answer. Beside an answer, it may be that of anything else."""
+    if trace.output or trace.tool_calls or trace.error:
+        return trace
+    for key, value in trace.attributes.items():
+        name = _SEPARATORS.sub("", key).lower()
+        if name in _STATUSES and 400 <= (status := as_count(value) or 0) < 600:
+            return msgspec.structs.replace(trace, output=None, error=f"HTTP {status}")
+        says_so = name == "exception" or (name in _STATUSES and str(value).lower() in _FAILED)
+        if says_so and (error := as_error(value, answered=True)):
+            return msgspec.structs.replace(trace, output=None, error=error)
+    return trace
+
+
+def _with_last_turn_as_answer(trace: Trace, data: dict[str, Any]) -> Trace:
     last = trace.messages[-1]
     if last.role != "assistant" or len(trace.messages) == 1:
         return trace
@@ -86,11 +123,13 @@ def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
     """An application may log its request as it stands, with the answer added."""
     if _ALL_SETTINGS.isdisjoint(data):
         return trace
-    asked, system = Call(list(trace.messages)), data.get("system")
+    asked, system = Call(list(trace.messages)), first(data, "system", "instructions")
     # A word or two are rather the name of a system, and a high temperature is the weather's.
     instructs = _SENTENCE.search(system[:200]) if isinstance(system, str) else is_parts(system)
     if asked.messages[0].role != "system" and instructs:
         read_system(asked, system)
+    if not is_blank(data.get("previous_response_id")):
+        mark_incomplete(asked)
     given = {key: value for key, value in data.items() if key in _ALL_SETTINGS}
     if not isinstance(embedded(given.get("stop")), list):  # one text is as likely a time, or a reason
         given.pop("stop", None)

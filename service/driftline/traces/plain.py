@@ -50,12 +50,14 @@ def read_plain(payload: bytes) -> Trace | None:
         plain = _decode(payload)
     except ValueError:
         return None
-    if plain.attributes and not _READ_FURTHER.isdisjoint(plain.attributes):
+    if plain.attributes and not (plain.output and _READ_FURTHER.isdisjoint(plain.attributes)):
         return None
     time = as_time(plain.time)
     if isinstance(plain.time, str) and (time is None or plain.time[10:11] != "T"):
         return None  # a file's reader knows more spellings
     if plain.messages:
+        if plain.input is not None:
+            return None
         messages = tuple([Message(turn.role, turn.content) for turn in plain.messages])
     elif plain.input is not None:
         messages = (Message("user", plain.input),)
