@@ -13,10 +13,11 @@ from driftline.cli.checks.traces import check_format, check_matches
 from driftline.config import Config, KafkaConfig
 from driftline.config.base import nearest
 from driftline.errors import ConfigError
+from driftline.reports import words
 from driftline.sources.kafka_client import connection_settings, diagnose, sign_in
 from driftline.sources.kafka_framing import decode_record
 from driftline.sources.kafka_tombstones import is_tombstone
-from driftline.sources.kafka_topics import NO_LEADER, Topic, describe
+from driftline.sources.kafka_topics import NO_LEADER, Topic, describe, position_of
 from driftline.traces import Joiner, Record
 
 RECORDS = 200
@@ -67,8 +68,8 @@ def _check_topics(
         elif leaderless := _leaderless(topics[topic]):
             yield Finding("failed", subject, f"partition {leaderless} has no leader", "bring its broker back")
         elif messages := _newest(consumer, topic):
-            age = time.time() - max(message.timestamp for message in messages) / 1000
-            yield Finding("ok", subject, f"read {len(messages)} records; the newest is {_span(age)} old")
+            age = words.duration(time.time() - max(message.timestamp for message in messages) / 1000)
+            yield Finding("ok", subject, f"read {len(messages)} records; the newest is {age} old")
             valued = [message for message in messages if not is_tombstone(message)]
             any_read |= bool(valued)
             if not valued:
@@ -77,7 +78,7 @@ def _check_topics(
             elif tombstones := len(messages) - len(valued):
                 yield Finding("ok", subject, f"tombstones passed over: {tombstones}")
             for m in valued:
-                position = f"{topic} partition {m.partition} offset {m.offset}"
+                position = f"{position_of(TopicPartition(topic, m.partition))}{m.offset}"
                 records += decode_record(m.value, position, m.timestamp / 1000, joiner)
         else:
             fix = "have the application write a trace to it, and check again"
@@ -107,8 +108,3 @@ def _newest(consumer: Any, topic: str) -> list[Any]:
         for partition, batch in consumer.poll(timeout_ms=500).items():
             messages += [message for message in batch if message.offset < ends[partition]]
     return messages
-
-
-def _span(seconds: float) -> str:
-    size, unit = next((u for u in ((86400, "d"), (3600, "h"), (60, "min")) if seconds >= u[0]), (1, "s"))
-    return f"{max(0, seconds) // size:.0f} {unit}"
