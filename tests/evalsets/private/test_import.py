@@ -134,6 +134,26 @@ def test_an_export_with_a_forgotten_users_item_is_screened_even_if_it_is_now_red
         assert reviewer.call("POST", "sets", json=export, params={"redact": True})["size"] == 1
 
 
+@pytest.mark.parametrize(
+    ("row", "protocol", "warns"),
+    [
+        ({"question": "Which?", "choices": ["Oslo", "Rome"]}, "{}", True),
+        ({"question": "Oslo or Rome?", "choices": ["Oslo", "Rome"]}, "{}", False),
+        ({"input": "cat", "instruction": "Translate it."}, "{}", True),
+        ({"input": "cat", "instruction": "Translate it."}, "{prompts: ['{instruction} {input}']}", False),
+    ],
+)
+def test_a_part_of_the_prompt_that_no_model_would_see_is_pointed_out(row, protocol, warns):
+    with running(f"benchmarks: {{b: {{protocol: {protocol}}}}}") as service:
+        warnings = Reviewer(service).call("POST", "sets", json=[row])["warnings"]
+    assert any("not sent the column" in warning for warning in warnings) == warns
+
+
+def test_rows_with_no_known_input_say_how_to_name_it():
+    with pytest.raises(InputError, match=r"line 1: .* --map input=COLUMN \(it has: vars\)"):
+        read_items(json_lines([{"vars": {"input": "a"}}] * 2), ColumnMap(), "set")
+
+
 def test_personal_data_is_pointed_out_and_replaced_only_on_request():
     rows = [{"input": "Write to ann@example.com", "reference": "ann@example.com"}]
     with running() as service:

@@ -144,6 +144,17 @@ def test_an_id_that_looks_like_a_date_is_known_again(monkeypatch):
         assert reviewer.call("POST", "review", content=sheet)["accepted"] == 1
 
 
+def test_an_edit_of_the_input_is_not_dropped_in_silence():
+    with running(config()) as service:
+        service.post(questions(1, input=lambda n: "I am Ann. Is it so?"))
+        reviewer = Reviewer(service)
+        sheet = reviewer.get("review", format="csv").replace(b'"yes",""', b'"yes","accept"')
+        done = reviewer.call("POST", "review", content=sheet.replace(b"I am Ann. ", b""))
+        (warning,) = done["warnings"]
+        assert (done["accepted"], "row 2" in warning, "Ann" in warning) == (1, True, False)
+        assert "warnings" not in reviewer.call("POST", "review", content=sheet)
+
+
 def test_a_workbook_holds_no_formula(sheet):
     book = openpyxl.load_workbook(io.BytesIO(sheet[0].get("review", format="xlsx")))
     cell = book.active["D2"]

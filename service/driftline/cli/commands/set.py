@@ -188,7 +188,7 @@ def review(
         content, query = file.stream.read(), {"name": file.name, "reviewer": reviewer or _login()}
     query["skip_bad"] = skip_bad
     done = target.call(SheetResult, "POST", _path(benchmark, "review"), content=content, params=query)
-    _warn([f"skipped {row}" for row in done.skipped])
+    _warn([f"skipped {row}" for row in done.skipped] + done.warnings)
     if target.as_json:
         print_json(done)
     else:

@@ -21,9 +21,14 @@ from driftline.privacy import Redactor
 from driftline.reports import words
 from driftline.sources.rows import plain
 from driftline.traces import Trace
-from driftline.traces.values import as_text
+from driftline.traces.values import as_list, as_text
 
 _LOOK_FOR_S = 5.0
+# What data sets call the parts of a prompt that they keep apart from the question.
+_PROMPT_PARTS = frozenset(
+    {"instruction", "instructions", "choices", "options", "history", "chathistory"}
+    | {"context", "contexts", "passage", "retrievedcontexts", "retrievalcontext"}
+)
 
 
 class Imported(Struct, frozen=True):
@@ -66,11 +71,33 @@ def import_items(
             warnings.append(
                 f"{unanswered} items have no reference; if a column holds it, use --map reference=COLUMN"
             )
+        warnings += _unsent(members, parts.config.benchmark(benchmark).protocol.prompts)
         if pool:
             _unless_latest(parts, benchmark, "examples", pool)
     return Imported(
         benchmark, version.number, version.hash, version.size, version != last, len(pool), warnings
     )
+
+
+def _unsent(items: Sequence[Item], prompts: Sequence[str]) -> list[str]:
+    """Without its options or its passage, a question measures only how well a model guesses."""
+    names = {
+        name
+        for item in items
+        if item.source == "import"
+        for name, value in item.attributes.items()
+        if plain(name) in _PROMPT_PARTS and value and not _is_in_prompt(value, item)
+    }
+    return [
+        f"models are not sent the column {name}; if they need it to answer, make it part of the input"
+        for name in sorted(names)
+        if not any(f"{{{name}}}" in prompt for prompt in prompts)
+    ]
+
+
+def _is_in_prompt(value: object, item: Item) -> bool:
+    texts = value.values() if isinstance(value, dict) else as_list(value)
+    return all(any(str(text) in message.text for message in item.messages) for text in texts)
 
 
 def _check_name(parts: Parts, benchmark: str) -> None:

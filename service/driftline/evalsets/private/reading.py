@@ -109,11 +109,9 @@ def _item(row: Row, columns: ColumnMap) -> Item | None:
         request = data.get("request") in (True, "yes", "true")
         data = {key: unguard(v) if row.cells else v for key, v in data.items() if key not in _OF_AN_EXPORT}
     paths = _assign(list(data), columns)
-    if row.cells and not paths.keys() & {"input", "messages"}:
-        raise InputError(
-            f"{row.position}: no column holds the input; name one with --map input=COLUMN "
-            f"(it has: {listing(data)})"
-        )
+    if not paths.keys() & {"input", "messages"}:
+        fault = f"no column holds the input; name one with --map input=COLUMN (it has: {listing(data)})"
+        raise InputError(f"{row.position}: {fault}") if row.cells else UnreadableError("no_input", fault)
     fields = {name: _value(name, data, path, row.cells) for name, path in paths.items()}
     used = {path[0] for path in paths.values()}
     attributes = {key: value for key, value in data.items() if key not in used}

@@ -44,11 +44,12 @@ _LABELS: dict[str, Label] = {
 _EACH_END = 2300  # characters of a long text; escaped, each may take seven of the 32,767 that a cell holds
 _LINE, _BREAK = re.compile(r"(.*) line (\d+)"), re.compile(r"\r\n?|\n")
 _CUT = " […] "
+_INPUT_STAYS = "it is accepted with its own input, which a sheet can't edit; if that won't do, reject it"
 _SEEN = re.compile(r"revision_(\d{1,9})(?:_([0-9a-f]{8}))?")
 _ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d+|#(?:NAME\?|VALUE!|REF!|DIV/0!)|Err:\d{3}")
 
 
-class SheetResult(Struct, frozen=True):
+class SheetResult(Struct, frozen=True, omit_defaults=True):
     """`unchanged` rows hold no decision, or a known one. `skipped` ones are bad or late, and say why."""
 
     accepted: int
@@ -56,6 +57,7 @@ class SheetResult(Struct, frozen=True):
     labelled: int
     unchanged: int
     skipped: list[str]
+    warnings: list[str] = []
 
 
 def write_sheet(queue: Iterable[CandidateView], canary: str, form: SheetFormat) -> bytes:
@@ -96,6 +98,7 @@ def import_sheet(
     store, now, done = parts.store, parts.clock(), Counter[str]()
     skipped: dict[int, str] = {}
     bad: dict[int, str] = {}
+    edited: dict[int, str] = {}
     by_id: dict[str, list[int]] = {}
     for n, (_, cells) in enumerate(rows):
         by_id.setdefault(cells["id"], []).append(n)
@@ -120,6 +123,8 @@ def import_sheet(
                     after = reviewing.applied(candidate, decision, trace, facts.get(candidate.seq), now)
                     if outcomes.setdefault(after.id, after) != after:
                         raise InputError("an earlier row decides otherwise for the same id")
+                    if decision.decision == "accept" and trace and _has_other_input(cells, trace):
+                        edited[n] = position
                 except InputError as error:
                     bad[n] = f"{position}: {error}"
                 except ConflictError as error:
@@ -135,7 +140,14 @@ def import_sheet(
     skipped |= bad
     unchanged = len(rows) - done["changed"] - len(skipped)
     late = faults + [skipped[n] for n in sorted(skipped)]
-    return SheetResult(done["verified"], done["rejected"], done["labelled"], unchanged, late)
+    warnings = [f"{edited[n]}: {_INPUT_STAYS}" for n in sorted(edited)]
+    return SheetResult(done["verified"], done["rejected"], done["labelled"], unchanged, late, warnings)
+
+
+def _has_other_input(cells: Mapping[str, str], trace: Trace) -> bool:
+    """A reviewer who takes a name out of the question must learn that the item still has it."""
+    cell = unguard(cells.get("input", ""))
+    return bool(cell.strip()) and _loosely(cell) != _loosely(_cut(_conversation(trace.messages)))
 
 
 def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], list[str]]:
