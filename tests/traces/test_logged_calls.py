@@ -115,6 +115,12 @@ def test_an_input_follows_a_lone_system_prompt_and_not_a_reminder():
     assert sent(call | {"messages": [*ASKED, system]}).messages[-1].text == "Be brief."
 
 
+def test_an_answer_under_a_name_that_only_files_know_is_a_flaw():
+    call = {"input": "Where?", "response": "Oslo"}
+    assert (flaw_of(one(call)), flaw_of(sent(call))) == (None, "no_answer")
+    assert flaw_of(sent({"input": "Where?", "error": "timeout"})) is None
+
+
 def test_a_table_s_status_does_too():
     traces = read("Prompt;Response;Status Code\nWhere?;Oslo;200\nWhere?;;503\n")
     assert [trace.error for trace in traces] == [None, "HTTP 503"]

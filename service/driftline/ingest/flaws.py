@@ -26,6 +26,11 @@ FLAWS = {
         "have no text, neither prompt nor answer, so only errors, cut-offs, tokens and latency are watched",
         "switch on the emitter's capture of content; docs/reference/traces.md has each one's setting",
     ),
+    "no_answer": _Kind(
+        0.5,
+        "have a prompt and no answer, so little can be scored",
+        "send the answer as `output`: other names, such as `response`, are known only in files",
+    ),
     "envelope": _Kind(
         0.005,
         "have a prompt or an answer that looks like an unknown envelope, which is scored as if it were text",
@@ -47,7 +52,11 @@ def flaw_of(trace: Trace) -> str | None:
     for message in trace.messages:
         if type(message.content) is tuple and _CUT in message.content:
             return "truncated"
-    return "truncated" if trace.output_truncated else None
+    if trace.output_truncated:
+        return "truncated"
+    if trace.output is None and not (trace.tool_calls or trace.error or trace.steps or trace.incomplete):
+        return "no_answer"
+    return None
 
 
 @dataclass(slots=True)

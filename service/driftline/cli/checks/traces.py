@@ -31,9 +31,6 @@ def check_format(records: Sequence[Record]) -> Iterator[Finding]:
             f"{len(faults)} of {len(records)} can't be read ({reason}); the first is {faults[0]}",
             "write a form that docs/reference/traces.md lists; `driftline convert FILE` shows what is read",
         )
-    if traces and all(t.output is None and not t.tool_calls and not t.error for t in traces):
-        fix = "record the answers: OpenTelemetry's instrumentations leave text out unless told otherwise"
-        yield Finding("warning", "format", "no trace has an answer, so little can be scored", fix)
 
 
 def _check_flaws(subject: str, traces: Sequence[Trace], slices: Sequence[str]) -> Iterator[Finding]:
