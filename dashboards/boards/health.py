@@ -68,9 +68,12 @@ BOARD = Board(
             ).span(8),
             graph(
                 "Rejects an hour",
-                "Records that could not be read, by reason. The log has their positions.",
+                "Unreadable records by reason, with their positions in the log. Tombstones are no fault.",
                 "short",
-                {"{{reason}}": hourly("driftline_rejected_total", "reason") + " > 0"},
+                {
+                    "{{reason}}": hourly("driftline_rejected_total", "reason") + " > 0",
+                    "tombstones": hourly("driftline_tombstones_total"),
+                },
             )
             .span(8)
             .no_value("None"),

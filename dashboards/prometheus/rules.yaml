@@ -274,7 +274,7 @@ groups:
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=TracesWithoutText
       - alert: DriftlineTracesMisread
         expr: |-
-          (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"envelope"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.05 or (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"no_text|truncated"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.5
+          (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"envelope"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.05 or (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"no_text|no_answer|truncated"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.5
         for: 30m
         labels:
           severity: ticket

@@ -117,7 +117,9 @@ def test_init_holds_tool_calls_against_references_that_are_calls():
 
 def test_an_agent_that_answers_in_json_or_with_a_call_is_neither_half_wrong_nor_blind():
     turns = {"output": None, "tool_calls": CALLS}, {"output": '{"done": true}'}
-    status = scanned_with_its_own_config(trace(n, tools=TOOLS, **turns[n % 2]) for n in range(60))
+    status = scanned_with_its_own_config(
+        trace(n, tools=TOOLS, reference=None, **turns[n % 2]) for n in range(60)
+    )
     scores = {score["evaluator"]: score for score in status["benchmarks"]["default"]["scores"]}
     for name in ("valid", "tool_valid"):
         assert (scores[name]["window"]["mean"], scores[name]["scored"], scores[name]["coverage"]) == (
@@ -133,7 +135,7 @@ def test_an_agent_that_takes_its_answers_out_of_a_rules_sight_is_blind(later, is
     rng, turns = random.Random(1), ({"output": '{"done": true}'}, {"output": None, "tool_calls": CALLS})
     shares = [0.3] * 400 + [later] * 200
     status = scanned_with_its_own_config(
-        trace(n, tools=TOOLS, **turns[rng.random() < share]) for n, share in enumerate(shares)
+        trace(n, tools=TOOLS, reference=None, **turns[rng.random() < share]) for n, share in enumerate(shares)
     )
     assert (status["conditions"]["default"]["state"] == "blind") == is_blind
 

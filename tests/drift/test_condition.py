@@ -17,3 +17,11 @@ def test_feedback_that_never_came_and_a_match_that_fits_no_line_of_the_file(tmp_
     assert (conditions["b"].state, conditions["b"].series) == ("no_samples", ["healthy", "no_samples"])
     assert [c.text for c in conditions["b"].concerns] == ["no feedback for liked has found its trace yet"]
     assert "`match`" in (action := conditions["other"].concerns[0].action) and "POST" not in action
+
+
+def test_a_series_that_nothing_passes_is_not_healthy(tmp_path):
+    config = "benchmarks: {b: {match: {}, evaluators: {ok: {type: no_error}, right: {type: match}}}}"
+    (tmp_path / "traces").write_bytes(json_lines(trace(n, False) for n in range(1100)))
+    condition = driftline.scan(tmp_path / "traces", parse_config(config)).conditions["b"]
+    assert (condition.state, condition.series) == ("blind", ["unsure", "blind"])
+    assert "answers passes right, so no fall would be found" in condition.concerns[0].text

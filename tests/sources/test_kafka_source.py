@@ -7,6 +7,7 @@ from kafka import TopicPartition
 from kafka.errors import KafkaTimeoutError
 
 from driftline.config import KafkaConfig
+from driftline.metrics.kafka import tombstone_metrics
 from driftline.sources.kafka import KafkaSource
 from driftline.sources.kafka_offsets import UnstoredBacklog
 from driftline.sources.kafka_session import Session
@@ -91,7 +92,7 @@ def test_a_silent_leader_is_asked_again_briefly_but_for_longer_than_a_fetch_wait
 
 
 def test_a_tombstone_is_no_rejection_and_a_run_of_them_is_named(caplog):
-    caplog.set_level("INFO")
+    caplog.set_level("INFO", "driftline")
     source = KafkaSource(KafkaConfig(topics=["t"]), {}, (delivered := []).extend, UnstoredBacklog(), None)
     source._assigned, source.problem = {OWN}, None
     source._take(OWN, messages([None] * 99))
@@ -101,4 +102,5 @@ def test_a_tombstone_is_no_rejection_and_a_run_of_them_is_named(caplog):
     source._take(OWN, messages([None, b""]) + messages([None], key=None))
     source._deliver()
     assert [record.item.reason for record in delivered] == ["empty", "empty"]
-    assert (source.problems(), source.tombstones.counts) == ([], {"t": 101})
+    ((sample,),) = (family.samples for family in tombstone_metrics(source.tombstones))
+    assert (source.problems(), sample.labels, sample.value) == ([], {"topic": "t"}, 101)

@@ -74,7 +74,16 @@ def test_odd_values_reach_the_store_and_the_metrics(service, post):
     assert post("\n".join(odd)).json()["accepted"] == 2
     assert sampled(service.idle()) == before + 2
     assert service.metric("driftline_trace_errors_total", benchmark="b") == [1]
-    assert service.metric("driftline_trace_error_kinds_total", kind="timeout") == [1]
+    assert service.metric("driftline_trace_error_kinds_total", kind="other") == [1]
+
+
+def test_failed_calls_are_counted_by_kind(service, post):
+    errors = ["Error code: 429", "Error code: 429", "Request timed out."]
+    post("\n".join(f'{{"input": "q{n}", "error": "{error}"}}' for n, error in enumerate(errors)))
+    counts = [
+        service.metric("driftline_trace_error_kinds_total", kind=k) for k in ("rate_limited", "timeout")
+    ]
+    assert counts == [[2], [1]]
 
 
 def test_other_tools_json_is_taken(post):

@@ -18,7 +18,7 @@ from driftline.drift.status import Status
 from driftline.metrics.drift import anchor_metrics, diagnosis_metrics, drift_metrics
 from driftline.metrics.feedback import feedback_metrics, unused_metrics
 from driftline.metrics.ingest import ingest_metrics, join_metrics
-from driftline.metrics.kafka import kafka_metrics
+from driftline.metrics.kafka import kafka_metrics, tombstone_metrics
 from driftline.metrics.metric import Collect, Families
 from driftline.metrics.models import model_metrics, pin_metrics
 from driftline.metrics.notify import notify_metrics
@@ -50,7 +50,7 @@ def of_intake(intake: Intake, clock: Clock, writable: Callable[[], bool] = lambd
         partial(join_metrics, joiners),
     ]
     if kafka := intake.kafka:
-        collectors.append(lambda: kafka_metrics(kafka, writable()))
+        collectors += [lambda: kafka_metrics(kafka, writable()), partial(tombstone_metrics, kafka.tombstones)]
     return Served([ingest_routes(intake.receiver, clock)], collectors)
 
 

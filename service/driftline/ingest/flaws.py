@@ -29,7 +29,7 @@ FLAWS = {
     "no_answer": _Kind(
         0.5,
         "have a prompt and no answer, so little can be scored",
-        "send the answer as `output`: other names, such as `response`, are known only in files",
+        "record the answers too; in a native trace that isn't in a file, the field must be called `output`",
     ),
     "envelope": _Kind(
         0.005,

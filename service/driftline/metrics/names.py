@@ -34,7 +34,7 @@ TEXTLESS = counter(
 )
 FLAWED = counter(
     "driftline_flawed_traces_total",
-    "A benchmark's traces that hold an unknown `envelope`, have `no_text`, or are `truncated`.",
+    "A benchmark's traces that have an unknown `envelope`, `no_text` or `no_answer`, or are `truncated`.",
     "benchmark",
     "flaw",
 )
@@ -73,6 +73,9 @@ PARTITION_UNREADABLE = gauge(
 )
 CATCHING_UP = gauge(
     "driftline_catching_up", "1 while a new consumer group reads its backlog, and nothing alerts."
+)
+TOMBSTONES = counter(
+    "driftline_tombstones_total", "Records with a key and no value, which were passed over.", "topic"
 )
 RECORDS_LOST = counter(
     "driftline_records_lost_total", "Records that the broker deleted before they were read.", "topic"
