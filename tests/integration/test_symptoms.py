@@ -23,7 +23,8 @@ def test_the_metrics_and_the_page_say_which_model_fails_and_how(tmp_path):
 
     with running(CONFIG, tmp_path) as service:
         service.post(map(call, range(1600)))
-        service.idle()
+        concern, *_ = service.idle()["conditions"]["b"]["concerns"]
+        assert concern["text"].endswith("production calls failed, most with rate limits")
         assert service.metric("driftline_symptom_ratio", kind="rate_limited") == [
             pytest.approx(0.45, abs=0.1)
         ]

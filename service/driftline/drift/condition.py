@@ -14,7 +14,8 @@ from driftline.config import SERVED
 from driftline.drift.detection.gate import LATE_S
 from driftline.drift.views import BenchmarkView, ScoreView
 from driftline.reports import words
-from driftline.stats.failures import Failed, RecentTraffic
+from driftline.stats.failures import Failed, Period, RecentTraffic
+from driftline.traces.errors import KINDS, OTHER
 
 State = Literal[
     "page",
@@ -208,10 +209,10 @@ def _jumps(traffic: RecentTraffic | None, view: BenchmarkView) -> Iterator[Conce
     if traffic is None:
         return
     periods = traffic.ten_minutes, traffic.latest
-    if failing := [p.calls for p in periods if _has_jumped(p.calls, 0)]:
-        calls = max(failing, key=lambda calls: calls.share or 0)
+    if failing := [period for period in periods if _has_jumped(period.calls, 0)]:
+        worst = max(failing, key=lambda period: period.calls.share or 0)
         action = "Check the provider's status, your quota and the last deployment."
-        yield Concern(f"{_share_of(calls)} production calls failed", action, "failing")
+        yield Concern(f"{_share_of(worst.calls)} production calls failed{_mostly(worst)}", action, "failing")
         return  # failed calls fail the rules too
     # A confirmed incident says the same, and knows the cause.
     explained = {i.evaluator for i in view.open_incidents() if i.model == SERVED and i.own_severity != "none"}
@@ -224,6 +225,11 @@ def _jumps(traffic: RecentTraffic | None, view: BenchmarkView) -> Iterator[Conce
                 action = "Look for a change of prompt, model, output format or token limit."
                 yield Concern(text, action, "jumped")
                 break
+
+
+def _mostly(period: Period) -> str:
+    most = (kind for kind, n in period.error_kinds.items() if kind != OTHER and 2 * n > period.calls.failed)
+    return next((f", most with {KINDS[kind]}" for kind in most), "")
 
 
 def _has_jumped(lately: Failed, usual: float) -> bool:

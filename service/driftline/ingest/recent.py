@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Container
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from driftline.clock import HOUR
 from driftline.ingest.traffic import BenchmarkTraffic
 from driftline.stats.failures import Failed, Period, RecentTraffic
@@ -34,7 +36,7 @@ class Marks:
         """Call before the other rules' counts begin again."""
 
         def kept(counts: Period) -> Period:
-            return Period(counts.calls, {name: own for name, own in counts.rules.items() if name in rules})
+            return replace(counts, rules={name: own for name, own in counts.rules.items() if name in rules})
 
         self._by_time = deque((_Mark(at, kept(c)) for at, c in self._by_time), self._by_time.maxlen)
         self._by_count = deque(map(kept, self._by_count), self._by_count.maxlen)
@@ -56,4 +58,4 @@ class Marks:
 
 def _counts(traffic: BenchmarkTraffic) -> Period:
     rules = {name: Failed(c.failed, c.failed + c.passed) for name, c in traffic.checks.items()}
-    return Period(Failed(traffic.errors, traffic.traces), rules)
+    return Period(Failed(traffic.errors, traffic.traces), rules, dict(traffic.error_kinds))

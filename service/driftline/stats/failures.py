@@ -1,5 +1,7 @@
 """Counts of failures in all traffic, over periods."""
 
+from collections import Counter
+
 from msgspec import Struct
 
 
@@ -16,14 +18,16 @@ class Failed(Struct, frozen=True):
 
 
 class Period(Struct, frozen=True):
-    """Of all traffic, sampled or not: the calls that ended in an error, and each rule's failures."""
+    """Of all traffic, sampled or not: the calls that failed, also by kind, and each rule's failures."""
 
     calls: Failed = Failed()
     rules: dict[str, Failed] = {}
+    error_kinds: dict[str, int] = {}
 
     def less(self, other: "Period") -> "Period":
         rules = {name: own.less(other.rules.get(name, Failed())) for name, own in self.rules.items()}
-        return Period(self.calls.less(other.calls), rules)
+        kinds = Counter(self.error_kinds) - Counter(other.error_kinds)
+        return Period(self.calls.less(other.calls), rules, dict(kinds))
 
 
 class RecentTraffic(Struct, frozen=True):
