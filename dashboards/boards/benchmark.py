@@ -234,10 +234,10 @@ BOARD = Board(
                 {"{{kind}}": "max by (kind) (driftline_symptom_ratio)" + _OR_ZERO},
             ),
             graph(
-                "The route that fell",
-                "Where several models serve the benchmark: the drop of the one that holds most of the fall.",
+                "Where the fall is",
+                "The drop in the calls to one model, or with long inputs, where those hold most of it.",
                 "percentunit",
-                {"{{model}}": "max by (model) (driftline_route_drop)" + _OR_ZERO},
+                {"{{part}} {{value}}": "max by (part, value) (driftline_part_drop)" + _OR_ZERO},
             ),
         ],
         "What is seen": [

@@ -81,7 +81,7 @@ def requests(
 
 @pytest.fixture(autouse=True)
 def no_naming(monkeypatch):
-    monkeypatch.setattr(examining, "grown_topics", lambda before, since: ())
+    monkeypatch.setattr(examining, "moved_topics", lambda before, since, **kinds: ())
 
 
 def diagnosed(shape, language="english", *, control=True, released=False, usually=(), **change):

@@ -28,5 +28,5 @@ def test_the_metrics_and_the_page_say_which_model_fails_and_how(tmp_path):
         assert service.metric("driftline_symptom_ratio", kind="rate_limited") == [
             pytest.approx(0.45, abs=0.1)
         ]
-        assert service.metric("driftline_route_drop", model="large") == [pytest.approx(0.9, abs=0.1)]
+        assert service.metric("driftline_part_drop", value="large") == [pytest.approx(0.9, abs=0.1)]
         assert "It shows as rate limits in " in service.http.get("/incidents/i1").text

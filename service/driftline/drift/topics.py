@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from driftline.drift.diagnosis.causes import UNKNOWN
-from driftline.drift.diagnosis.inputs.evidence import Grown
+from driftline.drift.diagnosis.inputs.evidence import Moved
 from driftline.drift.incidents.incident import Incident
 from driftline.store import Store
 from driftline.store.topics import questions_of
@@ -24,9 +24,13 @@ class TopicView(Struct, frozen=True):
     score_before: float | None
     score_after: float
     samples: list[int]
+    fell: bool = False
 
     def in_words(self) -> str:
         name = f'questions with "{", ".join(self.words)}"' if self.words else "a topic without words"
+        if self.fell:
+            levels = f"from {self.score_before:.2f} to {self.score_after:.2f}"
+            return f"{name} fell most, {levels}, in {self.after:.0%} of the traffic"
         earlier = "" if self.score_before is None else f", from {self.score_before:.2f}"
         shares = f"went from {self.before:.0%} to {self.after:.0%} of the traffic"
         return f"{name} {shares}, and score {self.score_after:.2f}{earlier}"
@@ -37,7 +41,7 @@ class TopicViews:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known: dict[str, tuple[Sequence[Grown], list[TopicView]]] = {}
+        self._known: dict[str, tuple[Sequence[Moved], list[TopicView]]] = {}
 
     def clear(self) -> bool:
         """Return whether it held any."""
@@ -45,15 +49,18 @@ class TopicViews:
         return any(topic.samples for _, topics in held.values() for topic in topics)
 
     def of(self, incident: Incident) -> list[TopicView]:
-        """Topics always move a little, so beside another known cause they would only mislead."""
+        """Topics' shares always move a little, so beside another known cause those would only mislead."""
+        grown_too = not {"traffic", *UNKNOWN}.isdisjoint(incident.causes)
         evidence = incident.diagnosis.inputs
-        if not (evidence and evidence.topics) or {"traffic", *UNKNOWN}.isdisjoint(incident.causes):
+        if not (shown := [topic for topic in evidence.topics if topic.fell or grown_too] if evidence else []):
             return []
-        if self._known.get(incident.id, (None,))[0] != evidence.topics:
-            self._known[incident.id] = evidence.topics, list(map(self._view, evidence.topics))
+        if self._known.get(incident.id, (None,))[0] != shown:
+            self._known[incident.id] = shown, list(map(self._view, shown))
         return self._known[incident.id][1]
 
-    def _view(self, topic: Grown) -> TopicView:
+    def _view(self, topic: Moved) -> TopicView:
         questions = questions_of(self._store, topic.samples)
         words, samples = spelled(topic.features, list(questions.values())), [*questions]
-        return TopicView(words, topic.before, topic.after, topic.score_before, topic.score_after, samples)
+        return TopicView(
+            words, topic.before, topic.after, topic.score_before, topic.score_after, samples, topic.fell
+        )

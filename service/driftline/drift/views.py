@@ -16,9 +16,10 @@ from driftline.drift.detection.votes import Point
 from driftline.drift.detection.watch import WARM_AT
 from driftline.drift.diagnosis.causes import CAUSES
 from driftline.drift.diagnosis.causes.release import Change
-from driftline.drift.diagnosis.context import Route, Shift, SliceDrop
+from driftline.drift.diagnosis.context import Shift, SliceDrop
 from driftline.drift.diagnosis.edits import PromptCheck
 from driftline.drift.diagnosis.facts import Finding, Severity
+from driftline.drift.diagnosis.holders import LongInputs, Route
 from driftline.drift.diagnosis.symptoms import Symptom
 from driftline.drift.examples import Example
 from driftline.drift.incidents.falls import by_fall, severity_of
@@ -157,6 +158,7 @@ class IncidentView(Struct, frozen=True):
     topics: list[TopicView] = []
     route: Route | None = None
     symptoms: list[Symptom] = []
+    long_inputs: LongInputs | None = None
 
     def without_text(self) -> "IncidentView":
         lines = [line for line in self.details if line not in map(TopicView.in_words, self.topics)]
@@ -376,6 +378,7 @@ def incident_view(
         canary=incident.canary.name if incident.canary else None,
         route=incident.route,
         symptoms=incident.symptoms,
+        long_inputs=incident.long_inputs,
     )
 
 

@@ -1,10 +1,12 @@
 """Metrics of scores and incidents."""
 
+from collections.abc import Iterator
 from typing import get_args
 
 from driftline.config import SERVED
 from driftline.drift import CAUSES, WARM_AT, AnchorStatus
 from driftline.drift.status import Status
+from driftline.drift.views import IncidentView
 from driftline.metrics import names
 from driftline.metrics.metric import Families
 
@@ -83,4 +85,11 @@ def diagnosis_metrics(status: Status) -> Families:
     yield names.BAD_INPUT.of((*labels, share) for labels, share in signals.items())
     yield names.EFFECT.of((name, f.cause, f.model or "judge", f.effect) for name, f in findings)
     yield names.SYMPTOM.of((name, s.kind, s.after) for name, incident in gravest for s in incident.symptoms)
-    yield names.ROUTE_DROP.of((name, r.model, r.before - r.after) for name, i in gravest if (r := i.route))
+    yield names.PART_DROP.of((name, *drop) for name, incident in gravest for drop in _part_drops(incident))
+
+
+def _part_drops(incident: IncidentView) -> Iterator[tuple[str, str, float]]:
+    if route := incident.route:
+        yield "model", route.model, route.before - route.after
+    if long := incident.long_inputs:
+        yield "inputs_over", str(long.over), long.before - long.after

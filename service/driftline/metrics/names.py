@@ -227,11 +227,13 @@ SYMPTOM = gauge(
     "benchmark",
     "kind",
 )
-ROUTE_DROP = gauge(
-    "driftline_route_drop",
-    "The drop in the calls to the served model that holds most of the gravest incident's fall.",
+PART_DROP = gauge(
+    "driftline_part_drop",
+    "The drop in the calls that hold most of the gravest incident's fall: those to a `model`, "
+    "or with `inputs_over` a length.",
     "benchmark",
-    "model",
+    "part",
+    "value",
 )
 
 # Driftline's own model calls

@@ -66,6 +66,12 @@ class Route(Struct, frozen=True):
     after: float
 
 
+class LongInputs(Struct, frozen=True):
+    over: int
+    before: float
+    after: float
+
+
 class Symptom(Struct, frozen=True):
     kind: str
     before: float
@@ -109,6 +115,7 @@ class Notice(Struct, frozen=True, kw_only=True):
     canary: str | None = None
     route: Route | None = None
     symptoms: list[Symptom] = []
+    long_inputs: LongInputs | None = None
 
 
 class Message(Struct, frozen=True):
@@ -131,7 +138,7 @@ def notice_of(incident: IncidentView) -> Notice:
     """The status's own `summary` may name topics, so this one is put together from the allowed fields."""
     notice = msgspec.convert(incident, Notice, from_attributes=True)
     sentences = [notice.headline]
-    sentences += where_it_shows(incident.route, incident.symptoms)
+    sentences += where_it_shows(incident.route, incident.long_inputs, incident.symptoms)
     sentences += map(change_of, incident.changes)
     sentences += filter(None, (BY_NAME[cause].sentence for cause in notice.causes))
     if signs := [sign_of(found.signal) for found in incident.evidence if found.holds and found.signal]:

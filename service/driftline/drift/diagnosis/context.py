@@ -7,9 +7,9 @@ from statistics import fmean, median
 
 from msgspec import Struct
 
+from driftline.drift.diagnosis.holders import LongInputs, Route, long_inputs_of, route_of
 from driftline.drift.diagnosis.settings import FIELDS, values_of
 from driftline.drift.diagnosis.symptoms import Symptom, symptoms_of
-from driftline.models.advice import family
 from driftline.stats.paired import unpaired
 from driftline.store.samples import Scored
 from driftline.traces.sample import SETTINGS
@@ -37,14 +37,6 @@ class Shift(Struct, frozen=True):
     after: float
 
 
-class Route(Struct, frozen=True):
-    """The one of several served models whose calls hold most of a fall."""
-
-    model: str
-    before: float
-    after: float
-
-
 class Context(Struct, frozen=True):
     """`n` is how many samples had come since the change point when this was worked out."""
 
@@ -53,6 +45,7 @@ class Context(Struct, frozen=True):
     shifts: list[Shift]
     route: Route | None = None
     symptoms: list[Symptom] = []
+    long_inputs: LongInputs | None = None
 
 
 def context_of(before: Sequence[Scored], since: Sequence[Scored], n: int) -> Context:
@@ -81,7 +74,9 @@ def context_of(before: Sequence[Scored], since: Sequence[Scored], n: int) -> Con
         shifts.append(Shift("scored samples", *map(fmean, have)))
     shifts += filter(None, (_grown_setting(name, before, since) for name in SETTINGS))
     drops = sorted(drops, key=lambda drop: -drop.points)[:_MOST]
-    return Context(n, drops, shifts, route_of(before, since), symptoms_of(before, since))
+    return Context(
+        n, drops, shifts, route_of(before, since), symptoms_of(before, since), long_inputs_of(before, since)
+    )
 
 
 def _grown_setting(name: str, before: Sequence[Scored], since: Sequence[Scored]) -> Shift | None:
@@ -97,38 +92,6 @@ def _grown_setting(name: str, before: Sequence[Scored], since: Sequence[Scored])
         return None
     setting = FIELDS.get(name, name)
     return Shift(f"calls with {setting} {value}" if value else f"calls with no {setting}", *shares)
-
-
-def route_of(before: Sequence[Scored], since: Sequence[Scored]) -> Route | None:
-    """It has two thirds of the loss, and the other models' calls lost under a third as much as its own."""
-    models = Counter(filter(None, (scored.facts.facets.get("model") for scored in since)))
-    for model, _ in models.most_common(_MOST):
-        # A call that failed under an alias may have gone to any of its snapshots.
-        has_twin = any(other != model and family(other) == family(model) for other in models)
-        (old, others_old), (new, others_new) = (_apart(group, model, has_twin) for group in (before, since))
-        if min(map(len, (old, new, others_old, others_new))) < 2 * _FEWEST:
-            continue
-        own, others = unpaired(old, new), unpaired(others_old, others_new)
-        whole = unpaired(old + others_old, new + others_new)
-        if (
-            own.effect < min(0.0, 3 * others.effect)
-            and own.effect * own.n < 2 / 3 * whole.effect * whole.n
-            and own.z < -3
-            and others.effect - own.effect > 3 * math.hypot(own.error, others.error)
-        ):
-            return Route(model, fmean(old), fmean(new))
-    return None
-
-
-def _apart(group: Sequence[Scored], model: str, only_answered: bool) -> tuple[list[float], list[float]]:
-    """The scores of a model's calls, and of the rest."""
-    own, rest = list[float](), list[float]()
-    for scored in group:
-        if scored.value is not None:
-            facts = scored.facts
-            is_own = facts.facets.get("model") == model and not (only_answered and facts.unanswered)
-            (own if is_own else rest).append(scored.value)
-    return own, rest
 
 
 def _beyond_chance(old: Sequence[float], new: Sequence[float]) -> bool:

@@ -11,9 +11,10 @@ from driftline.drift.detection.usage import from_score
 from driftline.drift.detection.watch import Progress
 from driftline.drift.diagnosis.causes import BY_NAME, CAUSES, UNKNOWN
 from driftline.drift.diagnosis.causes.release import Change, Facets
-from driftline.drift.diagnosis.context import Context, Route
+from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.edits import PromptCheck, with_edit
 from driftline.drift.diagnosis.facts import Move, Severity
+from driftline.drift.diagnosis.holders import LongInputs, Route
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.drift.diagnosis.symptoms import Symptom
 from driftline.stats.detector import History, Mark, expected, mean
@@ -161,6 +162,10 @@ class Incident(Struct):
     @property
     def route(self) -> Route | None:
         return context.route if (context := self._of_served_calls) else None
+
+    @property
+    def long_inputs(self) -> LongInputs | None:
+        return context.long_inputs if (context := self._of_served_calls) else None
 
     @property
     def symptoms(self) -> list[Symptom]:

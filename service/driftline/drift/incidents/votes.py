@@ -12,8 +12,9 @@ from driftline.clock import HOUR
 from driftline.drift.detection.votes import Reading, Source, Summary, Table
 from driftline.drift.diagnosis.causes.release import Facets
 from driftline.drift.diagnosis.conclusion import Conclusion
-from driftline.drift.diagnosis.context import Context, SliceDrop, route_of
+from driftline.drift.diagnosis.context import Context, SliceDrop
 from driftline.drift.diagnosis.facts import Stage
+from driftline.drift.diagnosis.holders import route_of
 from driftline.drift.diagnosis.state import Diagnosis
 from driftline.drift.incidents.incident import Incident, VotedFall
 from driftline.drift.incidents.journal import Journal

@@ -6,8 +6,9 @@ from driftline.clock import DAY
 from driftline.config import SERVED
 from driftline.drift.diagnosis.causes import BY_NAME
 from driftline.drift.diagnosis.causes.release import Change
-from driftline.drift.diagnosis.context import Context, Route
+from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.facts import Finding
+from driftline.drift.diagnosis.holders import LongInputs, Route
 from driftline.drift.diagnosis.inputs.evidence import Evidence, Signal
 from driftline.drift.diagnosis.settings import FIELDS
 from driftline.drift.diagnosis.symptoms import SYMPTOMS, Symptom
@@ -36,7 +37,7 @@ _ENDINGS = {
 
 def describe(incident: Incident) -> str:
     sentences = [headline(incident)]
-    sentences += where_it_shows(incident.route, incident.symptoms)
+    sentences += where_it_shows(incident.route, incident.long_inputs, incident.symptoms)
     sentences += [
         change_of(change)
         for change in incident.changes
@@ -73,9 +74,14 @@ def change_of(change: Change) -> str:
     )
 
 
-def where_it_shows(route: Route | None, symptoms: Sequence[Symptom]) -> Iterator[str]:
+def where_it_shows(
+    route: Route | None, long: LongInputs | None, symptoms: Sequence[Symptom]
+) -> Iterator[str]:
     if route:
         yield f"Most of it is in the calls to {route.model}, from {route.before:.2f} to {route.after:.2f}."
+    if long:
+        levels = f"from {long.before:.2f} to {long.after:.2f}"
+        yield f"Most of it is in inputs of over {long.over:,} characters, {levels}."
     if shares := [f"{SYMPTOMS[s.kind]} in {s.after:.0%} of samples, from {s.before:.0%}" for s in symptoms]:
         yield f"It shows as {'; '.join(shares)}."
 

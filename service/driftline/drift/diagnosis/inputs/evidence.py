@@ -37,8 +37,11 @@ class Signal(Struct, frozen=True):
     from_prompt: bool = False
 
 
-class Grown(Struct, frozen=True):
-    """A topic whose share has grown. Its words are those of its `samples` that hash to `features`."""
+class Moved(Struct, frozen=True):
+    """A topic whose share has grown, or that `fell` much further than the rest.
+
+    Its words are those of its `samples` that hash to `features`.
+    """
 
     before: Share
     after: Share
@@ -46,6 +49,7 @@ class Grown(Struct, frozen=True):
     score_after: Share
     features: tuple[int, ...]
     samples: tuple[Annotated[int, Meta(ge=0, le=2**53)], ...]
+    fell: bool = False
 
 
 class Evidence(Struct, frozen=True):
@@ -62,7 +66,7 @@ class Evidence(Struct, frozen=True):
     familiar: Difference | None = None
     explain: bool = False
     signals: tuple[Signal, ...] = ()
-    topics: tuple[Grown, ...] = ()
+    topics: tuple[Moved, ...] = ()
 
     @property
     def clears_the_application(self) -> bool:

@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
 
 from driftline.drift.diagnosis.inputs.evidence import Asked, Evidence
-from driftline.drift.diagnosis.inputs.growth import grown_topics
 from driftline.drift.diagnosis.inputs.likeness import MOST_FAMILIAR, Likeness, change_within
 from driftline.drift.diagnosis.inputs.signs import Row, signals_of, texts_vary
+from driftline.drift.diagnosis.inputs.topics import moved_topics
 from driftline.stats.paired import Difference, unpaired
 from driftline.topics.words import vocabulary
 from driftline.traces.sample import Inputs
@@ -16,7 +17,7 @@ from driftline.traces.sample import Inputs
 FEWEST = 40
 _FEWEST_FAMILIAR, _FEWEST_BESIDE = 20, 8
 _OWN_FALL = 0.04
-_CLUSTERED = 500  # on each side
+_FEWEST_TO_PLACE, _CLUSTERED = 150, 500  # on each side
 
 
 def examine(before: Sequence[Asked], since: Sequence[Asked], n: int) -> Evidence:
@@ -39,14 +40,18 @@ def examine(before: Sequence[Asked], since: Sequence[Asked], n: int) -> Evidence
         for side in sides
     )
     signals = signals_of(old, new) if varying and min(len(old), len(new)) >= FEWEST else ()
+    whole = unpaired(*([one.score for one in side] for side in (before, since)))
+    moved = partial(moved_topics, before[-_CLUSTERED:], since[-_CLUSTERED:])
+    may_be_topical = (
+        not signals and whole.z < -3 and len(since) >= _FEWEST_TO_PLACE and bool(since[0].question)
+    )
     if not likeness.changed:
-        return Evidence(n, varying, signals=signals)
+        return Evidence(n, varying, signals=signals, topics=moved(growing=False, falling=may_be_topical))
     scores = [[(band, one.score) for band, one in side] for side in sides]
     familiar, surest = change_within(likeness.familiar, *scores), change_within(MOST_FAMILIAR, *scores)
-    whole = unpaired(*([one.score for one in side] for side in (before, since)))
     known = surest.n >= _FEWEST_FAMILIAR
     explain = known and _sits_in_the_new(whole, familiar, surest)
-    topics = grown_topics(before[-_CLUSTERED:], since[-_CLUSTERED:]) if explain or not signals else ()
+    topics = moved(growing=explain or not signals, falling=may_be_topical and not explain)
     return Evidence(n, varying, True, surest if known else None, explain, signals, topics)
 
 
