@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from tests.privacy.test_redactor import redacted, redactor
+from tests.privacy.test_redactor import redacted
 
 BIRDS = ["heron", "egret", "falcon", "plover", "condor", "osprey", "toucan", "magpie"]
 # Each letter in braces is a bird, and each capital a bird with a capital.
@@ -70,9 +70,6 @@ def test_a_name_stays_where_the_text_shows_it_to_be_a_variable(code):
 @pytest.mark.parametrize(
     "text",
     [
-        "Erlang OTP: 2600, and Erlang/OTP 2700",
-        "cache miss for sms:20240115",
-        '{"senha": "Senha", "kennwort": "Kennwort", "password": "Contraseña", "密码": "密码"}',
         '{"password": "Password must contain at least 8 characters, one number and a symbol."}',
         '{"password": "is too short (minimum is 6 characters)", "pwd": "<yourPassword>"}',
         "key = (\n    api_key\n    if api_key is not None\n    else other\n)",
@@ -84,7 +81,9 @@ def test_what_resembles_a_secret_stays(text):
     assert redacted(text) == text
 
 
-@pytest.mark.parametrize("value", ["senha", "password", "Password", "Senha123", "), heron9", " + heron9"])
+@pytest.mark.parametrize(
+    "value", ["senha", "Senha", "Passwort", "Password", "Senha123", "), heron9", " + heron9"]
+)
 def test_a_password_like_its_label_or_like_code_goes(value):
     assert json.loads(redacted(json.dumps({"senha": value}))) == {"senha": "<PASSWORD_1>"}
     assert "heron" not in redacted(f'password = "{value}"')
@@ -99,6 +98,15 @@ def test_a_phone_beside_a_small_number_goes(text):
     assert max(re.findall(r"\d+", text), key=len) not in redacted(text)
 
 
-def test_a_phone_like_a_date_goes_in_markup_or_where_it_can_be_dialled():
-    assert "20240115" not in redacted('<a href="sms:20240115">')
-    assert "20240115" not in redacted("sms:20240115", redactor(phone_regions=["DK"]))
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("Send it to sms:§", "20240115"),
+        ("account number EUR §", "1234000"),
+        ("/etc/passwd:admin:§:0:0::/:/bin/sh", "ab3Xk9Lm2pQrs"),
+        ("/v1?key=§", "myvalue2024"),
+        ("password: §", "--heron"),
+    ],
+)
+def test_a_value_goes_though_it_resembles_something_harmless(place, value):
+    assert value not in redacted(place.replace("§", value))

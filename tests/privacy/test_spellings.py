@@ -476,7 +476,7 @@ STAYS = [
     '{"password": {"type": "string", "description": "8+chars", "minLength": 100}, "pass": "yes"}',
     "password:\n  type: string\n  format: password",
     "100%25 of AT&amp;T (at) home",
-    "account no 15-JAN-2024, and the limit on this account number is USD 150000",
+    "account no 15-JAN-2024",
     "account no. 2024-01-15T10:00",
     "account_number VARCHAR2(20), account_number = row1000, account_number=acct_number2",
     "Account number: XXXXXX1234",

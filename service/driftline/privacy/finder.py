@@ -72,7 +72,7 @@ class Finder:
             *credentials.DETECTORS,
             *(addresses.EMAIL, addresses.SPELLED_EMAIL, addresses.IBAN, cards.CARD, cards.SSN),
             *(cards.ACCOUNT, addresses.IPV4, addresses.IPV6, phones.detector(config.phone_regions)),
-            phones.in_links(config.phone_regions),
+            phones.IN_LINK,
         )
         self._detectors = [
             (detector, "0" * detector.digits) for detector in detectors if detector.entity in self.entities

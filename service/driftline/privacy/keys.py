@@ -25,13 +25,12 @@ ACCOUNT_STARTS = (
     *("acct", "a/c", "konton", "konto-n", "numéro de c", "número de c", "numero de c"),
 )
 """Where to try `ACCOUNT_LABEL`: not at "account" itself, which so many ordinary texts hold."""
-# A date in digits alone can't be told from an account's number, nor a sum that isn't round.
+# A date in digits alone can't be told from an account's number.
 _DATE = r"\d\d?-(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-(?:19|20)\d\d(?!-?\d)"
-_SUM = r"(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|RUB) [1-9]\d{0,3} ?000(?![ -]?\d)"
 _MASKED = r"[Xx]{3}|[Xx]{2}-?\d{4}(?!\d)"
 _OTHER_CODE = r"(?:ISO|RFC|ERR|HTTP)-?\d{4,5}(?!\d)|(?:FY|Q[1-4])-?20\d\d(?!\d)"
 ACCOUNT_NUMBER = (
-    rf"(?!{_DATE}|{_SUM}|{_MASKED}|{_OTHER_CODE})(?-i:"
+    rf"(?!{_DATE}|{_MASKED}|{_OTHER_CODE})(?-i:"
     r"(?=(?:[ -]?\d){6}|[A-Z]{1,4}(?:[ -]?\d){6})(?:\d{2,5}|[A-Z]{1,4}\d{0,4})(?: \d{2,12}){1,5}"
     r"|(?=(?:[A-Z-]{0,8}\d){4})[A-Z\d](?:-?[A-Z\d]){5,33}(?![a-z\d])"
     r"|(?=(?:[A-Za-z-]{0,8}\d){6})[A-Za-z\d](?:-?[A-Za-z\d]){5,33})"  # with fewer, it may be a variable
@@ -62,8 +61,6 @@ _DESCRIBES = re.compile(
     r"|(?:any|one|all)of|.*m(?:in|ax)imum|label|placeholder|hint|status|algorithm|expir.*|created|updated"
     r"|contentencoding"
 )
-# As in a file of translations. "Password" itself is too common a password to be left.
-_TRANSLATION = re.compile(rf"(?![a-z]|P(?i:ass(?!wort)|wd))(?i:{PASSWORD_LABEL})")
 _WORD = re.compile(r"(?i)(?!true|false|none)\S{4,}")
 _THE_VALUE = re.compile(r"(?:new|old|current|previous|confirm\w*|repeat|value|plain\w*|raw|text|temp\w*)")
 # What a number under such a name is, if it has these digits. An order's number is nothing.
@@ -112,7 +109,7 @@ def nested(outer: str, name: str) -> str:
 def secret_under(key: str, value: str) -> str | None:
     """The entity that a whole value is, going by the name of the key that holds it."""
     variable, key = key.isupper() and "_" in key, key[-40:].lower()
-    if not value.strip(" *•") or is_no_secret(value) or _TRANSLATION.fullmatch(value):
+    if not value.strip(" *•") or is_no_secret(value):
         return None
     if match := _SECRET.search(key) or (key.endswith("passwords") and _SECRET.search(key[:-1])):
         if _ONE_OF_MANY.fullmatch(match[0]) and not (looks_secret(value) or re.fullmatch(r"\d{4,}", value)):

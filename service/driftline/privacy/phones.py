@@ -65,8 +65,9 @@ _LINKS = (
     *("wa.me/", "wa.me/c/", "zalo.me/", "viber.click/", "/send?phone=", "chat?number=", "add?number="),
     *("tel:", "sms:", "smsto:", "callto:", "facetime:", "facetime-audio:", "skype:", "whatsapp:"),
 )
-_IN_LINK = rf"(?ai)\b(?:{'|'.join(map(re.escape, _LINKS))})/*(\+?\d{{7,15}})(?!\w)"
-_DATED_KEY = re.compile(r"""(?<!["'(=<])sms:20[0-3]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?![\d?])""")
+IN_LINK = at_words(
+    "PHONE_NUMBER", _LINKS, rf"(?ai)\b(?:{'|'.join(map(re.escape, _LINKS))})/*(\+?\d{{7,15}})(?!\w)"
+)
 
 
 class _Search:
@@ -218,13 +219,3 @@ def _is_cell(text: Text, start: int, end: int) -> bool:
 
 def detector(regions: Sequence[str]) -> Detector:
     return Detector("PHONE_NUMBER", ("0",), lambda text: _Search(text, regions).spans(), digits=7)
-
-
-def in_links(regions: Sequence[str]) -> Detector:
-    def confirm(text: Text, match: re.Match[str]) -> Iterator[Span]:
-        """Outside of markup, `sms:20240115` is a log's or a cache's key, unless phones look so there."""
-        dated = _DATED_KEY.match(text.plain, match.start())
-        if not dated or can_be_dialled(match[1], regions, text.asked, grouped=False):
-            yield match.span(1)
-
-    return at_words("PHONE_NUMBER", _LINKS, _IN_LINK, confirm)

@@ -14,7 +14,8 @@ from driftline.privacy.placeholders import is_placeholder
 _LABEL, _WORDS = "(?ai:key|token|secret)", ["key", "token", "secret"]
 _KIND = re.compile(rf"(?i)(?:{keys.KINDS_OF_KEY})[ _-]?$")
 _AFTER_A_LINK = re.compile(r"[#<>)\]&]|;[\w.\[-]{1,64}+\]?=")
-_LOOKED_UP = re.compile(r"[a-z_]*value\d*|[A-Z]+-\d{1,5}|[\w/-]+\.[a-z]{2,7}")  # an example, a ticket, a file
+# An example, a ticket or a file.
+_LOOKED_UP = re.compile(r"value\d*|[a-z]+_value\d?|[A-Z]+-\d{1,5}|[\w/-]+\.[a-z]{2,7}")
 # A person chose these, so they may be words alone or hold any sign, unlike a key that was issued.
 _CHOSEN = (
     r"""(?:(?<=_)SECRET|SECRET_KEY|(?<=[?&])secret)=([^\s"'`&$<][^\s"'`]{7,200})"""

@@ -32,7 +32,7 @@ _METHOD_OR_TYPE = re.compile(
     r"|\$\{\{|!(?:secret|vault|Ref|Sub) |&str\b|(?:Annotated|Union)\["
 )
 _ONLY_NAMED = re.compile(  # in a path, a docstring, or the name of a module or a test
-    r"(?<=/etc/)passwd:|(?<=:param )|\w+::(?:[Tt]est|\{|[A-Za-z_]{1,60}+(?:[(;]|::))"
+    r"(?<=/etc/)passwd:\s|(?<=:param )|\w+::(?:[Tt]est|\{|[A-Za-z_]{1,60}+(?:[(;]|::))"
 )
 _BETWEEN_STRINGS = re.compile(r"""\+[\w.]+\+["']?$| [+%.] |\)?, |\);? """)
 _IN_A_CALL = re.compile(r"\w\((?:[^()\n]|\([^()\n]*\))*$|\n {2,}\w*$")

@@ -27,7 +27,7 @@ _ORDINARY = re.compile(
 )
 _INSTRUCTION = re.compile(
     r"(?i)(?:click|select|choose|follow|visit|contact|press|should|cannot|change|check|create|update|provide"
-    r"|confirm|specify|leave) \w|(?<=d )(?:option|argument|parameter|switch)\b|(?<=d )-|--"
+    r"|confirm|specify|leave) \w|(?<=d )(?:option|argument|parameter|switch)\b|(?<=d )-"
 )
 _ODD = re.compile(r"\d|.[@#$%^&*_+]|[a-z][A-Z]|![^!]")
 _ENDS_SENTENCE = re.compile(r"[.,;!]?[ \t]*(?:\n|\Z)|[.,;] ")
@@ -36,7 +36,7 @@ _GETTER = re.compile(r"get_?$")
 _WHOSE = r"(?: (?:on|for|of|to) [a-z' ]{0,20}?(?:card|back|visa|amex|account|phone|sim|door|lock)(?= is))?"
 _CARD_CODE = rf"""(?:cv[vc]2?|security code)(?: code| number)?{_WHOSE}(?: is)?[\s"'*:=#>\]-]{{0,5}}"""
 _PIN = (
-    rf"(?:(?:pin|(?<!erlang[ /])otp)(?: code| number)?|(?:verification|one-time) code){_WHOSE}"
+    rf"(?:(?:pin|otp)(?: code| number)?|(?:verification|one-time) code){_WHOSE}"
     r"""(?: is:? |["'*]{0,2} ?[:=][ "'*]{0,3}|(?-i:(?<=PIN)) )"""
 )
 
