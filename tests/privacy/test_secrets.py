@@ -14,7 +14,7 @@ BIRDS = ["heron", "egret", "falcon", "plover", "condor", "osprey", "toucan", "ma
 WORDS = [
     *("{a}", "{A}", "{a}{B}", "{A}{B}", "{a}_{b}", "{a}-{b}", "{a}.{b}", "{a}.{b}{n}", "{a}{n}", "{A}{n}!"),
     *("{a}Password", "{a}_password", "{a}_secret", "Secret{A}", "{a}-kitten", "{letters}"),
-    *("{A}{n}&{b}-x={c}", "{A}{n};{b}.x={c}"),
+    *("{A}{n}&{b}-x={c}", "{A}{n};{b}.x={c}", "{A}.Password", "{a}.password1", "NewPass", "UserPassword"),
 ]
 PHRASES = [
     *("{a} {b} {c}", "it must be {a}", "the key is too {a}", "must have {a} {n}", "<{a}>", "your_{a}_secret"),
@@ -110,3 +110,9 @@ def test_a_phone_beside_a_small_number_goes(text):
 )
 def test_a_value_goes_though_it_resembles_something_harmless(place, value):
     assert value not in redacted(place.replace("§", value))
+
+
+@pytest.mark.parametrize("place", ["user: ida, password: §, host: db", "{user: ida, password: §}"])
+@pytest.mark.parametrize("value", ["db_password", "userPass", "env.prod"])
+def test_a_password_like_a_variable_goes_after_a_colon(place, value):
+    assert redacted(place.replace("§", value)) == place.replace("§", "<PASSWORD_1>")

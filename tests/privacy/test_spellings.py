@@ -354,7 +354,6 @@ STAYS = [
     "Authorization: base64EncodedCredentials,",
     "Authorization: oauth2Client.credentials.access_token",
     "senha = hashlib.sha256(senha.encode()).hexdigest()",
-    "senha = usuario.senha2",
     "$senha = $_POST['senha'];",
     "$senha = md5($_POST['senha']);",
     "$senha = $novaSenha;",

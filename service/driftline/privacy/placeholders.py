@@ -55,4 +55,5 @@ def is_no_secret(value: str) -> bool:
 
 def is_usual_name(name: str) -> bool:
     """Whether it has only words that programmers give to a secret's variable, as `hashedPassword` has."""
-    return bool(_USUAL_NAME.fullmatch("".join(f"{word.lower()} " for word in _WORD.findall(name))))
+    words = "".join(f"{word.lower()} " for word in _WORD.findall(name))
+    return not name[:2].istitle() and bool(_USUAL_NAME.fullmatch(words))

@@ -20,7 +20,7 @@ _ATTRIBUTE = re.compile(
     r"(?:cfg|conf|opt(?:ion)?s|var|env|form|params|props|payload|ctx|parsed|reply|resp(?:onse)?"
     r"|cred(?:ential)?s)\d?\.[A-Za-z_.]+"
 )
-_SAME_FIELD = re.compile(rf"(?i).+\.(?:\w*_)?(?:{PASSWORD_LABEL})\d?")
+_SAME_FIELD = re.compile(rf"[a-z_].*\.(?:\w*_)?(?i:{PASSWORD_LABEL})")
 _PHP_VARIABLE = re.compile(r"\$[A-Za-z_]+\[?")
 _BRACKETS = r"[(\[](?:[^()\[\]\n]|{}){{0,200}}+[)\]]"
 _ARGUMENTS = _BRACKETS.format(_BRACKETS.format(r"[(\[][^()\[\]\n]{0,200}+[)\]]"))
@@ -66,7 +66,8 @@ def _is_variable(found: Labelled, spaced: bool) -> bool:
     in_a_list = ":" in link or ("=" in link and before(match, _IN_A_CALL, 200))
     if not (spaced or (in_a_list and found.precedes(_LIST_GOES_ON))):
         return False
-    if usual or attribute or same_field:
+    # Chats, logs and YAML give the password itself after a colon, so few names pass there.
+    if same_field or (usual and name.endswith("Password")) or ("=" in link and (usual or attribute)):
         return True
     declared = spaced and not name[-1].isdigit() and before(match, _IN_A_STATEMENT)
     return compound and (declared or _is_bound(name, match))
