@@ -89,8 +89,11 @@ def test_a_password_like_its_label_or_like_code_goes(value):
     assert "heron" not in redacted(f'password = "{value}"')
 
 
-def test_a_password_that_took_a_parameter_along_is_still_known_elsewhere():
-    assert "heron" not in redacted("/in?password=heron9&user-id=7 failed, though heron9 is right")
+@pytest.mark.parametrize(
+    "place", ["/in?password=§&user-id=7", "password: §&user[id]=7", "token: §;path=/", "/in?secret=§&a.b=1"]
+)
+def test_a_secret_that_took_a_parameter_along_is_still_known_elsewhere(place):
+    assert "9f8e" not in redacted(f"{place} failed, though § is right".replace("§", "9f8e7d6c5b4a39281706"))
 
 
 @pytest.mark.parametrize("text", ["Total 20 07911135496", "89166141308 - 12 High Street"])
