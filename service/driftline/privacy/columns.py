@@ -17,7 +17,8 @@ _LONE_TITLE = re.compile(
     r"(?:(?P<margin>[ \t]++(?:\| )?)|(?=\w++[,;]))(?P<name>[^\W\d]++(?: [^\W\d]++)?)"
     r"(?P<end>(?(margin)|[,;])) *+\r?\n(?P<rule>[ \t]*+[-=]{3,}+ *+\r?\n)?"
 )
-_NO_TITLE = re.compile(r"pass$|(?:import|return|del|if|else|and|or|not) |\w*[a-z][A-Z](?!assword)")
+_NO_TITLE = re.compile(r"pass$|\w+ |\w*[a-z][A-Z](?!assword)")
+_IN_A_LIST = re.compile(r"(?:.*[,(\[{]|[ \t].*\w)\r?\n")  # the line above an item of a menu, or of code
 _LINE = re.compile(r"(?P<margin>[ \t]*+(?:\| )?)(?P<value>[^\r\n]{1,200}+)(?:\r?\n|\Z)")
 _STATEMENT = re.compile(r"^(?:if|else|for|and|or) |[:,;(\[{]$| = |^[#)\]}]|^//|^\(\d+ rows?\)|  |\t")
 
@@ -28,8 +29,10 @@ def cells(plain: str, start: int, end: int) -> Generator[Field, None, int]:
         return end
     header = plain[start:end]
     title = _LONE_TITLE.match(plain, start)
-    if title and keys.is_telling(title["name"]) and not _NO_TITLE.match(title["name"]):
-        end = yield from _lone_column(title)
+    if title and keys.is_telling(title["name"]):
+        above = plain[plain.rfind("\n", 0, max(0, start - 1)) + 1 : start]
+        if title["rule"] or not (_NO_TITLE.match(title["name"]) or _IN_A_LIST.fullmatch(above)):
+            end = yield from _lone_column(title)
     if table := _header(header):
         end = yield from _rows(plain, end, header, *table)
     return end

@@ -17,8 +17,8 @@ _USUAL_NAME = re.compile(
 )
 _TO_FILL_IN = (
     rf"(?<![a-z])(?:{_SECRETS}|apikey|your|here|value|string|insert|enter|generate|redacted|hidden|masked"
-    r"|removed|omitted|empty|none|null|required|optional|placeholder)(?![a-z])"
-    "|passwor[dt]|de.passe|senha|contraseña|пароль|密码"
+    "|removed|omitted|empty|none|null|required|optional|placeholder|filtered|sensitive|unchanged|blank)"
+    "(?![a-z])|passwor[dt]|de.passe|senha|contraseña|пароль|密码"
 )
 _REFERENCE = re.compile(
     r"(?i)\$\{[a-z_.]+\}|\$?\{\{ ?[\w.]+ ?\}\}"
@@ -37,7 +37,7 @@ _RULE = (
     r"|provided|characters?|chars|(?:letter|digit|number|symbol)s?|(?:upper|lower)-?case|special|string|\d{1,3}"
 )
 _COMPLAINT = re.compile(
-    rf"(?i)(?:(?:the|this|your|new|it|field|value|confirmation|{_SECRETS}) ){{0,3}}"
+    rf"(?i)(?:(?:the|this|your|new|it|field|value|confirmation|{_SECRETS})s? ){{0,3}}"
     r"(?:is (?:required|invalid|incorrect|too (?:short|long|weak|common))(?: \([a-z \d]{1,40}\))?"
     rf"|must match|must (?:be|contain|have)(?:,? (?:{_RULE})\b){{2,30}})[.!]?"
 )
