@@ -11,7 +11,8 @@ from driftline.privacy.credentials.tokens import RANDOM, SCRAMBLED
 from driftline.privacy.detector import Span, Text, at_words, before
 from driftline.privacy.placeholders import is_placeholder
 
-_LABEL, _WORDS = "(?ai:key|token|secret)", ["key", "token", "secret"]
+# After any other sign, a "key" is of no secret kind, and its value need not be read.
+_LABEL, _WORDS = r"(?ai:(?<![^\w ?&-])key|token|secret)", ["key", "token", "secret"]
 _KIND = re.compile(rf"(?i)(?:{keys.KINDS_OF_KEY})[ _-]?$")
 _AFTER_A_LINK = re.compile(r"[#<>)\]&]|;[\w.\[-]{1,64}+\]?=")
 # An example, a ticket or a file.
