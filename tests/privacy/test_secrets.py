@@ -115,6 +115,7 @@ def test_a_phone_beside_a_small_number_goes(text):
         ("account number EUR §", "1234000"),
         ("/etc/passwd:admin:§:0:0::/:/bin/sh", "ab3Xk9Lm2pQrs"),
         ("/v1?key=§", "myvalue2024"),
+        ("Here is the API\nkey: §", "9f8e7d6c5b4a3928"),
         ("password: §", "--heron"),
     ],
 )

@@ -12,7 +12,7 @@ from driftline.privacy.detector import Span, Text, at_words, before
 from driftline.privacy.placeholders import is_placeholder
 
 # After any other sign, a "key" is of no secret kind, and its value need not be read.
-_LABEL, _WORDS = r"(?ai:(?<![^\w ?&-])key|token|secret)", ["key", "token", "secret"]
+_LABEL, _WORDS = r"(?ai:(?<![^\w\s?&-])key|token|secret)", ["key", "token", "secret"]
 _KIND = re.compile(rf"(?i)(?:{keys.KINDS_OF_KEY})[ _-]?$")
 _AFTER_A_LINK = re.compile(r"[#<>)\]&]|;[\w.\[-]{1,64}+\]?=")
 # An example, a ticket or a file.
