@@ -125,6 +125,9 @@ def test_ids_are_hashed_wherever_an_emitter_repeats_them():
         ("order-0777740420", "order-<PHONE_NUMBER:ade99f3d>"),
         ("608-6284545-5584196", "608-<CREDIT_CARD:1d5ec732>"),
         ("5614-8195-6155-8204-4272", "5614-8195-<CREDIT_CARD:a53bec2b>"),
+        ("TestResetPassword::test_expired", "TestResetPassword:<PASSWORD:e216ab55>"),
+        ("auth::token::test_refresh_2", "auth::token:<API_KEY:e48f40b6>"),
+        ("change-password:create account", "change-password:<PASSWORD:08573acb> account"),
     ],
 )
 def test_an_id_is_also_known_as_the_first_release_stored_it(raw, as_released):

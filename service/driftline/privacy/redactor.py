@@ -29,6 +29,9 @@ _OPERATOR = re.compile(r"[+*?()\[\]{}|]")
 _KEYWORDS = frozenset({None, "role", "type", "model", "task", "finish_reason", "required"})
 _VALUES = ("input", "output")
 _EXACT = ("kind", "start_s", "latency_s", "input_tokens", "output_tokens", "score")
+_ONCE_A_SECRET = re.compile(
+    r"(?i)(?:(pass(?:word|wd|phrase|code)|pwd)|key|token|secret)(?: ?[:=] ?| )(?=((?:(?![&;]\w+=)\S)+))"
+)
 _ONCE_FOUND = (
     ("PHONE_NUMBER", regex.compile(r"(?<!\d)\+?\d(?:[ ().-]{0,3}\d){6,14}(?!\d)")),
     ("CREDIT_CARD", regex.compile(r"(?<!\d)\d(?:[ ._-]?\d){11,18}(?!\d)")),
@@ -107,8 +110,8 @@ class Redactor:
     def stored_trace_ids(self, raw: str) -> set[str]:
         """Each way in which a store may hold a trace's id.
 
-        Earlier releases took more numbers for phones and cards, such as that in `order-0777740420`, and
-        knew fewer entities.
+        Earlier releases took more numbers for phones and cards, such as that in `order-0777740420`, more
+        words for secrets, as in `test_password::test_2`, and knew fewer entities.
         """
         ids = {raw, self.stored_id("trace", raw)}
         if len(raw) <= _LONGEST_ID:
@@ -226,6 +229,8 @@ def _take_exact(part: dict[str, Any]) -> dict[str, Any]:
 
 
 def _once_found(text: str) -> Iterator[Finding]:
+    for secret in _ONCE_A_SECRET.finditer(text, 0, _LONGEST_ID):
+        yield Finding(*secret.span(2), "PASSWORD" if secret[1] else "API_KEY", secret[2])
     for entity, pattern in _ONCE_FOUND:
         for match in pattern.finditer(text, overlapped=True):
             for end in [group.end() for group in _WORD.finditer(text, *match.span())]:
