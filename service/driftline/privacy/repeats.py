@@ -9,7 +9,6 @@ from driftline.privacy.finder import Finding
 # These are found wherever they stand. The others may be known only by the words beside them.
 _EVIDENT = ("EMAIL_ADDRESS", "IP_ADDRESS", "IBAN_CODE")
 _NUMBERS = ("PHONE_NUMBER", "CREDIT_CARD", "US_SSN", "ACCOUNT_NUMBER")
-_SECRETS = ("PASSWORD", "API_KEY")
 _SEARCHED_ALONE = 32
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _NO_DIGIT = re.compile(r"\D+")
@@ -26,7 +25,9 @@ class Repeats:
         for finding in findings:
             if finding.entity not in _EVIDENT:
                 self._entities[finding.value] = finding.entity
-            if finding.entity in _SECRETS and (head := _BEFORE_A_PARAMETER.match(finding.value)):
+            if finding.entity in ("PASSWORD", "API_KEY") and (
+                head := _BEFORE_A_PARAMETER.match(finding.value)
+            ):
                 self._entities[head[0]] = finding.entity
             if finding.entity in _NUMBERS and len(digits := _NO_DIGIT.sub("", finding.value)) >= 6:
                 self._entities[digits] = finding.entity

@@ -11,7 +11,7 @@ from driftline.privacy.credentials.tokens import RANDOM, SCRAMBLED
 from driftline.privacy.detector import Span, Text, at_words, before
 from driftline.privacy.placeholders import is_placeholder
 
-# After any other sign, a "key" is of no secret kind, and its value need not be read.
+# After any other sign, a "key" is of no secret kind.
 _LABEL, _WORDS = r"(?ai:(?<![^\w\s?&-])key|token|secret)", ["key", "token", "secret"]
 _KIND = re.compile(rf"(?i)(?:{keys.KINDS_OF_KEY})[ _-]?$")
 _AFTER_A_LINK = re.compile(r"[#<>)\]&]|;[\w.\[-]{1,64}+\]?=")
