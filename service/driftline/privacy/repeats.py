@@ -25,10 +25,8 @@ class Repeats:
         for finding in findings:
             if finding.entity not in _EVIDENT:
                 self._entities[finding.value] = finding.entity
-            if finding.entity in ("PASSWORD", "API_KEY") and (
-                head := _BEFORE_A_PARAMETER.match(finding.value)
-            ):
-                self._entities[head[0]] = finding.entity
+                if head := _BEFORE_A_PARAMETER.match(finding.value):
+                    self._entities[head[0]] = finding.entity
             if finding.entity in _NUMBERS and len(digits := _NO_DIGIT.sub("", finding.value)) >= 6:
                 self._entities[digits] = finding.entity
         self._alone: list[str] = []
