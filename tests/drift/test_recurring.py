@@ -151,3 +151,17 @@ def test_a_collapse_of_feedback_in_a_usual_weekend_is_a_ticket_until_praise_is_d
     alerts = list(alerts_on(Simulated(5, list(DELAYS)[delays], days=30, loss=loss), until=29 * DAY))
     hours = {severity: (time - 26.5 * DAY) / HOUR for time, severity in alerts}
     assert 0 < hours["ticket"] <= ticket_by and 0 < hours["page"] <= page_by
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_fall_of_feedback_that_starts_days_before_the_weekend_is_told(seed):
+    alerts = alerts_on(weekends_of_feedback(seed, next(iter(DELAYS)), 0.2, 24.5 * DAY), until=27 * DAY)
+    assert any(24.5 * DAY < time <= 26.5 * DAY for time, _ in alerts)
+
+
+def test_a_day_s_collapse_of_feedback_is_not_usual_a_week_later():
+    def loss(time):
+        return 0.35 * ((time // DAY == 10) | (time >= 17 * DAY))
+
+    alerts = alerts_on(Simulated(0, next(iter(DELAYS)), days=20, loss=loss), until=18 * DAY)
+    assert any(time > 17 * DAY and severity == "page" for time, severity in alerts)

@@ -44,9 +44,10 @@ def recurrences_of(incident: Incident, earlier: Iterable[Incident]) -> list[Recu
 def _recurrence(rhythm: _Rhythm, began: float, by: float, alike: Sequence[Incident]) -> Recurrence | None:
     """If such a fall began at this time in the last period, or in two of the last three.
 
-    This one seems to have `began` at one time, and surely had `by` the other.
+    This one seems to have `began` at one time, and surely had `by` the other. If only that fits, it may be
+    a new fall, and is known no better than after one time.
     """
-    slack = rhythm.slack
+    slack, on_time = rhythm.slack, False
     found: dict[int, tuple[float, float]] = {}
     for other in alike:
         start, end = other.began.time, other.last_time
@@ -54,15 +55,17 @@ def _recurrence(rhythm: _Rhythm, began: float, by: float, alike: Sequence[Incide
             continue
         ago = round((began - start) / rhythm.period)
         due = start + ago * rhythm.period
-        if 0 < ago <= LOOKED_BACK and began - slack <= due <= by + slack:
+        if 0 < ago <= LOOKED_BACK and began - slack <= due <= max(began + slack, by):
             own = max(other.deepest, other.before - other.after)
             # Against the depth that was last news, so that it can't grow a little each time.
             depth = other.usual.depth if other.usual else min(COLLAPSE, own + DEEPER)
+            on_time |= due <= began + slack
             found[ago] = end + ago * rhythm.period + slack, depth
     if 1 not in found and len(found) < 2:
         return None
     until, depth = map(max, zip(*found.values(), strict=True))
-    return Recurrence(rhythm.period, len(found), began, min(until, by + rhythm.longest + slack), depth)
+    times = len(found) if on_time else 1
+    return Recurrence(rhythm.period, times, began, min(until, by + rhythm.longest + slack), depth)
 
 
 def _has_passed(other: Incident, incident: Incident) -> bool:
@@ -73,5 +76,6 @@ def _has_passed(other: Incident, incident: Incident) -> bool:
         and other.slice in (None, incident.slice)
         and other.closed_by == "recovered"
         and 0 < other.deepest < min(COLLAPSE, other.before / 2)
+        and not (other.voted and other.before - other.after >= COLLAPSE)
         and other.is_blameless
     )
