@@ -9,6 +9,7 @@ from driftline.config import parse_config
 from driftline.traces.sample import Inputs
 from tests.drift.test_lasting import played, scores
 from tests.support.data import json_lines, prose, trace
+from tools.study.rig import Rig
 
 CONFIG = parse_config("benchmarks: {default: {match: {}, evaluators: {right: {type: match}}}}")
 FALLS_AT = 1200
@@ -132,6 +133,19 @@ def test_settings_that_an_earlier_release_did_not_keep_are_no_change(upgraded_at
         inputs=lambda n: Inputs() if n >= upgraded_at else None,
     )
     assert rig.served.changes == rig.served.context.shifts == []
+
+
+@pytest.mark.parametrize(("kept_before", "changed"), [(None, []), (Inputs(), ["system_prompt"])])
+def test_nor_is_a_system_prompt_that_an_earlier_release_did_not_read(kept_before, changed):
+    rig = Rig()
+    rig.journal.read = lambda seqs: {}
+    played(
+        scores((2000, 0.9), (1000, 0.6)),
+        rig=rig,
+        facets=lambda n: {"system_prompt": "#1"} if n >= 2000 else {},
+        inputs=lambda n: Inputs() if n >= 2000 else kept_before,
+    )
+    assert [change.field for change in rig.served.changes] == changed
 
 
 def shifts_of(incident):

@@ -57,6 +57,8 @@ def check_prompts(
     """Compare the samples before `began` with the latest up to `now`."""
     earlier = series.before(began, in_slice)
     later = series.scores(began, now, 2 * _RECENT, in_slice)
+    if _is_newly_read(earlier, later):
+        return PromptCheck(has_template=True)
     prompts_at = partial(_read, read, partial(Prompt, read=cache(piece_of)))
     # The change point is an estimate, so the samples next to it may belong to either side.
     since = _prompts(later[len(later) // 3 :][-_RECENT:], prompts_at)
@@ -74,6 +76,14 @@ def check_prompts(
     quotes = (Quote(prompt.number, len(prompt.text)) for prompt in (edit.old, edit.new))
     lines = [(sign, spans) for sign, spans in edit.lines[:_MOST_LINES]]
     return PromptCheck(True, Edit(Change("system_prompt", old, new), next(quotes), next(quotes), lines))
+
+
+def _is_newly_read(earlier: Sequence[Scored], later: Sequence[Scored]) -> bool:
+    """Format 1, whose samples have no `inputs`, missed a system prompt that was given beside the messages."""
+    unread = sum(not (s.facts.inputs or "system_prompt" in s.facts.facets) for s in earlier)
+    return 2 * unread > len(earlier) and any(
+        s.facts.inputs and "system_prompt" in s.facts.facets for s in later
+    )
 
 
 class Diffs:
