@@ -70,7 +70,7 @@ def test_a_setting_reads_the_same_at_the_top_as_in_a_request(reader, setting):
 def test_a_request_of_responses_keeps_its_instructions_and_shows_that_it_lacks_history(reader):
     call = {"input": "Where?", "output": "Oslo", "instructions": "Be brief."}
     assert [message.text for message in reader(call).messages] == ["Be brief.", "Where?"]
-    assert all(reader(call | {"previous_response_id": none}).replayable for none in (None, "", "NULL"))
+    assert all(reader(call | {"previous_response_id": none}).replayable for none in (None, "", "NULL", "N/A"))
     assert not reader(call | {"previous_response_id": "resp_1"}).replayable
 
 
@@ -80,10 +80,12 @@ def test_a_request_of_responses_keeps_its_instructions_and_shows_that_it_lacks_h
     [
         ("Which one?", "The red one.", True),
         ("Which one?", "Where?", False),
-        ("Oslo", "where", False),
-        ("The city:", "where", False),
+        ("Which one?", "here", True),
+        ("Oslo", "which city", False),
+        ('{"city": "Oslo"}', "which city", False),
+        ("The city:", "which city", False),
     ],
-    ids=["new turn", "copy", "answer", "prefill"],
+    ids=["new turn", "copy", "part of a word", "answer", "parsed answer", "prefill"],
 )
 def test_an_input_beside_the_history_is_its_last_turn(reader, last, given, added):
     history = [*ASKED, {"role": "assistant", "content": last}]
@@ -100,13 +102,27 @@ def test_an_input_beside_the_history_is_its_last_turn(reader, last, given, added
         ({"attributes": {"http.status_code": "429"}}, "HTTP 429"),
         ({"status": "Timeout"}, "Timeout"),
         ({"exception": "ReadTimeout"}, "ReadTimeout"),
+        ({"status": "error", "status_code": 429}, "HTTP 429"),
         ({"status": 200, "exception": "None"}, None),
+        ({"exception": "-"}, None),
         ({"status": "open", "order_status": "failed"}, None),
     ],
 )
 def test_a_status_explains_a_missing_answer_and_no_other(reader, answer, fields, error):
     assert reader({"input": "Where?"} | answer | fields).error == error
     assert reader({"input": "Where?", "output": "Oslo"} | fields).error is None
+
+
+@pytest.mark.parametrize("failure", [{"status": 500}, {"error": "HTTP 500"}])
+def test_a_new_turn_that_failed_does_not_get_the_answer_before_it(failure):
+    history = [*ASKED, {"role": "assistant", "content": "Oslo"}]
+    trace = sent({"messages": history, "input": "Why?"} | failure)
+    assert (trace.messages[-1].text, trace.output, trace.error) == ("Why?", None, "HTTP 500")
+
+
+def test_instructions_that_the_input_holds_are_not_sent_twice():
+    call = {"instructions": "Be brief.", "input": "Be brief.\nWhere?", "output": "Oslo"}
+    assert len(sent(call).messages) == 1
 
 
 def test_an_input_follows_a_lone_system_prompt_and_not_a_reminder():

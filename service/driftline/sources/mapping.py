@@ -25,14 +25,12 @@ from driftline.traces.bodies.messages import read_messages
 from driftline.traces.jsontext import embedded, literal
 from driftline.traces.native import EXACT_SETTINGS, SETTINGS
 from driftline.traces.trace import FIELDS
-from driftline.traces.values import NULLS, as_amount, as_list, as_text
+from driftline.traces.values import NO_ERROR, NOTHING, NULLS, as_amount, as_list, as_text
 
 log = logging.getLogger(__name__)
 
 _FREE_TEXT = ("input", "output", "reference", "system")
 _NUMBERS = ("latency_s", "latency_ms", "input_tokens", "output_tokens")
-_NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
-_NO_ERROR = _NOTHING | {"false", "f", "no", "0", "{}", "[]"}
 _FAILED_FORMULA = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL)!)")
 _WITHOUT_UNIT, _SLOW_S = ("latency", "duration"), 100
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
@@ -151,7 +149,7 @@ class Mapper:
 
     def _read(self, name: str, text: str, row: Row) -> Any:
         if name == "time" or name in _NUMBERS:
-            if text.strip().lower() in _NOTHING:
+            if text.strip().lower() in NOTHING:
                 return None
             if name == "time":
                 value = self._time(text, row)
@@ -172,7 +170,7 @@ class Mapper:
         if name == "input":
             nested = embedded(text)
             return nested if _is_chat(nested) else text if text.strip() else None
-        if name == "error" and text.strip().lower() in _NO_ERROR:
+        if name == "error" and text.strip().lower() in NO_ERROR:
             return None
         if (name in FIELDS or name in ("system", "error")) and text.strip() in NULLS:
             return None

@@ -23,6 +23,7 @@ from driftline.traces.steps import (
 )
 from driftline.traces.trace import Trace
 from driftline.traces.values import (
+    NO_ERROR,
     as_amount,
     as_count,
     as_dict,
@@ -58,6 +59,7 @@ _ALL_SETTINGS = SETTINGS | EXACT_SETTINGS
 _SENTENCE, _HOTTEST = re.compile(r"[.!?。！？]\s*$|\S\s+\S+\s+\S|[^\0-\x7f]{12}"), 2
 _UNFINISHED = re.compile(r"(?:[{\[(:,]|^```\w*|^<\w+>|^\{\s*\"[^}]*)\s*\Z")
 _SEPARATORS = re.compile(r"[ ._-]")
+_WORD = re.compile(r"[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+")  # each character, where a script has no spaces
 _STATUSES = ("status", "statuscode", "httpstatus", "httpstatuscode")
 _FAILED = ("error", "failed", "failure", "timeout")
 _TRUE = (True, "true", "True", "TRUE")
@@ -71,30 +73,48 @@ def read_native(data: Any) -> Trace:
 
 def _with_input(trace: Trace, data: dict[str, Any]) -> Trace:
     """A chat application may log the history as `messages`, and the new turn as `input`."""
-    last, asked = trace.messages[-1], data.get("input")
-    if not isinstance(asked, str) or trace.output in (None, last.text):
+    turns, asked = trace.messages, data.get("input")
+    if not (isinstance(asked, str) and data.get("messages")):
         return trace
-    answered = last.role == "assistant" and not is_prefill(last)
-    if not answered and any(turn.role != "system" for turn in trace.messages):
-        return trace
-    latest = next((turn.text for turn in reversed(trace.messages) if turn.role == "user"), last.text)
-    if asked.strip() in latest:
+    if any(turn.role != "system" for turn in turns):
+        last = turns[-1]
+        # Otherwise the last turn is this call's own answer, or its beginning.
+        ended = trace.output is not None or trace.tool_calls or trace.error or _failure(trace)
+        if last.role != "assistant" or is_prefill(last) or not ended or _holds(last, trace.output or ""):
+            return trace
+        turns = tuple(turn for turn in turns if turn.role == "user")[-1:]
+    if not asked.strip() or any(_holds(turn, asked) for turn in turns):
         return trace
     return msgspec.structs.replace(trace, messages=(*trace.messages, Message("user", asked)))
 
 
+def _holds(turn: Message, text: str) -> bool:
+    """Whether the turn has the text's words in a row, whatever stands between them."""
+    if (text and text == turn.text) or (" " in text and text in turn.text):
+        return True
+    own, wanted = (" ".join(_WORD.findall(each.lower())) for each in (turn.text, text))
+    return f" {wanted} " in f" {own} " if wanted else bool(text.strip()) and text.strip() in turn.text
+
+
 def _with_failure(trace: Trace) -> Trace:
     """A status explains a missing answer. Beside an answer, it may be that of anything else."""
-    if trace.output or trace.tool_calls or trace.error:
+    if trace.output or trace.tool_calls or trace.error or not (error := _failure(trace)):
         return trace
-    for key, value in trace.attributes.items():
-        name = _SEPARATORS.sub("", key).lower()
-        if name in _STATUSES and 400 <= (status := as_count(value) or 0) < 600:
-            return msgspec.structs.replace(trace, output=None, error=f"HTTP {status}")
-        says_so = name == "exception" or (name in _STATUSES and str(value).lower() in _FAILED)
-        if says_so and (error := as_error(value, answered=True)):
-            return msgspec.structs.replace(trace, output=None, error=error)
-    return trace
+    return msgspec.structs.replace(trace, output=None, error=error)
+
+
+def _failure(trace: Trace) -> str | None:
+    """An exception says most, and a status in words least."""
+    named = {_SEPARATORS.sub("", key).lower(): value for key, value in trace.attributes.items()}
+    if not _is_nothing(raised := named.get("exception")):
+        return as_error(raised)
+    statuses = [named[name] for name in _STATUSES if name in named]
+    codes = (f"HTTP {code}" for status in statuses if 400 <= (code := as_count(status) or 0) < 600)
+    return next(codes, None) or next((s for s in map(str, statuses) if s.lower() in _FAILED), None)
+
+
+def _is_nothing(value: Any) -> bool:
+    return is_blank(value) or (isinstance(value, str) and value.strip().lower() in NO_ERROR)
 
 
 def _with_last_turn_as_answer(trace: Trace, data: dict[str, Any]) -> Trace:
@@ -126,9 +146,11 @@ def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
     asked, system = Call(list(trace.messages)), first(data, "system", "instructions")
     # A word or two are rather the name of a system, and a high temperature is the weather's.
     instructs = _SENTENCE.search(system[:200]) if isinstance(system, str) else is_parts(system)
-    if asked.messages[0].role != "system" and instructs:
+    # `instructions` may be a copy of what is in the prompt already.
+    is_copy = "system" not in data and isinstance(system, str) and system.strip() in asked.messages[0].text
+    if asked.messages[0].role != "system" and instructs and not is_copy:
         read_system(asked, system)
-    if not is_blank(data.get("previous_response_id")):
+    if not _is_nothing(data.get("previous_response_id")):
         mark_incomplete(asked)
     given = {key: value for key, value in data.items() if key in _ALL_SETTINGS}
     if not isinstance(embedded(given.get("stop")), list):  # one text is as likely a time, or a reason
