@@ -231,13 +231,13 @@ RULES = [
     ),
     alert(
         "TracesMisread",
-        f"{_flawed_share('envelope')} > 0.05 or {_flawed_share('no_text|no_answer|truncated')} > 0.5",
+        f"{_flawed_share('envelope')} > 0.05 or {_flawed_share('no_text|truncated')} > 0.5",
         after="30m",
         summary="{{ $value | humanizePercentage }} of {{ $labels.benchmark }}'s traces have the flaw "
         "{{ $labels.flaw }}",
         action="Its scores may be wrong or missing. `driftline status` says what to change.",
-        when="over 5% of an hour's traces of a benchmark hold an unknown envelope, or over half have no "
-        "text, have no answer or are cut",
+        when="over 5% of an hour's traces of a benchmark hold an unknown envelope, or over half have no text "
+        "or are cut",
         runbook="""
         The label `flaw` says [what is wrong](reference/traces.md#warnings). Save a few records and run
         `driftline convert` on them.
@@ -247,7 +247,6 @@ RULES = [
           the emitter's, not the model's.
         - `no_text`: switch on [the capture of content](reference/traces.md#capturing-text) in this
           benchmark's application.
-        - `no_answer`: record the answers too. A native trace has its answer in `output`.
         - `truncated`: raise the emitter's limit, such as `OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT` or LiteLLM's
           `MAX_STRING_LENGTH_PROMPT_IN_DB`. Where the provider holds the history, controls can't replay the
           calls.

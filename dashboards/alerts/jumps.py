@@ -10,7 +10,8 @@ _OWN = [*SITE.split(", "), "benchmark"]
 _KIND = (
     f'{{{{ range printf "{_COMMONEST}{{{",".join(f"{label}=%q" for label in _OWN)}}}" '
     + " ".join(f"$labels.{label}" for label in _OWN)
-    + " | query }}; commonest kind: {{ .Labels.kind }}{{ end }}"
+    + " | query }}"
+    + '{{ if ne .Labels.kind "other" }}; commonest kind: {{ .Labels.kind }}{{ end }}{{ end }}'
 )
 
 

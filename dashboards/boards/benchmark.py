@@ -142,7 +142,7 @@ BOARD = Board(
                 "Failed calls an hour, by kind",
                 "By what their errors say, over every trace.",
                 "short",
-                {"{{kind}}": hourly("driftline_trace_error_kinds_total", "kind")},
+                {"{{kind}}": hourly("driftline_trace_error_kinds_total", "kind") + " > 0" + _OR_ZERO},
             ),
             graph(
                 "Silent failures",
@@ -229,7 +229,7 @@ BOARD = Board(
             ),
             graph(
                 "How the fall shows",
-                "The share of samples that failed in each way that the gravest open incident names.",
+                "The share of samples with each symptom that the gravest open incident names.",
                 "percentunit",
                 {"{{kind}}": "max by (kind) (driftline_symptom_ratio)" + _OR_ZERO},
             ),

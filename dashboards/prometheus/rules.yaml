@@ -56,7 +56,7 @@ groups:
         labels:
           severity: page
         annotations:
-          summary: '{{ $value | humanizePercentage }} of production calls fail in {{ $labels.benchmark }}{{ range printf "driftline:errors:commonest10m{cluster=%q,namespace=%q,job=%q,benchmark=%q}" $labels.cluster $labels.namespace $labels.job $labels.benchmark | query }}; commonest kind: {{ .Labels.kind }}{{ end }}'
+          summary: '{{ $value | humanizePercentage }} of production calls fail in {{ $labels.benchmark }}{{ range printf "driftline:errors:commonest10m{cluster=%q,namespace=%q,job=%q,benchmark=%q}" $labels.cluster $labels.namespace $labels.job $labels.benchmark | query }}{{ if ne .Labels.kind "other" }}; commonest kind: {{ .Labels.kind }}{{ end }}{{ end }}'
           description: Check the provider's status, your quota and the last deployment.
           runbook_url: docs/runbooks.md#driftlineerrorsjumped
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=ErrorsJumped
@@ -274,7 +274,7 @@ groups:
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=TracesWithoutText
       - alert: DriftlineTracesMisread
         expr: |-
-          (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"envelope"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.05 or (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"no_text|no_answer|truncated"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.5
+          (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"envelope"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.05 or (sum by (cluster, namespace, job, benchmark, flaw) (increase(driftline_flawed_traces_total{job!="", flaw=~"no_text|truncated"}[1h])) >= 10) / on (cluster, namespace, job, benchmark) group_left () sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[1h])) > 0.5
         for: 30m
         labels:
           severity: ticket

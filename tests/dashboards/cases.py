@@ -239,9 +239,6 @@ CASES = {
     "envelopes": Case({ENVELOPES: rising(10)}, ("TracesMisread",)),
     "a few envelopes": Case({ENVELOPES: rising(1)}),
     "most prompts are cut": Case({CUT: rising(80)}, ("TracesMisread",)),
-    "most calls have no answer": Case(
-        {CUT.replace("truncated", "no_answer"): rising(80)}, ("TracesMisread",)
-    ),
     "some prompts are cut": Case({CUT: rising(10)}),
     "requests lose their spans": Case(
         {WHOLE: rising(90), PARTIAL: rising(10), LATE: rising(0)}, ("RequestsIncomplete",)

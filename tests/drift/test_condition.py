@@ -1,5 +1,7 @@
 """A benchmark that lacks scores says why, in words that fit how it is run."""
 
+import pytest
+
 import driftline
 from driftline.config import parse_config
 from tests.support.data import json_lines, trace
@@ -25,3 +27,11 @@ def test_a_series_that_nothing_passes_is_not_healthy(tmp_path):
     condition = driftline.scan(tmp_path / "traces", parse_config(config)).conditions["b"]
     assert (condition.state, condition.series) == ("blind", ["unsure", "blind"])
     assert "answers passes right, so no fall would be found" in condition.concerns[0].text
+
+
+@pytest.mark.parametrize(("rule", "is_told"), [("no_error", False), ("complete", True)])
+def test_missing_answers_are_a_problem_only_where_a_rule_reads_them(tmp_path, rule, is_told):
+    config = parse_config(f"benchmarks: {{b: {{match: {{}}, evaluators: {{e: {{type: {rule}}}}}}}}}")
+    (tmp_path / "traces").write_bytes(json_lines({"id": str(n), "input": f"q{n}"} for n in range(30)))
+    problems = driftline.scan(tmp_path / "traces", config).problems
+    assert any("a prompt and no answer" in problem for problem in problems) == is_told

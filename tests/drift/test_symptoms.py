@@ -78,3 +78,9 @@ def test_it_claims_no_rise_from_samples_that_did_not_keep_how_they_failed():
     cut, unparsed = some(200, signalled=True, symptom="cut_off"), some(200, "the answer is not JSON")
     assert symptoms_of(some(50, signalled=True), cut) == symptoms_of(some(50), unparsed) == []
     assert [(s.kind, s.before, s.after) for s in symptoms_of(some(50), cut)] == [("cut_off", 0, 0.4)]
+
+
+@pytest.mark.parametrize("every", [1, 2])
+def test_what_right_answers_show_as_often_is_no_symptom(every):
+    rig = played(scores((2000, 0.95), (600, 0.6)), symptom=lambda n: None if n % every else "cut_off")
+    assert rig.served.symptoms == []

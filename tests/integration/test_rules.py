@@ -98,13 +98,13 @@ def test_every_alert_has_a_case_in_which_it_fires():
 def test_the_error_alert_names_its_own_commonest_kind(tmp_path):
     def outage(commonest):
         kinds = {
-            kind: f'trace_error_kinds_total{{benchmark="b",kind="{kind}"}}' for kind in ("quota", "timeout")
+            kind: f'trace_error_kinds_total{{benchmark="b",kind="{kind}"}}' for kind in ("quota", "other")
         }
         rates = {name: rising(0, 50 if kind == commonest else 10) for kind, name in kinds.items()}
         return Case({ERRORS: rising(0, 60)} | (rates if commonest else {}))
 
-    cases = {"one": outage("quota"), "two": outage("timeout"), "older": outage(None)}
-    endings = {"one": "; commonest kind: quota", "two": "; commonest kind: timeout", "older": ""}
+    cases = {"one": outage("quota"), "two": outage("other"), "older": outage(None)}
+    endings = {"one": "; commonest kind: quota", "two": "", "older": ""}
     (rule,) = (rule for rules in GROUPS.values() for rule in rules if "ErrorsJumped" in rule.get("alert", ""))
     link = "http://localhost:8470/benchmarks/?name=b&alert=ErrorsJumped"
     alerts = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from driftline.traces.errors import KINDS, kind_of_error
+from driftline.traces.errors import KINDS, OTHER, kind_of_error
 
 FRAMES = 'Traceback (most recent call last):\n  File "app.py", line 429, in ask\n    post(timeout=500)\n'
 
@@ -21,6 +21,7 @@ SAID = {
         "Error code: 429 - {'error': {'type': 'insufficient_quota'}}",
         "Error code: 400 - Your credit balance is too low to access the API",
         "HTTP 402",
+        "429 You exceeded your current quota. Read the docs: https://platform.openai.com/docs",
     ],
     "too_long": [
         "Error code: 400 - This model's maximum context length is 8192 tokens",
@@ -42,7 +43,12 @@ SAID = {
         "The model `gpt-3` does not exist or you do not have access to it.",
         "openai.NotFoundError",
     ],
-    "bad_request": ["Error code: 400 - Unknown parameter: timeout", "BadRequestError", "ValidationException"],
+    "bad_request": [
+        "Error code: 400 - Unknown parameter: timeout",
+        "litellm.BadRequestError: missing 'timeout'",
+        "BadRequestError",
+        "ValidationException",
+    ],
     "timeout": [
         "Request timed out.",
         "APITimeoutError",
@@ -50,7 +56,13 @@ SAID = {
         "500 ms timeout was reached",
         "HTTPSConnectionPool(host='llm.example', port=443): Read timed out. (read timeout=500)",
     ],
-    "unreachable": ["Connection error.", "ECONNRESET", "Server disconnected without sending a response."],
+    "unreachable": [
+        "Connection error.",
+        "ECONNRESET",
+        "All connection attempts failed",
+        "getaddrinfo ENOTFOUND llm.example",
+        "Server disconnected without sending a response.",
+    ],
     "unavailable": ["Overloaded", "Server error '503 Service Unavailable' for url", "Error code: 529"],
     "server_error": [
         "InternalServerError",
@@ -61,6 +73,9 @@ SAID = {
     "other": [
         "",
         "the call failed",
+        "OutputParserException('Invalid json output: that item is unavailable')",
+        "TypeError: create() got an unexpected keyword argument 'request_timeout'",
+        "RecursionError: maximum recursion depth exceeded",
         "order 404 has 500 items",
         "FileNotFoundError: prompt.txt",
         f"KeyError('choices'){FRAMES}KeyError: 'choices'",
@@ -70,6 +85,8 @@ SAID = {
 }
 
 
-@pytest.mark.parametrize(("kind", "error"), [(kind, error) for kind in KINDS for error in SAID[kind]])
+@pytest.mark.parametrize(
+    ("kind", "error"), [(kind, error) for kind in (*KINDS, OTHER) for error in SAID[kind]]
+)
 def test_an_error_is_known_by_its_words(kind, error):
     assert kind_of_error(error) == kind

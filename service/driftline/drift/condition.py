@@ -15,7 +15,7 @@ from driftline.drift.detection.gate import LATE_S
 from driftline.drift.views import BenchmarkView, ScoreView
 from driftline.reports import words
 from driftline.stats.failures import Failed, Period, RecentTraffic
-from driftline.traces.errors import KINDS, OTHER
+from driftline.traces.errors import KINDS
 
 State = Literal[
     "page",
@@ -156,11 +156,13 @@ def _cannot_fall(score: ScoreView, view: BenchmarkView) -> bool:
 
 
 def _at_zero(score: ScoreView) -> Concern:
-    return Concern(
-        f"none of the newest {score.window.n:,} answers passes {score.evaluator}, so no fall would be found",
-        "If they are good answers, the evaluator doesn't fit them: `driftline try` shows why each fails.",
-        "blind",
-    )
+    if score.source == "feedback":
+        text = f"all of the newest {score.window.n:,} votes for {score.evaluator} are bad"
+        action = "Send the good votes too, and check which values the evaluator takes for good."
+    else:
+        text = f"none of the newest {score.window.n:,} answers passes {score.evaluator}"
+        action = "`driftline try` shows why each fails. If they are good, the evaluator doesn't fit them."
+    return Concern(f"{text}, so no fall would be found", action, "blind")
 
 
 def _late(view: BenchmarkView) -> Iterator[Concern]:
@@ -228,7 +230,7 @@ def _jumps(traffic: RecentTraffic | None, view: BenchmarkView) -> Iterator[Conce
 
 
 def _mostly(period: Period) -> str:
-    most = (kind for kind, n in period.error_kinds.items() if kind != OTHER and 2 * n > period.calls.failed)
+    most = (kind for kind, n in period.error_kinds.items() if kind in KINDS and 2 * n > period.calls.failed)
     return next((f", most with {KINDS[kind]}" for kind in most), "")
 
 

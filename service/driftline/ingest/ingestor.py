@@ -172,11 +172,10 @@ class Ingestor:
         for name, counts in dict(traffic.benchmarks).items():
             if (recent := self._recent.get(name)) is None:
                 continue
-            told = [
-                (what, fix)
-                for flaw, what, fix in recent.total().common()
-                if flaw != "no_text" or NO_TEXT_HINT not in problems
-            ]
+            # Answers may be left out on purpose, where only errors and feedback are watched.
+            needs_answers = any(checks.unscored for checks in counts.checks.values())
+            untold = {"no_text": NO_TEXT_HINT in problems, "no_answer": not needs_answers}
+            told = [(what, fix) for flaw, what, fix in recent.total().common() if not untold.get(flaw)]
             told += counts.flaws.missing()
             problems += [f"benchmark {name}: {what}; {fix}" for what, fix in told]
         problems += self.noting.problems()

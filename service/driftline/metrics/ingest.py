@@ -9,7 +9,7 @@ from driftline.metrics import names
 from driftline.metrics.metric import Families
 from driftline.traces import Joiner
 from driftline.traces.decode import REASONS
-from driftline.traces.errors import OTHER
+from driftline.traces.errors import KINDS, OTHER
 from driftline.traces.requests.assembler import CUTS
 
 
@@ -21,7 +21,7 @@ def ingest_metrics(ingestor: Ingestor) -> Families:
     yield names.TRACES.of((name, b.traces) for name, b in benchmarks.items())
     yield names.TRACE_ERRORS.of((name, b.errors) for name, b in benchmarks.items())
     yield names.TRACE_ERROR_KINDS.of(
-        (name, *row) for name, b in benchmarks.items() for row in {OTHER: 0, **b.error_kinds}.items()
+        (name, kind, b.error_kinds[kind]) for name, b in benchmarks.items() for kind in (*KINDS, OTHER)
     )
     yield names.TEXTLESS.at(traffic.textless)
     yield names.FLAWED.of(

@@ -25,7 +25,7 @@ LAST_TRACE = gauge("driftline_last_trace_timestamp_seconds", "When the last read
 TRACE_ERRORS = counter("driftline_trace_errors_total", "Production calls that failed.", "benchmark")
 TRACE_ERROR_KINDS = counter(
     "driftline_trace_error_kinds_total",
-    f"Production calls that failed, by what their errors say: {', '.join(KINDS)}.",
+    f"Production calls that failed, by what their errors say: {', '.join(KINDS)} or other.",
     "benchmark",
     "kind",
 )
@@ -223,7 +223,7 @@ BAD_INPUT = gauge(
 )
 SYMPTOM = gauge(
     "driftline_symptom_ratio",
-    "The share of scored samples that failed in each way that the gravest incident names, such as `cut_off`.",
+    "The share of scored samples with each symptom that the gravest incident names, such as `cut_off`.",
     "benchmark",
     "kind",
 )

@@ -19,9 +19,8 @@ KINDS = {
     "unavailable": "an unavailable server",
     "server_error": "server errors",
     "step_limit": "agents out of steps",
-    OTHER: "errors of no known kind",
 }
-"""Each in words."""
+"""Each but `OTHER`, in words."""
 
 BILLING = re.compile(
     r"insufficient_quota|billing_(error|hard_limit|not_active)|credit balance is too low|budget_exceeded"
@@ -32,9 +31,6 @@ TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
     r"|exceed context limit|input token count.{0,20}exceeds|Input is too long"
 )
-_ROUNDS = r"(?:iteration|iter|step|turn|round|recursion)s?(?-i:(?![a-z]))"
-_WORD_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
-RAN_OUT = re.compile(rf"(?:max|maximum|too.many).?{_ROUNDS}|{_WORD_START}{_ROUNDS}.?limit", re.I)
 
 _BY_STATUS = {
     **dict.fromkeys((502, 503, 504, 529), "unavailable"),
@@ -48,32 +44,45 @@ _BY_STATUS = {
 }
 _STATUS = re.compile(
     r"(?:^|(?:error|exception|status|code|http(?:/[\d.]+)?)\W{1,4})([45]\d\d)"
-    r"(?![\w%]|[.,]\d| (?:tokens|ms)\b)",
-    re.I,
+    r"(?![\w%]|[.,]\d| (?:tokens|ms)\b)"
 )
-_SAY_MORE_THAN_A_STATUS = {
-    "quota": BILLING,
-    "unauthorized": BAD_KEY,
-    "too_long": re.compile(rf"{TOO_LONG.pattern}|context.?window.?exceeded|exceeds the context window", re.I),
-    "content_filtered": re.compile(r"content.?(?:filter|policy|management policy)", re.I),
+# These quote the model's answer or the application's code, whose words say nothing of the call.
+_OF_THE_APPLICATION = re.compile(
+    r"(?:[\w.]+\.)?(?:OutputParserException|(?:Type|Key|Index|Attribute|Name|Recursion|Assertion|Import"
+    r"|FileNotFound|ModuleNotFound|JSONDecode|Syntax)Error)\b|\d+ validation errors? for "
+)
+# In lower case, and without what may stand between two words.
+_BEFORE_A_STATUS = {
+    "quota": "budgetexceeded budgethasbeenexceeded billinghardlimit insufficientbalance",
+    "too_long": "contextwindowexceeded exceedsthecontextwindow maximummodellength availablecontextsize "
+    "reducethelengthofthemessages inputtokensexceed",
+    "content_filtered": "contentfilter contentpolicyviolation contentmanagementpolicy "
+    "violatingourusagepolicy",
 }
-_WORDS = {
-    "rate_limited": r"rate.?limit|throttl|too.?many.?requests|resource.?(?:has been )?exhausted"
-    r"|quota.?exceeded|exceeded your current quota",
-    "timeout": r"time.?out|timed.?out|deadline.?exceeded",
-    "unauthorized": r"authentication|unauthori[sz]ed|unauthenticated|(?:permission|access).?denied"
-    r"|(?:invalid|incorrect).?(?:x.)?api.?key|expiredtoken",
-    "not_found": r"(?<!file)(?<!module)not_?found_?(?:error|exception)"
-    r"|model.{0,60}(?:not.?found|does not exist)",
-    "unavailable": r"overloaded|unavailable|bad.?gateway|modelnotready",
-    "server_error": r"internal.?(?:server|error)|server.?error|server had an error",
-    "unreachable": r"connect(?:ion)?.?(?:error|refused|reset|aborted)|(?:could not|cannot|failed to) connect"
-    r"|disconnected|econn|remoteprotocolerror|stream ended before",
-    "step_limit": RAN_OUT.pattern,
-    "bad_request": r"bad.?request|invalid.?(?:request|argument)|validationexception|unprocessable",
+_AFTER_A_STATUS = {
+    "rate_limited": "ratelimit throttl toomanyrequests toomanytokens tokenspermin resourceexhausted "
+    "resourcehasbeenexhausted quotaexceeded exceededyourcurrentquota",
+    "timeout": "timeout timedout deadlineexceeded",
+    "unauthorized": "authentication unauthorized unauthenticated permissiondenied accessdenied forbidden "
+    "invalidapikey invalidxapikey incorrectapikey expiredtoken unrecognizedclient locatecredentials",
+    "not_found": "notfounderror notfoundexception modelnotfound deploymentnotfound doesnotexistoryou "
+    "404notfound resourcedoesnotexist",
+    "unavailable": "overloaded unavailable badgateway modelnotready",
+    "server_error": "internalerror internalserver servererror serverhadanerror modelerrorexception",
+    "unreachable": "connecterror connectionerror connectionrefused connectionreset connectionaborted "
+    "connectionattemptsfailed couldnotconnect cannotconnect failedtoconnect disconnected peerclosed econnre "
+    "getaddrinfo nameresolution servicenotknown fetchfailed sockethangup remoteprotocol streamendedbefore "
+    "connectionwasclosed certificateverifyfailed httpx.readerror",
+    "step_limit": "maxturns maxsteps maxiter maximumiterations iterationlimit steplimit recursionlimit",
+    "bad_request": "badrequest invalidrequest invalidargument validationexception unprocessable "
+    "unsupportedparameter unsupportedvalue",
 }
-_NAMED = {kind: re.compile(words, re.I) for kind, words in _WORDS.items()}
-_READ = 600  # characters
+_SPECIFIC, _GENERAL = (
+    {word: kind for kind, words in table.items() for word in words.split()}
+    for table in (_BEFORE_A_STATUS, _AFTER_A_STATUS)
+)
+_STATED = {"quota": BILLING, "unauthorized": BAD_KEY, "too_long": TOO_LONG}
+_READ = 400  # characters
 
 
 def kind_of_status(status: int) -> str:
@@ -81,12 +90,19 @@ def kind_of_status(status: int) -> str:
 
 
 def kind_of_error(error: str) -> str:
-    said = _without_frames(error)
-    if kind := _first(_SAY_MORE_THAN_A_STATUS, said):
+    if _OF_THE_APPLICATION.match(said := _without_frames(error)):
+        return OTHER
+    lower = said.lower()
+    joined = lower.replace(" ", "").replace("_", "").replace("-", "")
+    if kind := next((kind for kind, pattern in _STATED.items() if pattern.search(said)), None):
         return kind
-    if status := _STATUS.search(said):
+    if "exceededyourcurrentquota" in joined and "openai" in joined:  # Gemini says the same of a rate limit
+        return "quota"
+    if kind := _first(_SPECIFIC, joined):
+        return kind
+    if status := _STATUS.search(lower):
         return kind_of_status(int(status[1]))
-    return _first(_NAMED, said) or OTHER
+    return _first(_GENERAL, joined) or OTHER
 
 
 def _without_frames(error: str) -> str:
@@ -98,5 +114,7 @@ def _without_frames(error: str) -> str:
     return next((line for line in raised if line[:1].strip()), "")[:_READ]
 
 
-def _first(patterns: dict[str, re.Pattern[str]], said: str) -> str | None:
-    return next((kind for kind, pattern in patterns.items() if pattern.search(said)), None)
+def _first(kinds: dict[str, str], joined: str) -> str | None:
+    """The earliest word decides, since an exception's name comes before what it quotes."""
+    found = min((word for word in kinds if word in joined), key=joined.index, default=None)
+    return kinds[found] if found else None

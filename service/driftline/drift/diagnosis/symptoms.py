@@ -36,7 +36,7 @@ _OF_THE_LOSS, _UNKNOWN_AT_MOST = 1 / 3, 0.2
 
 
 class Symptom(Struct, frozen=True):
-    """The share of the scored samples that failed in this way."""
+    """The share of the scored samples that show it."""
 
     kind: str
     before: float
@@ -50,10 +50,12 @@ def symptoms_of(before: Sequence[Scored], since: Sequence[Scored]) -> list[Sympt
         return []
     found = []
     for kind in _comparable(old) & {_kind_of(scored) for scored in new}:
-        losses = [[_lost(s) if _kind_of(s) == kind else 0.0 for s in group] for group in (old, new)]
-        change = unpaired(*losses)
-        if change.effect >= _OF_THE_LOSS * loss and change.z > 3:
-            found.append(Symptom(kind, *(fmean(map(bool, group)) for group in losses)))
+        shown = [[float(_kind_of(scored) == kind) for scored in group] for group in (old, new)]
+        lost = unpaired(*([_lost(s) * (_kind_of(s) == kind) for s in group] for group in (old, new)))
+        # A one-token classifier is always cut off, whether it is right or wrong.
+        rise = unpaired(*shown)
+        if min(lost.effect, rise.effect) >= _OF_THE_LOSS * loss and min(lost.z, rise.z) > 3:
+            found.append(Symptom(kind, *map(fmean, shown)))
     return sorted(found, key=lambda symptom: (symptom.before - symptom.after, symptom.kind))
 
 

@@ -168,5 +168,6 @@ def _context(context: Context, own_slice: str | None) -> list[str]:
         if shift.what == "input_chars":
             lines.append(f"the median input went from {shift.before:,.0f} to {shift.after:,.0f} characters")
         else:
-            lines.append(f"{shift.what} went from {shift.before:.0%} to {shift.after:.0%} of the traffic")
+            whole = "slice" if own_slice else "traffic"
+            lines.append(f"{shift.what} went from {shift.before:.0%} to {shift.after:.0%} of the {whole}")
     return lines
