@@ -10,6 +10,7 @@ SAID = {
     "rate_limited": [
         "429",
         "RateLimitError",
+        "openai.RateLimitError: You exceeded your current quota. See https://ai.google.dev/gemini-api",
         "Error code: 429 - {'error': {'message': 'Limit 500, Used 500. Try again in 403ms.'}}",
         "Rate limit reached for gpt-4o on tokens per min (TPM): Limit 30000",
         "An error occurred (ThrottlingException) when calling the Converse operation: Too many tokens",
@@ -42,6 +43,8 @@ SAID = {
     "not_found": [
         "The model `gpt-3` does not exist or you do not have access to it.",
         "openai.NotFoundError",
+        'model "llama3" not found',
+        "invalid_request_error: model_not_found",
     ],
     "bad_request": [
         "Error code: 400 - Unknown parameter: timeout",
@@ -52,6 +55,7 @@ SAID = {
     "timeout": [
         "Request timed out.",
         "APITimeoutError",
+        "litellm.APIConnectionError: Request timed out.",
         "context deadline exceeded",
         "500 ms timeout was reached",
         "HTTPSConnectionPool(host='llm.example', port=443): Read timed out. (read timeout=500)",
@@ -59,6 +63,7 @@ SAID = {
     "unreachable": [
         "Connection error.",
         "ECONNRESET",
+        "TypeError: fetch failed",
         "All connection attempts failed",
         "getaddrinfo ENOTFOUND llm.example",
         "Server disconnected without sending a response.",
@@ -69,10 +74,18 @@ SAID = {
         "HTTP/1.1 500",
         "The server had an error processing your request",
     ],
-    "step_limit": ["Max turns (10) exceeded", "Recursion limit of 25 reached", "max_iterations"],
+    "step_limit": [
+        "Max turns (10) exceeded",
+        "Recursion limit of 25 reached",
+        "max_iterations",
+        "turn_limit",
+        "too_many_steps",
+    ],
     "other": [
         "",
         "the call failed",
+        "RuntimeError: runtime out of memory",
+        "Failed to generate limited output",
         "OutputParserException('Invalid json output: that item is unavailable')",
         "TypeError: create() got an unexpected keyword argument 'request_timeout'",
         "RecursionError: maximum recursion depth exceeded",

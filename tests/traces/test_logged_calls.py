@@ -81,11 +81,12 @@ def test_a_request_of_responses_keeps_its_instructions_and_shows_that_it_lacks_h
         ("Which one?", "The red one.", True),
         ("Which one?", "Where?", False),
         ("Which one?", "here", True),
+        ("Oslo is in Norway.", "And the capital?", True),
         ("Oslo", "which city", False),
         ('{"city": "Oslo"}', "which city", False),
         ("The city:", "which city", False),
     ],
-    ids=["new turn", "copy", "part of a word", "answer", "parsed answer", "prefill"],
+    ids=["new turn", "copy", "part of a word", "a like answer", "answer", "parsed answer", "prefill"],
 )
 def test_an_input_beside_the_history_is_its_last_turn(reader, last, given, added):
     history = [*ASKED, {"role": "assistant", "content": last}]
@@ -104,7 +105,9 @@ def test_an_input_beside_the_history_is_its_last_turn(reader, last, given, added
         ({"exception": "ReadTimeout"}, "ReadTimeout"),
         ({"status": "error", "status_code": 429}, "HTTP 429"),
         ({"status": 200, "exception": "None"}, None),
+        ({"exception": True, "status": 429}, "HTTP 429"),
         ({"exception": "-"}, None),
+        ({"exception": "<NA>"}, None),
         ({"status": "open", "order_status": "failed"}, None),
     ],
 )
@@ -118,6 +121,18 @@ def test_a_new_turn_that_failed_does_not_get_the_answer_before_it(failure):
     history = [*ASKED, {"role": "assistant", "content": "Oslo"}]
     trace = sent({"messages": history, "input": "Why?"} | failure)
     assert (trace.messages[-1].text, trace.output, trace.error) == ("Why?", None, "HTTP 500")
+
+
+@pytest.mark.parametrize("ending", [{}, {"status": "failed"}, {"output": None}, {"output": "Sorry."}])
+def test_a_transcript_may_have_its_first_question_as_its_input(ending):
+    said = ["Book a flight", "Which day?", "Friday", "Sorry."]
+    turns = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
+    trace = sent({"messages": turns, "input": said[0]} | ending)
+    assert (trace.output, trace.error, "Friday" in [m.text for m in trace.messages[-2:]]) == (
+        "Sorry.",
+        None,
+        True,
+    )
 
 
 def test_instructions_that_the_input_holds_are_not_sent_twice():

@@ -4,6 +4,7 @@ A kind is a code from a fixed set, so it may be a metric's label and may outlive
 """
 
 import re
+from functools import cache
 
 OTHER = "other"
 KINDS = {
@@ -31,6 +32,9 @@ TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
     r"|exceed context limit|input token count.{0,20}exceeds|Input is too long"
 )
+_ROUNDS = r"(?:iteration|iter|step|turn|round|recursion)s?(?-i:(?![a-z]))"
+_WORD_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+RAN_OUT = re.compile(rf"(?:max|maximum|too.many).?{_ROUNDS}|{_WORD_START}{_ROUNDS}.?limit", re.I)
 
 _BY_STATUS = {
     **dict.fromkeys((502, 503, 504, 529), "unavailable"),
@@ -49,31 +53,33 @@ _STATUS = re.compile(
 # These quote the model's answer or the application's code, whose words say nothing of the call.
 _OF_THE_APPLICATION = re.compile(
     r"(?:[\w.]+\.)?(?:OutputParserException|(?:Type|Key|Index|Attribute|Name|Recursion|Assertion|Import"
-    r"|FileNotFound|ModuleNotFound|JSONDecode|Syntax)Error)\b|\d+ validation errors? for "
+    r"|FileNotFound|ModuleNotFound|JSONDecode|Syntax)Error)\b(?!: fetch failed)|\d+ validation errors? for "
 )
 # In lower case, and without what may stand between two words.
 _BEFORE_A_STATUS = {
     "quota": "budgetexceeded budgethasbeenexceeded billinghardlimit insufficientbalance",
     "too_long": "contextwindowexceeded exceedsthecontextwindow maximummodellength availablecontextsize "
-    "reducethelengthofthemessages inputtokensexceed",
+    "reducethelengthofthemessages inputtokensexceed promptistoolong inputistoolong",
+    "unauthorized": "invalidapikey invalidxapikey incorrectapikey",
+    "not_found": "modelnotfound deploymentnotfound",
+    "unavailable": "overloaded",
+    "timeout": "requesttimedout",
     "content_filtered": "contentfilter contentpolicyviolation contentmanagementpolicy "
     "violatingourusagepolicy",
 }
 _AFTER_A_STATUS = {
-    "rate_limited": "ratelimit throttl toomanyrequests toomanytokens tokenspermin resourceexhausted "
+    "rate_limited": "ratelimit throttl toomanyrequests tokenspleasewait tokenspermin resourceexhausted "
     "resourcehasbeenexhausted quotaexceeded exceededyourcurrentquota",
     "timeout": "timeout timedout deadlineexceeded",
     "unauthorized": "authentication unauthorized unauthenticated permissiondenied accessdenied forbidden "
-    "invalidapikey invalidxapikey incorrectapikey expiredtoken unrecognizedclient locatecredentials",
-    "not_found": "notfounderror notfoundexception modelnotfound deploymentnotfound doesnotexistoryou "
-    "404notfound resourcedoesnotexist",
-    "unavailable": "overloaded unavailable badgateway modelnotready",
+    "expiredtoken unrecognizedclient locatecredentials",
+    "not_found": "notfounderror notfoundexception 404notfound resourcedoesnotexist",
+    "unavailable": "unavailable badgateway modelnotready",
     "server_error": "internalerror internalserver servererror serverhadanerror modelerrorexception",
     "unreachable": "connecterror connectionerror connectionrefused connectionreset connectionaborted "
     "connectionattemptsfailed couldnotconnect cannotconnect failedtoconnect disconnected peerclosed econnre "
     "getaddrinfo nameresolution servicenotknown fetchfailed sockethangup remoteprotocol streamendedbefore "
     "connectionwasclosed certificateverifyfailed httpx.readerror",
-    "step_limit": "maxturns maxsteps maxiter maximumiterations iterationlimit steplimit recursionlimit",
     "bad_request": "badrequest invalidrequest invalidargument validationexception unprocessable "
     "unsupportedparameter unsupportedvalue",
 }
@@ -81,6 +87,7 @@ _SPECIFIC, _GENERAL = (
     {word: kind for kind, words in table.items() for word in words.split()}
     for table in (_BEFORE_A_STATUS, _AFTER_A_STATUS)
 )
+_NO_SUCH_MODEL = re.compile(r"model.{0,160}(?:not found|does not exist)")
 _STATED = {"quota": BILLING, "unauthorized": BAD_KEY, "too_long": TOO_LONG}
 _READ = 400  # characters
 
@@ -96,13 +103,20 @@ def kind_of_error(error: str) -> str:
     joined = lower.replace(" ", "").replace("_", "").replace("-", "")
     if kind := next((kind for kind, pattern in _STATED.items() if pattern.search(said)), None):
         return kind
-    if "exceededyourcurrentquota" in joined and "openai" in joined:  # Gemini says the same of a rate limit
+    if (
+        "exceededyourcurrentquota" in joined and "platform.openai" in joined
+    ):  # Gemini says the same of a rate limit
         return "quota"
-    if kind := _first(_SPECIFIC, joined):
+    if kind := _first(_SPECIFIC, said, joined):
         return kind
     if status := _STATUS.search(lower):
         return kind_of_status(int(status[1]))
-    return _first(_GENERAL, joined) or OTHER
+    if kind := _first(_GENERAL, said, joined):
+        return kind
+    if _NO_SUCH_MODEL.search(lower):
+        return "not_found"
+    is_limit = any(word in joined for word in ("max", "limit", "toomany"))  # the pattern is slow
+    return "step_limit" if is_limit and RAN_OUT.search(said) else OTHER
 
 
 def _without_frames(error: str) -> str:
@@ -114,7 +128,15 @@ def _without_frames(error: str) -> str:
     return next((line for line in raised if line[:1].strip()), "")[:_READ]
 
 
-def _first(kinds: dict[str, str], joined: str) -> str | None:
+def _first(kinds: dict[str, str], said: str, joined: str) -> str | None:
     """The earliest word decides, since an exception's name comes before what it quotes."""
-    found = min((word for word in kinds if word in joined), key=joined.index, default=None)
-    return kinds[found] if found else None
+    found = [
+        (at.start(), kinds[word]) for word in kinds if word in joined and (at := _spelled(word).search(said))
+    ]
+    return min(found)[1] if found else None
+
+
+@cache
+def _spelled(word: str) -> re.Pattern[str]:
+    """From a word's start or a capital: "runtime out of memory" is no timeout."""
+    return re.compile(r"(?-i:(?<![A-Za-z])|(?=[A-Z]))" + "[ _-]?".join(map(re.escape, word)), re.I)

@@ -24,6 +24,7 @@ from driftline.traces.steps import (
 from driftline.traces.trace import Trace
 from driftline.traces.values import (
     NO_ERROR,
+    NULLS,
     as_amount,
     as_count,
     as_dict,
@@ -59,7 +60,7 @@ _ALL_SETTINGS = SETTINGS | EXACT_SETTINGS
 _SENTENCE, _HOTTEST = re.compile(r"[.!?。！？]\s*$|\S\s+\S+\s+\S|[^\0-\x7f]{12}"), 2
 _UNFINISHED = re.compile(r"(?:[{\[(:,]|^```\w*|^<\w+>|^\{\s*\"[^}]*)\s*\Z")
 _SEPARATORS = re.compile(r"[ ._-]")
-_WORD = re.compile(r"[\u2e80-\ud7af]|[^\W\u2e80-\ud7af]+")  # each character, where a script has no spaces
+_FEWEST_WORDS = 3
 _STATUSES = ("status", "statuscode", "httpstatus", "httpstatuscode")
 _FAILED = ("error", "failed", "failure", "timeout")
 _TRUE = (True, "true", "True", "TRUE")
@@ -74,26 +75,37 @@ def read_native(data: Any) -> Trace:
 def _with_input(trace: Trace, data: dict[str, Any]) -> Trace:
     """A chat application may log the history as `messages`, and the new turn as `input`."""
     turns, asked = trace.messages, data.get("input")
-    if not (isinstance(asked, str) and data.get("messages")):
+    if not (isinstance(asked, str) and asked.strip() and data.get("messages")):
         return trace
     if any(turn.role != "system" for turn in turns):
-        last = turns[-1]
-        # Otherwise the last turn is this call's own answer, or its beginning.
-        ended = trace.output is not None or trace.tool_calls or trace.error or _failure(trace)
-        if last.role != "assistant" or is_prefill(last) or not ended or _holds(last, trace.output or ""):
+        if not _is_earlier_answer(turns[-1], trace):
             return trace
-        turns = tuple(turn for turn in turns if turn.role == "user")[-1:]
-    if not asked.strip() or any(_holds(turn, asked) for turn in turns):
+        # A user may say "yes" twice. A long text that stands earlier is rather the conversation's opening.
+        own = tuple(turn for turn in turns if turn.role == "user")
+        turns = own[-1:] if trace.output and len(asked.split()) < _FEWEST_WORDS else own
+    if any(_holds(turn, asked) for turn in turns):
         return trace
     return msgspec.structs.replace(trace, messages=(*trace.messages, Message("user", asked)))
 
 
+def _is_earlier_answer(last: Message, trace: Trace) -> bool:
+    """Otherwise the last turn is this call's question, its answer, or the beginning of that."""
+    if last.role != "assistant" or is_prefill(last):
+        return False
+    if not trace.output:  # a status in words may be that of the whole conversation
+        return bool(trace.tool_calls or trace.error) or (_failure(trace) or _FAILED[0]).lower() not in _FAILED
+    is_parsed_from_it = last.text.lstrip().startswith(("{", "[", "```")) and trace.output in last.text
+    return not (is_parsed_from_it or _holds(last, trace.output))
+
+
 def _holds(turn: Message, text: str) -> bool:
-    """Whether the turn has the text's words in a row, whatever stands between them."""
-    if (text and text == turn.text) or (" " in text and text in turn.text):
-        return True
-    own, wanted = (" ".join(_WORD.findall(each.lower())) for each in (turn.text, text))
-    return f" {wanted} " in f" {own} " if wanted else bool(text.strip()) and text.strip() in turn.text
+    """Whether the turn is the text, or has it inside if it has a few words. Spacing may differ."""
+    words = text.split()
+    if len(words) < _FEWEST_WORDS:
+        return turn.text.split(maxsplit=_FEWEST_WORDS) == words
+    return text in turn.text or (
+        all(word in turn.text for word in words[:20]) and " ".join(words) in " ".join(turn.text.split())
+    )
 
 
 def _with_failure(trace: Trace) -> Trace:
@@ -105,16 +117,18 @@ def _with_failure(trace: Trace) -> Trace:
 
 def _failure(trace: Trace) -> str | None:
     """An exception says most, and a status in words least."""
-    named = {_SEPARATORS.sub("", key).lower(): value for key, value in trace.attributes.items()}
-    if not _is_nothing(raised := named.get("exception")):
-        return as_error(raised)
-    statuses = [named[name] for name in _STATUSES if name in named]
-    codes = (f"HTTP {code}" for status in statuses if 400 <= (code := as_count(status) or 0) < 600)
-    return next(codes, None) or next((s for s in map(str, statuses) if s.lower() in _FAILED), None)
+    named = [(_SEPARATORS.sub("", key).lower(), value) for key, value in trace.attributes.items()]
+    raised = [value for name, value in named if name == "exception" and not _is_nothing(value)]
+    statuses = [value for name, value in named if name in _STATUSES]
+    said = [as_error(value) for value in raised if value is not True]
+    said += [f"HTTP {code}" for status in statuses if 400 <= (code := as_count(status) or 0) < 600]
+    said += [status for status in statuses if str(status).lower() in _FAILED] + ["exception"] * len(raised)
+    return said[0] if said else None
 
 
 def _is_nothing(value: Any) -> bool:
-    return is_blank(value) or (isinstance(value, str) and value.strip().lower() in NO_ERROR)
+    text = (as_text(value) or "").strip()
+    return is_blank(value) or text in NULLS or text.lower() in NO_ERROR
 
 
 def _with_last_turn_as_answer(trace: Trace, data: dict[str, Any]) -> Trace:
@@ -147,7 +161,9 @@ def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
     # A word or two are rather the name of a system, and a high temperature is the weather's.
     instructs = _SENTENCE.search(system[:200]) if isinstance(system, str) else is_parts(system)
     # `instructions` may be a copy of what is in the prompt already.
-    is_copy = "system" not in data and isinstance(system, str) and system.strip() in asked.messages[0].text
+    is_copy = (
+        data.get("system") is None and isinstance(system, str) and system.strip() in asked.messages[0].text
+    )
     if asked.messages[0].role != "system" and instructs and not is_copy:
         read_system(asked, system)
     if not _is_nothing(data.get("previous_response_id")):

@@ -80,6 +80,7 @@ def read_plain(payload: bytes) -> Trace | None:
         attributes=plain.attributes,
     )
     # Far quicker than a call, for the usual trace whose texts are prose.
-    return (
-        opened(trace) if plain.output[:1] in FIRST_CHARS or messages[0].content[:1] in FIRST_CHARS else trace
-    )
+    if plain.output[:1] not in FIRST_CHARS and messages[0].content[:1] not in FIRST_CHARS:
+        return trace
+    trace = opened(trace)
+    return trace if trace.output or not plain.attributes else None  # a status may say why there is no answer

@@ -10,10 +10,10 @@ from driftline_evaluators.core import is_blank
 _LAST_SECOND = 1e11  # the year 5138: a larger number is in a finer unit
 
 NULLS = frozenset({"null", "NULL", "(null)", "None", "undefined", "NaN", "<NA>", "#N/A"})
+"""How programs print that there is no value."""
 NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
 """In lower case, where the value is no free text."""
 NO_ERROR = NOTHING | {"false", "f", "no", "0", "{}", "[]"}
-"""How programs print that there is no value."""
 _SERVICE_KEYS = ("service.name", "service_name", "service")
 _ENDINGS = {
     "stop": "stop end_turn stop_sequence completed complete eos eos_token finish finished",

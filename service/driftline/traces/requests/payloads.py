@@ -12,6 +12,7 @@ from driftline.traces.bodies.messages import (
     read_messages,
     unwrapped,
 )
+from driftline.traces.errors import RAN_OUT
 from driftline.traces.jsontext import embedded, literal, runs_out, unquoted
 from driftline.traces.values import as_dict, as_error, as_list, as_text, first
 from driftline_evaluators import Message, Step
@@ -27,9 +28,6 @@ _ANSWERS = (
 )
 _ENDINGS = ("stop_reason", "finish_reason", "exit_reason", "termination_reason", "status", "state", "outcome")
 _OF_THE_RUN = {*_ENDINGS, "reason", "iterations", "steps", "turns", "done", "success", "ok"}
-_ROUNDS = r"(?:iteration|iter|step|turn|round|recursion)s?(?-i:(?![a-z]))"
-_WORD_START = r"(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
-_RAN_OUT = re.compile(rf"(?:max|maximum|too.many).?{_ROUNDS}|{_WORD_START}{_ROUNDS}.?limit", re.I)
 _STOPPED = re.compile(r"timed?.?out|aborted|cancell?ed|stopped|incomplete|failed|failure|error", re.I)
 # How Python prints an object that the emitter couldn't serialize.
 _PRINTED = re.compile(r"<[\w.]+[ (>]|[A-Z]\w+\((?:\w+=|\)$)")
@@ -201,7 +199,7 @@ def stop_in(value: Any) -> str | None:
         return None
     # Beside other fields or a success, such a word is the status of what was worked on: an order, say.
     of_the_run = fields.keys() <= _OF_THE_RUN and first(fields, "success", "ok") is not True
-    stopped = _RAN_OUT.search(why) or (_STOPPED.fullmatch(why) and of_the_run)
+    stopped = RAN_OUT.search(why) or (_STOPPED.fullmatch(why) and of_the_run)
     return error_in(fields) or why if stopped else None
 
 
