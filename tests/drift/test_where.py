@@ -62,13 +62,24 @@ def test_no_length_is_named_for_a_fall_of_all_lengths():
     assert sum(bool(long_inputs_of(some(rng, 0.9), some(rng, 0.7))) for rng in runs) <= 1
 
 
+def test_nor_where_the_fault_makes_the_inputs_long_or_spares_none():
+    def some(size, is_right):
+        return [Scored(0, 1.0 * is_right(n), "", SampleFacts("", input_chars=size(n)), 0) for n in range(400)]
+
+    usual = some(lambda n: 20 * n, lambda n: n > 200 or n % 5 == 0)
+    looping = some(lambda n: 20 * n + 9000 * (n % 2), lambda n: (n > 200 or n % 5 == 0) and not n % 2)
+    assert long_inputs_of(usual, looping) is None
+    assert long_inputs_of(usual, some(lambda n: 20 * n, lambda n: 0)) is None
+
+
 def test_the_topic_that_fell_is_named_in_the_status_and_never_in_a_notification(tmp_path):
     _, incident = scanned(tmp_path, on_a_topic, lambda asked: set(asked.split()[:-1]) <= ROUTER)
-    (topic,) = incident.topics
-    assert topic.words and set(topic.words) <= ROUTER
-    assert (topic.after, topic.score_before, topic.score_after) == pytest.approx((0.25, 0.9, 0.3), abs=0.1)
-    assert any("fell most, from 0." in line for line in incident.details)
-    assert topic.words[0] not in str((notice_of(incident), incident.without_text()))
+    assert incident.topics
+    for topic in incident.topics:
+        assert topic.words and set(topic.words) <= ROUTER
+        assert (topic.score_before, topic.score_after) == pytest.approx((0.9, 0.3), abs=0.15)
+        assert topic.in_words() in incident.details
+        assert f'"{topic.words[0]}' not in str((notice_of(incident), incident.without_text()))
 
 
 def test_no_topic_is_named_for_a_fall_of_them_all(tmp_path):

@@ -30,7 +30,7 @@ class TopicView(Struct, frozen=True):
         name = f'questions with "{", ".join(self.words)}"' if self.words else "a topic without words"
         if self.fell:
             levels = f"from {self.score_before:.2f} to {self.score_after:.2f}"
-            return f"{name} fell most, {levels}, in {self.after:.0%} of the traffic"
+            return f"{name} fell further than the rest, {levels}, in {self.after:.0%} of the samples"
         earlier = "" if self.score_before is None else f", from {self.score_before:.2f}"
         shares = f"went from {self.before:.0%} to {self.after:.0%} of the traffic"
         return f"{name} {shares}, and score {self.score_after:.2f}{earlier}"
@@ -49,10 +49,13 @@ class TopicViews:
         return any(topic.samples for _, topics in held.values() for topic in topics)
 
     def of(self, incident: Incident) -> list[TopicView]:
-        """Topics' shares always move a little, so beside another known cause those would only mislead."""
-        grown_too = not {"traffic", *UNKNOWN}.isdisjoint(incident.causes)
-        evidence = incident.diagnosis.inputs
-        if not (shown := [topic for topic in evidence.topics if topic.fell or grown_too] if evidence else []):
+        """Topics' shares always move a little, so beside another known cause those would only mislead.
+
+        So would one that fell only in a second fall, under the date of the first.
+        """
+        grown, fallen = not {"traffic", *UNKNOWN}.isdisjoint(incident.causes), not incident.retriggered
+        topics = incident.diagnosis.inputs.topics if incident.diagnosis.inputs else ()
+        if not (shown := [topic for topic in topics if (fallen if topic.fell else grown)]):
             return []
         if self._known.get(incident.id, (None,))[0] != shown:
             self._known[incident.id] = shown, list(map(self._view, shown))

@@ -80,10 +80,9 @@ def check_prompts(
 
 def _is_newly_read(earlier: Sequence[Scored], later: Sequence[Scored]) -> bool:
     """Format 1, whose samples have no `inputs`, missed a system prompt that was given beside the messages."""
-    unread = sum(not (s.facts.inputs or "system_prompt" in s.facts.facets) for s in earlier)
-    return 2 * unread > len(earlier) and any(
-        s.facts.inputs and "system_prompt" in s.facts.facets for s in later
-    )
+    oldest = [scored.facts for scored in earlier[: len(earlier) // 2]]
+    had_none = not any(facts.inputs or "system_prompt" in facts.facets for facts in oldest)
+    return had_none and any(s.facts.inputs and "system_prompt" in s.facts.facets for s in later)
 
 
 class Diffs:

@@ -58,6 +58,10 @@ def long_inputs_of(before: Sequence[Scored], since: Sequence[Scored]) -> LongInp
     sizes = sorted(_size(scored.facts) for scored in since if scored.value is not None)
     rounded = {int(float(f"{sizes[int(share * len(sizes))]:.2g}")) for share in _SHORTER if sizes}
     limits = {max(_LONG_FROM, size) for size in rounded}
+    for over in limits:
+        old, new = ([float(_is_over(over, scored.facts)) for scored in group] for group in (before, since))
+        if unpaired(old, new).z > 3:
+            return None  # the fault itself may make them long, as a loop or an error page does
     found = [(held, over) for over in limits if (held := _held_by(partial(_is_over, over), before, since))]
     if not found:
         return None
@@ -90,7 +94,8 @@ def _held_by(
     has_most = (
         own.effect < min(0.0, 3 * others.effect) and own.effect * own.n < 2 / 3 * whole.effect * whole.n
     )
-    return _Held(z, fmean(old), fmean(new)) if has_most and own.z < -3 and z > 3 else None
+    is_spared = fmean(others_new) >= fmean(others_old) / 2  # or the rest only had less to lose
+    return _Held(z, fmean(old), fmean(new)) if has_most and is_spared and own.z < -3 and z > 3 else None
 
 
 def _apart(group: Sequence[Scored], is_own: Callable[[SampleFacts], bool]) -> tuple[list[float], list[float]]:

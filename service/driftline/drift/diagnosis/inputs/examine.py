@@ -42,9 +42,7 @@ def examine(before: Sequence[Asked], since: Sequence[Asked], n: int) -> Evidence
     signals = signals_of(old, new) if varying and min(len(old), len(new)) >= FEWEST else ()
     whole = unpaired(*([one.score for one in side] for side in (before, since)))
     moved = partial(moved_topics, before[-_CLUSTERED:], since[-_CLUSTERED:])
-    may_be_topical = (
-        not signals and whole.z < -3 and len(since) >= _FEWEST_TO_PLACE and bool(since[0].question)
-    )
+    may_be_topical = whole.z < -3 and len(since) >= _FEWEST_TO_PLACE and bool(since[0].question)
     if not likeness.changed:
         return Evidence(n, varying, signals=signals, topics=moved(growing=False, falling=may_be_topical))
     scores = [[(band, one.score) for band, one in side] for side in sides]

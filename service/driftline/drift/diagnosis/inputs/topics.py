@@ -18,7 +18,7 @@ _LEAST_GROWTH, _BEYOND_CHANCE = 0.04, 3.5
 def moved_topics(
     before: Sequence[Asked], since: Sequence[Asked], *, growing: bool, falling: bool
 ) -> tuple[Moved, ...]:
-    """Of the kinds that are asked for: what fell first, and then the largest growth."""
+    """Of the kinds that are asked for: the largest loss first, and then the largest growth."""
     if not (growing or falling):
         return ()
     features = {one.seq: features_of(one.question) for one in (*before, *since)}
@@ -28,15 +28,18 @@ def moved_topics(
     placer = Placer(clusters)
     places = {seq: placer.place(own).at for seq, own in features.items()}
     groups = [{seq for seq, at in places.items() if at == topic} for topic in range(clusters.count)]
-    grown = [group for group in groups if growing and _has_grown(group, before, since)]
-    fallen = [
-        group for group in groups if falling and group not in grown and _has_fallen(group, before, since)
-    ]
-    found = [_described(group, before, since, fell=False) for group in grown]
-    found.sort(key=lambda topic: topic.before - topic.after)
-    if fallen:  # as one, since a subject is often split among several clusters
-        found.insert(0, _described(set().union(*fallen), before, since, fell=True))
-    return tuple(found[:_MOST])
+    found = []
+    for group in groups:
+        if growing and _has_grown(group, before, since):
+            found.append(_described(group, before, since, fell=False))
+        elif falling and _has_fallen(group, before, since):
+            found.append(_described(group, before, since, fell=True))
+    return tuple(sorted(found, key=_importance, reverse=True)[:_MOST])
+
+
+def _importance(topic: Moved) -> tuple[float, float]:
+    loss = topic.after * ((topic.score_before or 0) - topic.score_after) if topic.fell else 0.0
+    return loss, topic.after - topic.before
 
 
 def _has_grown(group: set[int], before: Sequence[Asked], since: Sequence[Asked]) -> bool:
@@ -45,12 +48,12 @@ def _has_grown(group: set[int], before: Sequence[Asked], since: Sequence[Asked])
 
 
 def _has_fallen(group: set[int], before: Sequence[Asked], since: Sequence[Asked]) -> bool:
-    """By twice as much as the rest."""
+    """By twice as much as the rest, which has kept half of its level."""
     own, rest = (
         [[one.score for one in side if (one.seq in group) == inside] for side in (before, since)]
         for inside in (True, False)
     )
-    if min(map(len, own + rest)) < 2 * _FEWEST_SCORED:
+    if min(map(len, own + rest)) < 2 * _FEWEST_SCORED or fmean(rest[1]) < fmean(rest[0]) / 2:
         return False
     fall, others = unpaired(*own), unpaired(*rest)
     clearly = others.effect - fall.effect > _BEYOND_CHANCE * math.hypot(fall.error, others.error)
