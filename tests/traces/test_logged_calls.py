@@ -173,6 +173,13 @@ def test_documents_can_be_mapped_like_any_other_field(tmp_path):
     assert [document.text for document in record.item.documents] == ["In Oslo."]
 
 
+def test_a_column_s_case_does_not_matter_and_a_quiz_s_options_are_no_setting():
+    trace = one(
+        'Instructions;Prompt;Response;Options;Reasoning\nBe brief.;Where?;Oslo;{"A": "Oslo"};North.\n'
+    )
+    assert ([message.text for message in trace.messages], trace.params) == (["Be brief.", "Where?"], {})
+
+
 def test_a_table_s_columns_do_too():
     trace = one("System;prompt;response;temperature;Max Tokens\n请简短。;Where?;Oslo;0,2;1.200\n")
     assert (trace.messages[0].text, trace.params) == ("请简短。", {"temperature": 0.2, "max_tokens": 1200})

@@ -23,7 +23,7 @@ from driftline.sources.rows import Row, listing, plain
 from driftline.traces import is_foreign
 from driftline.traces.bodies.messages import read_messages
 from driftline.traces.jsontext import embedded, literal
-from driftline.traces.native import EXACT_SETTINGS, SETTINGS
+from driftline.traces.native import SETTINGS
 from driftline.traces.trace import FIELDS
 from driftline.traces.values import NO_ERROR, NOTHING, NULLS, as_amount, as_list, as_text
 
@@ -239,8 +239,7 @@ def _parsed(column: str, cell: str) -> Any:
 def _settings_among(columns: tuple[str, ...]) -> list[tuple[str, str]]:
     """The columns that hold a setting of the call, each with the setting's own name."""
     names = {plain(name): name for name in SETTINGS}
-    exact = [(column, column) for column in columns if column in EXACT_SETTINGS]
-    return exact + [(column, names[plain(column)]) for column in columns if plain(column) in names]
+    return [(column, names[plain(column)]) for column in columns if plain(column) in names]
 
 
 def _setting(name: str, cell: Any) -> Any:

@@ -46,17 +46,13 @@ REQUEST_KEYS = frozenset({*STEPS, *DOCUMENTS})
 SETTINGS = frozenset(
     {"system", "temperature", "top_p", "max_tokens", "max_completion_tokens", "max_output_tokens"}
     | {"stop_sequences", "response_format", "tool_choice", "parallel_tool_calls", "reasoning_effort"}
-)
-"""A request's keys that are read at the top of a trace. They stay among the attributes too."""
-EXACT_SETTINGS = frozenset(
-    {"stop", "extra_body", "instructions", "previous_response_id", "reasoning"}  # OpenAI's
+    | {"stop", "extra_body", "instructions", "previous_response_id", "reasoning"}  # OpenAI's
     | {"thinking"}  # Anthropic's
     | {"think", "options"}  # Ollama's
     | {"structured_outputs", "structural_tag", "chat_template_kwargs"}  # vLLM's, as are the next
     | {"guided_json", "guided_choice", "guided_regex", "guided_grammar"}
 )
-"""More of them. A table's column is one only in this very spelling: `Options` is rather a quiz's."""
-_ALL_SETTINGS = SETTINGS | EXACT_SETTINGS
+"""A request's keys that are read at the top of a trace. They stay among the attributes too."""
 _SENTENCE, _HOTTEST = re.compile(r"[.!?。！？]\s*$|\S\s+\S+\s+\S|[^\0-\x7f]{12}"), 2
 _UNFINISHED = re.compile(r"(?:[{\[(:,]|^```\w*|^<\w+>|^\{\s*\"[^}]*)\s*\Z")
 _SEPARATORS = re.compile(r"[ ._-]")
@@ -155,7 +151,7 @@ def is_prefill(turn: Message) -> bool:
 
 def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
     """An application may log its request as it stands, with the answer added."""
-    if _ALL_SETTINGS.isdisjoint(data):
+    if SETTINGS.isdisjoint(data):
         return trace
     asked, system = Call(list(trace.messages)), first(data, "system", "instructions")
     # A word or two are rather the name of a system, and a high temperature is the weather's.
@@ -168,7 +164,7 @@ def _with_settings(trace: Trace, data: dict[str, Any]) -> Trace:
         read_system(asked, system)
     if not _is_nothing(data.get("previous_response_id")):
         mark_incomplete(asked)
-    given = {key: value for key, value in data.items() if key in _ALL_SETTINGS}
+    given = {key: value for key, value in data.items() if key in SETTINGS}
     if not isinstance(embedded(given.get("stop")), list):  # one text is as likely a time, or a reason
         given.pop("stop", None)
     params = read_params(given)
