@@ -103,9 +103,8 @@ def kind_of_error(error: str) -> str:
     joined = lower.replace(" ", "").replace("_", "").replace("-", "")
     if kind := next((kind for kind, pattern in _STATED.items() if pattern.search(said)), None):
         return kind
-    if (
-        "exceededyourcurrentquota" in joined and "platform.openai" in joined
-    ):  # Gemini says the same of a rate limit
+    # Gemini says the same of a rate limit.
+    if "exceeded your current quota" in lower and "platform.openai" in lower:
         return "quota"
     if kind := _first(_SPECIFIC, said, joined):
         return kind
