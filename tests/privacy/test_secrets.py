@@ -127,3 +127,16 @@ def test_a_value_goes_though_it_resembles_something_harmless(place, value):
 @pytest.mark.parametrize("value", ["db_password", "userPass", "env.prod"])
 def test_a_password_like_a_variable_goes_after_a_colon(place, value):
     assert redacted(place.replace("§", value)) == place.replace("§", "<PASSWORD_1>")
+
+
+@pytest.mark.parametrize(
+    ("code", "secret"),
+    [
+        ("def connect(host, password=saved_one):", "connect(host, password=blue_heron)"),
+        ("def sign_in(name, password=NOT_GIVEN):", "def sign_in(name, password='blue_heron'):"),
+        ("token = lexer2.next_word", "token = heron2.Zk81xQp"),
+    ],
+)
+def test_a_name_in_code_stays_where_a_secret_in_its_place_goes(code, secret):
+    assert redacted(code) == code
+    assert "heron" not in redacted(secret)

@@ -17,6 +17,7 @@ _KIND = re.compile(rf"(?i)(?:{keys.KINDS_OF_KEY})[ _-]?$")
 _AFTER_A_LINK = re.compile(r"[#<>)\]&]|;[\w.\[-]{1,64}+\]?=")
 # An example, a ticket or a file.
 _LOOKED_UP = re.compile(r"value\d*|[a-z]+_value\d?|[A-Z]+-\d{1,5}|[\w/-]+\.[a-z]{2,7}")
+_DOTTED_WORDS = re.compile(r"(?:[a-z_]+\d{0,2}\.)+[a-z_]+")  # code, since no key is issued like that
 # A person chose these, so they may be words alone or hold any sign, unlike a key that was issued.
 _CHOSEN = (
     r"""(?:(?<=_)SECRET|SECRET_KEY|(?<=[?&])secret)=([^\s"'`&$<][^\s"'`]{7,200})"""
@@ -31,6 +32,8 @@ def _issued(text: Text, match: re.Match[str]) -> Iterator[Span]:
     found = Labelled(match)
     value = found.value if found.quoted else _AFTER_A_LINK.split(found.value, 1)[0]
     if len(value) < (8 if found.assigned else 16) or not re.fullmatch(r"[\w.~+/=:|%-]+", value):
+        return
+    if not found.quoted and found.link == " = " and _DOTTED_WORDS.fullmatch(value):
         return
     if match[0][0] in "kK" and not _is_secret_key(text, match, value):
         return

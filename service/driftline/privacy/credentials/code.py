@@ -36,6 +36,7 @@ _ONLY_NAMED = re.compile(  # in a path, a docstring, or the name of a module or 
 )
 _BETWEEN_STRINGS = re.compile(r"""\+[\w.]+\+["']?$| [+%.] |\)?, |\);? """)
 _IN_A_CALL = re.compile(r"\w\((?:[^()\n]|\([^()\n]*\))*$|\n {2,}\w*$")
+_IN_A_SIGNATURE = re.compile(r"\b(?:def|function) \w+\([^()]*$")
 _IN_A_STATEMENT = re.compile(r"(?:\b(?:self\.|this\.|const |let |var )|\$(?:\w+->)?)\w*$")
 _LIST_GOES_ON = re.compile(r"[,)]| ?\}")
 _BINDS = re.compile(r"(?:, \w+)* :?= |=None|: [A-Za-z]+[\w\[\] |]*[,)=]|(?:, \w+)*\)(?::\n| \{| =>)")
@@ -66,6 +67,8 @@ def _is_variable(found: Labelled, spaced: bool) -> bool:
     in_a_list = ":" in link or ("=" in link and before(match, _IN_A_CALL, 200))
     if not (spaced or (in_a_list and found.precedes(_LIST_GOES_ON))):
         return False
+    if "=" in link and before(match, _IN_A_SIGNATURE, 200):
+        return True
     # Chats, logs and YAML give the password itself after a colon, so few names pass there.
     if same_field or (usual and name.endswith("Password")) or ("=" in link and (usual or attribute)):
         return True
