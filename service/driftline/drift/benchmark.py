@@ -5,38 +5,38 @@ import time
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from driftline.clock import HOUR, Clock
-from driftline.config import Config, Plan, Series
+from driftline.config import Config, Plan
 from driftline.drift.anchors.pool import GROWTH_SHARE, Pool, sweep
 from driftline.drift.anchors.replays import Replays
 from driftline.drift.anchors.state import AnchorState
 from driftline.drift.detection.controls import ControlWaits, pair_with_controls
+from driftline.drift.detection.readers import Tallied, by_span, scored_up_to
 from driftline.drift.detection.series import SeriesState, WatchedSeries
 from driftline.drift.detection.silent import Tally, tallied
 from driftline.drift.detection.usage import READINGS, UsageSeries, usage_series
 from driftline.drift.detection.watch import End, Report
 from driftline.drift.diagnosis.diagnoser import Diagnoser, Health
 from driftline.drift.display import Display, Shown
-from driftline.drift.documents import ANCHORS, INCIDENTS, PASS_WATCHES, SERIES, TALLIES, Kind, Numbers
+from driftline.drift.documents import ANCHORS, INCIDENTS, PASS_WATCHES, SERIES, TALLIES, Kind, Loader, Numbers
 from driftline.drift.feedback import FeedbackSeries
 from driftline.drift.incidents.canaries import take_canaries
 from driftline.drift.incidents.falls import is_later_fall, regroup
 from driftline.drift.incidents.incident import Incident
 from driftline.drift.incidents.journal import Journal, is_harmless, new_normal
 from driftline.drift.incidents.rebuilding import resume
+from driftline.drift.incidents.retiring import retire_unwatched
 from driftline.drift.incidents.verdicts import step_anchors
 from driftline.evalsets import Runs, Versions
 from driftline.feedback.book import Counts
-from driftline.scoring.ledger import Position, signal_key
+from driftline.scoring.ledger import Position
 from driftline.store import Store
 from driftline.store.series import Page, next_page
 from driftline.store.topics import KnownQuestions, prompts_of
-
-T = TypeVar("T")
 
 SAVE_EVERY_S, SAVE_EVERY_SAMPLES = 30.0, 500
 _DIAGNOSED_EVERY = 50  # samples: no more than it takes to confirm a drop
@@ -75,10 +75,10 @@ class Benchmark:
     def __init__(
         self, name: str, shared: Shared, incidents: Iterable[Incident], distrusted: Container[Kind[Any]] = ()
     ) -> None:
-        self.name, self._distrusted = name, distrusted
+        self.name = name
         self._store, self._means, self._numbers, self._clock = shared
-        self._rejected: list[tuple[Kind[Any], str]] = []
-        trusted = (i for i in incidents if i.closed_by or self._trusts(INCIDENTS, i.id))
+        self._loader = Loader(self._store, distrusted)
+        trusted = (i for i in incidents if i.closed_by or self._loader.trusts(INCIDENTS, i.id))
         self.journal = Journal(trusted, self._numbers.next, self._clock)
         self.journal.read = partial(prompts_of, self._store)
         self._questions = KnownQuestions(self._store)
@@ -86,8 +86,8 @@ class Benchmark:
         self.behind: list[int] = []
         self._series: dict[str, WatchedSeries] = {}
         self._waits = ControlWaits()
-        self._tallies: dict[str, tuple[Tally, list[Series]]] = {}
-        self._anchors = self._load(ANCHORS, [name]).get(name)
+        self._tallies: dict[str, Tallied] = {}
+        self._anchors = self._loader.load(ANCHORS, [name]).get(name)
         self._pool: Pool | None = None
         self.feedback: FeedbackSeries | None = None
         self._plan: Plan | None = None
@@ -185,13 +185,12 @@ class Benchmark:
             return
         store, pool, outline, self._changed = self._store, self._pool, self._outline(), False
         recent = time.monotonic() < self._save_at or self._unsaved_samples < SAVE_EVERY_SAMPLES
-        if unless_recent and recent and outline == self._saved_outline and not self._rejected:
+        if unless_recent and recent and outline == self._saved_outline and not self._loader.rejected:
             return
         # One that is read anew is only whole once it has passed its old incidents.
         series = {key: one for key, one in self._series.items() if one.unsaved and not one.passed_over}
         with store.transaction():
-            for kind, key in self._rejected:
-                kind.documents.set_aside(store, key)
+            self._loader.set_aside()
             SERIES.put(store, {key: one.state for key, one in series.items()})
             TALLIES.put(
                 store, {key: tally for key, (tally, _) in self._tallies.items() if self._unsaved_samples}
@@ -209,7 +208,8 @@ class Benchmark:
                 pool.watches_unsaved = False
         for one in series.values():
             one.unsaved = False
-        self.journal.unsaved, self._rejected, self._distrusted, self._saved_outline = {}, [], (), outline
+        self._loader.saved()
+        self.journal.unsaved, self._saved_outline = {}, outline
         self._unsaved_samples, self._save_at = 0, time.monotonic() + SAVE_EVERY_S
         self._sweep()
 
@@ -231,7 +231,7 @@ class Benchmark:
         return any(series.state.gate.held for series in self._series.values())
 
     def _follow(self, plan: Plan | None, last_seq: int) -> None:
-        """Watch what the plan asks for. Nothing would close an incident that gets no more scores."""
+        """Watch what the plan asks for."""
         since = plan.units.since if plan else 0
         usage = [usage_series(self.name, measure, since) for measure in READINGS]
         wanted = {series.key: series for series in (*plan.series, *usage)} if plan else {}
@@ -245,7 +245,7 @@ class Benchmark:
                 self.save()
             self._series, self._tallies = {}, {}
         if plan and plan != self._plan:
-            states = self._load(SERIES, wanted)
+            states = self._loader.load(SERIES, wanted)
             for key, one in wanted.items():
                 kind = UsageSeries if one in usage else WatchedSeries
                 state = self._checked(key, states.get(key), last_seq)
@@ -254,29 +254,16 @@ class Benchmark:
                     resume(self._series[key], self.journal, last_seq)
             pair_with_controls(self._series.values())
             for key, group in tallied(plan).items():
-                tally = self._load(TALLIES, [key]).get(key)
+                tally = self._loader.load(TALLIES, [key]).get(key)
                 self._tallies[key] = tally if tally and tally.cursor <= last_seq else Tally(), group
         self._plan, self._mode = plan, self._means.mode
         self.feedback = None
         if plan and plan.feedback:
             self.feedback = FeedbackSeries(self._store, plan, self.journal, self._questions.of)
         self._prepare_diagnosis(plan)
-        places = {(one.evaluator, one.model) for one in wanted.values() if self._pool}
-        # Only the config retires one: a stored plan may have been set aside.
-        for incident in list(self.journal.open.values()) if self._mode != "reading" else ():
-            if incident.canary:
-                lives: object = incident.canary.series in wanted
-            elif incident.measurement:
-                lives = incident.measurement.series in wanted and plan and plan.watches(incident.slice)
-            elif incident.voted:
-                keys = [one.key for one in plan.feedback] if plan and plan.watches(incident.slice) else []
-                lives = incident.voted.series in keys
-            elif incident.triggered.position < since:
-                lives = False
-            else:
-                lives = self._mode != "serving" or (incident.evaluator, incident.model) in places
-            if not lives:
-                self.journal.close(incident, "retired")
+        if self._mode != "reading":  # only the config retires one: a stored plan may have been set aside
+            replayed = {(one.evaluator, one.model) for one in wanted.values() if self._pool}
+            retire_unwatched(self.journal, plan, wanted, replayed if self._mode == "serving" else None)
 
     def _checked(self, key: str, state: SeriesState | None, last_seq: int) -> SeriesState | None:
         """A series whose state its incidents or the samples contradict is read anew."""
@@ -284,7 +271,7 @@ class Benchmark:
             return None
         falls = {watch.slice for watch in (state.overall, *state.slices.values()) if watch.fall}
         if state.cursor > last_seq or falls != self.journal.in_traffic(key).keys():
-            self._rejected.append((SERIES, key))
+            self._loader.rejected.append((SERIES, key))
             return None
         return state
 
@@ -298,7 +285,7 @@ class Benchmark:
             if self._anchors is None or self._anchors.since != replays.since:
                 current = None if self._anchors else replays.recovered()
                 self._anchors = AnchorState(current=current, due_at=self._clock(), since=replays.since)
-            watches = self._load(PASS_WATCHES, [self.name]).get(self.name, {})
+            watches = self._loader.load(PASS_WATCHES, [self.name]).get(self.name, {})
             spare_calls = partial(means.health.calls_until, config.served, GROWTH_SHARE)
             self._pool = Pool(replays, self._anchors, watches, spare_calls)
         if self._anchors and self._mode == "serving":
@@ -321,47 +308,38 @@ class Benchmark:
 
     def _read(self, position: Position) -> bool:
         """Each series and tally reads up to its first missing score. Those at one place share a page."""
-
-        def limit(needed: Iterable[Series]) -> int:
-            waits = (queue.oldest - 1 for one in needed for queue in position.holding_up(one))
-            return min(waits, default=position.totals.last_seq)
-
-        def own_limit(one: WatchedSeries) -> int:
-            scored = limit([one.series])
-            if one.control is None or self._mode == "reading":
-                return scored
-            queues = position.holding_up(one.control.series)
-            down = any(self._means.health.is_down(queue.endpoint) for queue in queues)
-            return self._waits.limit(one, scored, limit([one.control.series]), down, self._mode == "scanning")
-
-        for one in self._series.values():
-            if one.state.revised != position.totals.revised:
-                self._take(one, one.revise(position.totals.revised))
-        series = [(one, (one.state.cursor, own_limit(one))) for one in self._series.values()]
-        tallies = [(tally, group, (tally.cursor, limit(group))) for tally, group in self._tallies.values()]
-        keys: dict[tuple[int, int], list[str]] = {}
-        for one, span in series:
-            keys.setdefault(span, []).extend(s.series.key for s in (one, one.control) if s)
-        for _, group, span in tallies:
-            keys.setdefault(span, []).extend([signal_key(group[0].model), *(one.key for one in group)])
+        series, tallies, totals = self._series.values(), self._tallies.values(), position.totals
+        for one in series:
+            if one.state.revised != totals.revised:
+                self._take(one, one.revise(totals.revised))
         more = False
-        for (after, last), wanted in keys.items():
-            if after >= last:
-                continue
-            page = next_page(self._store, self.name, wanted, after, last)
-            readers = [one for one, span in series if span == (after, last)]
+        for (after, last), readers in by_span(
+            series, tallies, position, partial(self._limit, position)
+        ).items():
+            page = next_page(self._store, self.name, readers.keys, after, last)
             for part in page.parts(_DIAGNOSED_EVERY):
-                self._feed(readers, part, position)
+                self._feed(readers.series, part, position)
                 # In a file or a backlog, a fall may be over by the end of the page.
                 if part.last < page.last and self.journal.open and self._mode != "reading":
-                    self._diagnose(position.totals.sampled.get(self.name, 0), position.totals.last_seq, False)
-            for tally, group in ((tally, group) for tally, group, span in tallies if span == (after, last)):
+                    self._diagnose(totals.sampled.get(self.name, 0), totals.last_seq, False)
+            for tally, group in readers.tallies:
                 tally.read(page, group, self._plan.window if self._plan else 0)
             self._unsaved_samples += len(page.samples)
             more |= page.last < last
-        cursors = [one.state.cursor for one, _ in series] + [tally.cursor for tally, _, _ in tallies]
-        self.behind = [cursor for cursor in cursors if cursor < position.totals.last_seq]
+        cursors = [one.state.cursor for one in series] + [tally.cursor for tally, _ in tallies]
+        self.behind = [cursor for cursor in cursors if cursor < totals.last_seq]
         return more
+
+    def _limit(self, position: Position, one: WatchedSeries) -> int:
+        """The last sample that it may read. It waits a while for its control's scores."""
+        scored = scored_up_to(position, [one.series])
+        if one.control is None or self._mode == "reading":
+            return scored
+        control = one.control.series
+        down = any(self._means.health.is_down(queue.endpoint) for queue in position.holding_up(control))
+        return self._waits.limit(
+            one, scored, scored_up_to(position, [control]), down, self._mode == "scanning"
+        )
 
     def _feed(self, series: list[WatchedSeries], page: Page, position: Position) -> None:
         for one in series:
@@ -409,11 +387,3 @@ class Benchmark:
             self._anchors, screens={}
         )  # they follow from the scores
         return msgspec.json.encode(anchors), (incidents, len(self.journal.all))
-
-    def _trusts(self, kind: Kind[Any], key: str) -> bool:
-        if kind in self._distrusted:
-            self._rejected.append((kind, key))
-        return kind not in self._distrusted
-
-    def _load(self, kind: Kind[T], keys: Iterable[str]) -> dict[str, T]:
-        return kind.among(self._store, [key for key in keys if self._trusts(kind, key)])

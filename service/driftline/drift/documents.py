@@ -1,6 +1,6 @@
 """Reads and writes the state of series, anchors and incidents, each through its stored type."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -56,6 +56,30 @@ def incidents_in(store: Store) -> list[Incident]:
         INCIDENTS.documents.set_aside(store, key)
         del found[key]
     return list(found.values())
+
+
+class Loader:
+    """Leaves out the state of the kinds in `distrusted`, which is rebuilt. It stays stored until a save."""
+
+    def __init__(self, store: Store, distrusted: Container[Kind[Any]]) -> None:
+        self._store, self._distrusted = store, distrusted
+        self.rejected: list[tuple[Kind[Any], str]] = []
+
+    def trusts(self, kind: Kind[Any], key: str) -> bool:
+        if kind in self._distrusted:
+            self.rejected.append((kind, key))
+        return kind not in self._distrusted
+
+    def load(self, kind: Kind[T], keys: Iterable[str]) -> dict[str, T]:
+        return kind.among(self._store, [key for key in keys if self.trusts(kind, key)])
+
+    def set_aside(self) -> None:
+        """In the transaction that saves what was rebuilt."""
+        for kind, key in self.rejected:
+            kind.documents.set_aside(self._store, key)
+
+    def saved(self) -> None:
+        self.rejected, self._distrusted = [], ()
 
 
 class Numbers:

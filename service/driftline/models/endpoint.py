@@ -24,7 +24,7 @@ from driftline.models.failures import BUDGET_SPENT, PROMPT_CUT, STOPPED, UNREACH
 from driftline.models.habits import Habits
 from driftline.models.limits import Budget, Pace
 from driftline.models.line import Line
-from driftline.models.replies import InvalidReplyError, Reply
+from driftline.models.replies import UNKNOWN, InvalidReplyError, Reply
 from driftline.models.request import Json, Request, build
 from driftline.traces.jsontext import parse_json
 from driftline_evaluators import Answer, Message
@@ -36,7 +36,6 @@ PAUSE_AFTER_S = 300.0
 LONGEST_WAIT_S = 120.0
 LONGEST_HOLD_S = 900.0
 _BYTES_A_TOKEN = 4
-_UNKNOWN = Reply(Answer())
 
 
 class _Api(Protocol):
@@ -233,7 +232,7 @@ class Endpoint:
             reply = self._exchange(body)
         except CallError as error:
             if sent and (error.reason in failures.MAYBE_BILLED or error.reason == STOPPED):
-                self._pay(error.billed if isinstance(error, InvalidReplyError) else _UNKNOWN, guess)
+                self._pay(error.billed if isinstance(error, InvalidReplyError) else UNKNOWN, guess)
             else:
                 self.budget.give_back(day)
             if sent and error.wait:
@@ -244,13 +243,13 @@ class Endpoint:
 
     def _exchange(self, body: bytes) -> Reply:
         """Whatever the endpoint sends, this raises nothing but CallError."""
-        billed = _UNKNOWN
+        billed = UNKNOWN
         try:
             content, seconds = self.line.post(body)
             billed = self._priced(replies.billed(data := parse_json(content)))
-            return replace(replies.read(data, seconds), cost=billed.cost)
+            return replies.read(data, seconds, billed)
         except Exception as error:
-            if isinstance(error, CallError) and billed is _UNKNOWN:
+            if isinstance(error, CallError) and billed is UNKNOWN:
                 raise
             raise InvalidReplyError(billed) from None
 

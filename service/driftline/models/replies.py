@@ -39,6 +39,9 @@ class Reply(Struct, frozen=True):
     total_tokens: int = 0
 
 
+UNKNOWN = Reply(Answer())
+
+
 class InvalidReplyError(CallError):
     def __init__(self, billed: Reply) -> None:
         super().__init__("invalid_reply")
@@ -71,8 +74,11 @@ def billed(data: Any) -> Reply:
     )
 
 
-def read(data: Any, seconds: float) -> Reply:
-    """May raise any error when the shape is wrong. A trace is read leniently, but this becomes a score."""
+def read(data: Any, seconds: float, used: Reply = UNKNOWN) -> Reply:
+    """What was `used`, with the answer. May raise any error when the shape is wrong.
+
+    A trace is read leniently, but this becomes a score.
+    """
     choice = data["choices"][0] if "choices" in data else {}
     content = choice["message"].get("content") if choice else first(data, "content", "output")
     is_blocks = isinstance(content, list) and all(isinstance(block, dict) for block in content)
@@ -87,7 +93,7 @@ def read(data: Any, seconds: float) -> Reply:
     if "output" in data and finish == "stop" and call.tool_calls:  # the Responses API has no word for it
         finish = "tool_calls"
     answer = Answer(call.output or "", call.tool_calls, finish, None, seconds)
-    return replace(billed(data), answer=answer, top_logprobs=_top_logprobs(choice, content))
+    return replace(used, answer=answer, top_logprobs=_top_logprobs(choice, content))
 
 
 def _count(usage: dict[str, Any], *names: str) -> int:

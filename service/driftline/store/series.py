@@ -43,7 +43,7 @@ def next_page(
 ) -> Page:
     """The first of the samples in (after, last]. Other benchmarks' samples don't count towards its size."""
     rows = store.rows(f"{_SAMPLES} LIMIT ?", benchmark, after + 1, last, size)
-    samples = {sample.seq: sample for sample in _with_facts(store, rows)}
+    samples = {sample.seq: sample for sample in with_facts(store, rows)}
     scores: dict[str, list[Scored]] = {key: [] for key in series}
     if rows and series:
         sql = (
@@ -57,10 +57,11 @@ def next_page(
 
 def latest_samples(store: Store, benchmark: str, first: int, last: int, limit: int) -> list[Scored]:
     """The newest `limit` of the samples in [first, last], oldest first and with no value."""
-    return _with_facts(store, store.rows(f"{_SAMPLES} DESC LIMIT ?", benchmark, first, last, limit)[::-1])
+    return with_facts(store, store.rows(f"{_SAMPLES} DESC LIMIT ?", benchmark, first, last, limit)[::-1])
 
 
-def _with_facts(store: Store, rows: list[tuple[int, str, float]]) -> list[Scored]:
+def with_facts(store: Store, rows: list[tuple[int, str, float]]) -> list[Scored]:
+    """From each sample's `seq`, `facts` and `stored_at`."""
     return [Scored(seq, None, "", read_facts(store, seq, facts), stored_at) for seq, facts, stored_at in rows]
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from driftline.store.database import Store
-from driftline.store.facts import read_facts
 from driftline.store.feedback import ONE_IN, SECOND
 from driftline.store.samples import Scored
+from driftline.store.series import with_facts
 from driftline.traces import SampleFacts
 
 NEWEST = 15_000
@@ -88,8 +88,7 @@ def voted_samples(
         return []
     sql = "SELECT seq, facts, stored_at FROM samples WHERE seq BETWEEN ? AND ? AND seq IN ? ORDER BY seq"
     rows = store.rows(sql, min(values), max(values), list(values))
-    found = (Scored(seq, values[seq], "", read_facts(store, seq, facts), at) for seq, facts, at in rows)
-    return [scored for scored in found if not scored.facts.extra]
+    return [one._replace(value=values[one.seq]) for one in with_facts(store, rows) if not one.facts.extra]
 
 
 def last_change(store: Store) -> int:

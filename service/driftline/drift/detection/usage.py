@@ -57,7 +57,8 @@ class UsageSeries(WatchedSeries):
         super().__init__(series, replace(plan, window=0), state, store)
         self.measure = cast(Measure, series.evaluator)
         self.settings = self.settings._replace(margin=Margin(0.10, fixed=True))
-        if not plan.series:  # with only feedback, no other series knows how old the samples are
+        self._tells_age = not plan.series  # with only feedback, no other series knows how old the samples are
+        if self._tells_age:
             self._show(latest_samples(store, series.benchmark, 0, state.cursor, plan.window))
 
     def scores(self, first: int, last: int, limit: int, in_slice: str | None = None) -> list[Scored]:
@@ -74,7 +75,8 @@ class UsageSeries(WatchedSeries):
         if middle := state.median:
             self._feed([replace(item, x=as_score(item.x, middle)) for item in state.first], reports)
             state.first = []
-        self._show(page.samples)
+        if self._tells_age:
+            self._show(page.samples)
         state.cursor, self.unsaved = page.last, self.unsaved or bool(page.samples)
         return reports
 
