@@ -12,6 +12,7 @@ import pytest
 import driftline
 from driftline.errors import StoreError
 from driftline.store import jobs
+from driftline_evaluators import Score
 from tests.support.data import trace
 from tests.support.hooks import Hook
 from tests.support.roles import Topics, sampler, scorer
@@ -374,3 +375,14 @@ def test_a_later_fall_of_an_edited_evaluator_is_another_incident(tmp_path):
         ("short", "open"),
         ("e", "open"),
     ]
+
+
+class Polite:
+    def score(self, case, answer):
+        return Score(1.0)
+
+
+def test_an_untouched_file_with_an_own_evaluator_has_no_changes(tmp_path):
+    own = config(f"own: {{type: python, class: '{__name__}:Polite'}}")
+    with started(tmp_path, own) as service:
+        assert reload(service, own).json() == {"changed": []}
