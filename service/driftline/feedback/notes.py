@@ -14,6 +14,7 @@ class Stub(Struct, array_like=True, gc=False):
     """A trace of one benchmark, as far as its feedback needs it. The numbers are `Keys` of its ids.
 
     Unless it is `timed`, `time` is when it arrived. `facets` are in JSON. `sample` is its sample's identity.
+    `others` are the users and conversations that it names besides its `owner` and `conversation`.
     """
 
     benchmark: str
@@ -27,10 +28,11 @@ class Stub(Struct, array_like=True, gc=False):
     slices: tuple[str, ...]
     facets: str
     sample: str | None
+    others: tuple[int, ...] | None = None
 
     @property
     def is_sound(self) -> bool:
-        keys = (self.id, self.response, self.request, self.conversation, self.owner)
+        keys = (self.id, self.response, self.request, self.conversation, self.owner, *(self.others or ()))
         return (
             0 < self.time < 1e11
             and all(0 <= (key or 0) < KEYS for key in keys)
@@ -105,9 +107,9 @@ class Keys:
         state.update(id.encode())
         return int.from_bytes(state.digest()) >> 1
 
-    def of_user(self, user: str) -> int:
-        """The start of the mark that `forget` leaves, so that a user forgotten at any time is known."""
-        return int(self._hasher.mark("user", self._hasher("user", user))[:15], 16)
+    def of_owner(self, kind: str, id: str) -> int:
+        """The start of the mark that `forget` leaves, so that one who was forgotten at any time is known."""
+        return int(self._hasher.mark(kind, self._hasher(kind, id))[:15], 16)
 
     def mask(self, key: int, id: bytes) -> bytes:
         """Masks an id, and unmasks it. Until it finds its trace it may be a conversation's, which is

@@ -11,7 +11,7 @@ from driftline.feedback.notes import Stub
 from driftline.store import Store, feedback
 from driftline.store.documents import to_json
 
-_AS_THEY_ARE = (*feedback.ID_COLUMNS, "owner", "facets", "sample")
+_AS_THEY_ARE = (*feedback.ID_COLUMNS, "owner", "facets", "sample", "others")
 
 
 class Stubs:

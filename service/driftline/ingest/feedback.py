@@ -5,6 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
+from itertools import starmap
 
 import msgspec
 
@@ -17,9 +18,10 @@ from driftline.feedback.takers import Takers
 from driftline.ingest.budget import DRAWS
 from driftline.ingest.facts import facets_of, release_of
 from driftline.privacy import Hasher, Redactor
-from driftline.privacy.hashing import id_kind
+from driftline.privacy.hashing import id_kind, ids_in
 from driftline.traces import Feedback, Rejection, Trace
 from driftline.traces.feedback import INVALID
+from driftline.traces.native import without_copied_steps
 from driftline.traces.values import as_text
 from driftline_evaluators import Score
 from driftline_evaluators.core import NO_REFERENCE
@@ -31,7 +33,8 @@ COMMENT_CHARS = 500
 _OTEL_CALL = re.compile(r"[0-9a-f]{32}-[0-9a-f]{16}")
 _RESPONSE_KEYS = ("response_id", "gen_ai.response.id")
 _REQUEST_KEYS = ("trace_id", "traceId", "request_id")
-_MOST_FACETS, _MOST_TOLD = 4096, 20
+_NESTED = frozenset({dict, list})
+_MOST_FACETS, _MOST_TOLD, _MOST_OTHERS = 4096, 20, 20
 _LATEST_VOTES, _FEWEST_UNFIT = 200, 10
 
 
@@ -48,7 +51,7 @@ class Noting:
         self._over: Counter[str] = Counter()
         self._facets: dict[object, str | None] = {}
         self._told: set[str] = set()
-        self._owner = lru_cache(maxsize=4096)(lambda user: self._keys.of_user(user))
+        self._owner = lru_cache(maxsize=4096)(lambda kind, id: self._keys.of_owner(kind, id))
 
     def configure(self, config: Config) -> None:
         old, self.watched = self.watched, {}
@@ -80,12 +83,15 @@ class Noting:
         if budget and not budget.keeps(time, draw / DRAWS) and not sample:
             self._over[name] += 1
             return
-        id, conversation, user, others = trace.id, trace.conversation, trace.user, trace.other_ids
-        response, request = (*others, None)[:2] if others else (None, None)
-        if trace.attributes and (keys := _keys_of_ids(tuple(trace.attributes))):
+        id, conversation, user, others = trace.id, trace.conversation, trace.user, None
+        response, request = (*trace.other_ids, None)[:2] if trace.other_ids else (None, None)
+        keys, names_someone = _keys_of_ids(tuple(trace.attributes))
+        if keys:
             given = [as_text(trace.attributes[key]) if key else None for key in keys]
             response, request = response or given[0], request or given[1]
-            conversation, user = conversation or given[2], user or given[3]
+        if names_someone or trace.steps or not _NESTED.isdisjoint(map(type, trace.attributes.values())):
+            user, conversation, named = _owners_of(trace)
+            others = tuple(starmap(self._owner, named)) or None
         if id and len(id) == 49 and _OTEL_CALL.fullmatch(id):
             request = id[:32]
         if not (id or response or request or conversation):
@@ -99,10 +105,11 @@ class Noting:
             key(response) if response else None,
             key(request) if request else None,
             key(conversation) if conversation else None,
-            self._owner(user) if user else None,
+            self._owner("user", user) if user else None,
             slices,
             self._facets_of(trace),
             sample,
+            others,
         )
         notes.stubs.append(stub)
 
@@ -192,10 +199,18 @@ class Noting:
 
 
 @lru_cache(maxsize=256)
-def _keys_of_ids(keys: tuple[str, ...]) -> tuple[str | None, ...] | None:
-    """The attributes that hold the id of a response, a request, a conversation and a user, if any does."""
-    found = (
-        *(next((key for key in usual if key in keys), None) for usual in (_RESPONSE_KEYS, _REQUEST_KEYS)),
-        *(next((key for key in keys if id_kind(key) == kind), None) for kind in ("conversation", "user")),
-    )
-    return found if any(found) else None
+def _keys_of_ids(keys: tuple[str, ...]) -> tuple[tuple[str | None, ...] | None, bool]:
+    """The attributes with a response's id and a request's, if any; and whether one has an owner's."""
+    found = tuple(next((key for key in own if key in keys), None) for own in (_RESPONSE_KEYS, _REQUEST_KEYS))
+    return found if any(found) else None, any(map(id_kind, keys))
+
+
+def _owners_of(trace: Trace) -> tuple[str | None, str | None, list[tuple[str, str]]]:
+    """Its user, its conversation, and each other kind and id by which `forget` would find its sample."""
+    own = {"user": trace.user, "conversation": trace.conversation}
+    named = list(ids_in(without_copied_steps(trace).attributes))
+    for kind, id in named:
+        own[kind] = own[kind] or id
+    named += ids_in([value for step in trace.steps for value in (step.input, step.output)])
+    others = [(kind, id) for kind, id in dict.fromkeys(named) if id != own[kind]]
+    return own["user"], own["conversation"], others[:_MOST_OTHERS]

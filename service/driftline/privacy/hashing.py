@@ -4,10 +4,13 @@ import hmac
 import os
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from driftline.errors import StoreError
+from driftline.traces.values import as_text
 
 KEY_VARIABLE = "DRIFTLINE_HASH_KEY"
 KEY_FILE = "hash.key"
@@ -20,8 +23,25 @@ _ID_KEY = re.compile(
 
 def id_kind(key: str) -> str | None:
     """Whether an attribute of this name holds the id of a `user` or of a `conversation`."""
-    match = _ID_KEY.search(key[-40:])
+    return _kind_by_ending(key[-40:])
+
+
+@lru_cache(maxsize=4096)
+def _kind_by_ending(ending: str) -> str | None:
+    match = _ID_KEY.search(ending)
     return match and ("user" if match.lastindex else "conversation")
+
+
+def ids_in(value: Any) -> Iterator[tuple[str, str]]:
+    """The kind and the text of each id that redaction would hash in it, the outer ones first."""
+    queue: list[tuple[str, Any]] = [("", value)]
+    for key, item in queue:
+        if isinstance(item, dict):
+            queue += [(f"{key[-40:]}.{name}", inner) for name, inner in item.items()]
+        elif isinstance(item, list):
+            queue += [(key, inner) for inner in item]
+        elif (kind := id_kind(key)) and not isinstance(item, bool) and (id := as_text(item)):
+            yield kind, id
 
 
 class Hasher:

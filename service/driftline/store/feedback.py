@@ -19,12 +19,18 @@ _UNTIMED_REACH = 200_000
 _AT_ONCE = 32_768
 _AMONG = "IN (SELECT unnest(?::VARCHAR::BIGINT[]))"
 _IS_KEPT = f"list_contains(keys, {KEPT})"
-_SIGNS = {"trace": "#", "user": "@", "conversation": "&", "holder": "="}
+_SIGNS = {"trace": "#", "user": "@", "conversation": "&", "holder": "=", "session": "%"}
+_TYPES = {"sample": "UUID", "slices": "VARCHAR", "facets": "VARCHAR", "others": "BIGINT[]"}
 _MARKED = "(SELECT TRY_CAST(mark[2:] AS BIGINT) FROM forgotten WHERE mark[1] IN {})"
 _ANY = _MARKED.format(list(_SIGNS.values()))
-_TRACES, _USERS, _CONVERSATIONS = (_MARKED.format([_SIGNS[by]]) for by in ("trace", "user", "conversation"))
-_IS_FORGOTTEN = f"""(owner IN (SELECT TRY_CAST('0x' || mark[:15] AS BIGINT) FROM forgotten)
-    OR id IN {_ANY} OR response IN {_TRACES} OR request IN {_TRACES} OR conversation IN {_TRACES}
+_OWN = _MARKED.format([sign for kind, sign in _SIGNS.items() if kind != "session"])
+_TRACES, _USERS, _CONVERSATIONS, _SESSIONS = (
+    _MARKED.format([_SIGNS[by]]) for by in ("trace", "user", "conversation", "session")
+)
+_OWNERS = "(SELECT TRY_CAST('0x' || mark[:15] AS BIGINT) FROM forgotten)"
+_IS_FORGOTTEN = f"""(owner IN {_OWNERS} OR conversation IN {_SESSIONS}
+    OR others IS NOT NULL AND EXISTS (FROM unnest(others) AS named(other) WHERE other IN {_OWNERS})
+    OR id IN {_OWN} OR response IN {_TRACES} OR request IN {_TRACES}
     OR owner IS NULL AND (response IN {_USERS} OR request IN {_USERS})
     OR conversation IS NULL AND (response IN {_CONVERSATIONS} OR request IN {_CONVERSATIONS}))"""
 _FORGOTTEN_KEYS = f"""({_ANY} UNION ALL
@@ -65,10 +71,11 @@ class Word(NamedTuple):
 
 
 def mark_of(kind: str, key: int) -> str:
-    """What the table `forgotten` holds for an id's key. It bars the stub whose own id that is.
+    """What the table `forgotten` holds for an id's key.
 
-    A `trace`'s bars every stub that has the id. That of a `user`'s request bars its calls that name no user,
-    and a `conversation`'s likewise. A `holder`'s bars no other.
+    A `session`'s bars the stubs of that conversation. Any other bars the stub whose own id that is. A
+    `trace`'s also bars those of that response or request. That of a `user`'s request bars its calls that name
+    no user, and a `conversation`'s likewise. A `holder`'s bars no other.
     """
     return f"{_SIGNS[kind]}{key}"
 
@@ -118,7 +125,7 @@ def add_stubs(
     """
     values, selected = list[object](), []
     for name, column in columns.items():
-        kind = "UUID" if name == "sample" else "VARCHAR" if name in ("slices", "facets") else "BIGINT"
+        kind = _TYPES.get(name, "BIGINT")
         if name != "id" and column.count(column[0]) == len(column):
             selected.append(f"?::{kind} AS {name}")
             values.append(column[0])
@@ -246,7 +253,8 @@ def expire_stubs(store: Store, benchmark: str, before: float) -> None:
         silent = f"{over} AND {span} AND seq NOT IN (SELECT seq FROM feedback_scores WHERE {span})"
         for sql in (
             f"DELETE FROM feedback_traces WHERE {silent} AND id % {ONE_IN} <> 0",
-            f"""UPDATE feedback_traces SET response = NULL, request = NULL, conversation = NULL, owner = NULL
+            f"""UPDATE feedback_traces SET response = NULL, request = NULL, conversation = NULL,
+                                           owner = NULL, others = NULL
                 WHERE {silent}""",
             f"UPDATE feedback_traces SET weight = if(id % {ONE_IN} = 0, {ONE_IN}, 0) WHERE {over} AND {span}",
         ):

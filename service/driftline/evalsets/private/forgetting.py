@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -121,7 +121,10 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
             as_kin = marks.as_kin(item.origin)  # `screen` leaves such marks too, and reads no items
             if gone & {*item.owners, *as_kin} or marks.has_any(as_kin):
                 gone.add(item.mark)
-        given = [("trace", id) for id in (*subjects.conversations, *subjects.traces, *traces)]
+        given = [
+            *product(["session"], subjects.conversations),
+            *product(["trace"], {*subjects.traces, *traces}),
+        ]
         marks.add(gone | feedback_marks(parts.hasher, [*given, *kin]))
         seqs = [*chain(*found.values()), *_stored_kin(parts, marks, kin, since=0.0)]
         erased = forgetting.erase_samples(store, seqs, of_users=bool(users))

@@ -4,7 +4,7 @@
 CREATE TABLE feedback_traces (seq BIGINT NOT NULL, benchmark VARCHAR NOT NULL, place BIGINT NOT NULL,
                               read_at DOUBLE NOT NULL, weight TINYINT NOT NULL, id BIGINT NOT NULL,
                               response BIGINT, request BIGINT, conversation BIGINT, owner BIGINT,
-                              slices VARCHAR NOT NULL, facets VARCHAR NOT NULL, sample UUID);
+                              slices VARCHAR NOT NULL, facets VARCHAR NOT NULL, sample UUID, others BIGINT[]);
 
 -- Feedback that has not found its trace, in the order n in which it came.
 CREATE TABLE feedback_waiting (n BIGINT NOT NULL, keys BIGINT[] NOT NULL, said_at DOUBLE NOT NULL,

@@ -1,0 +1,51 @@
+"""A comment goes with its trace, sampled or not, by any id that would find that trace's sample."""
+
+import pytest
+
+from tests.integration.test_forget import forget
+from tests.integration.test_forget_requests import comments
+from tests.support.feedback import CONFIG, calls, vote
+from tests.support.running import running, sampled
+
+
+def looked_up(id):
+    return {"steps": [{"kind": "tool", "name": "orders", "input": {"user_id": id}, "output": "none"}]}
+
+
+@pytest.mark.parametrize("when", ["after", "before"])
+@pytest.mark.parametrize(
+    ("kind", "naming"),
+    [
+        ("users", lambda id: {"metadata": {"user_id": id}}),
+        ("users", lambda id: {"user": "shop", "attributes": {"user_id": id}}),
+        ("users", lambda id: {"people": [{"user_id": "agent"}, {"user_id": id}]}),
+        ("users", looked_up),
+        ("conversations", lambda id: {"metadata": {"session_id": id}}),
+        ("conversations", lambda id: {"conversation": "all", "thread_id": id}),
+    ],
+    ids=["nested", "second", "listed", "a tool's", "nested conversation", "second conversation"],
+)
+def test_comments_on_unsampled_traces_go_wherever_the_id_stands(kind, naming, when):
+    names = ["alice", "bob"] * 100
+    traces = [trace | naming(name) for trace, name in zip(calls(200, every=0.1), names, strict=True)]
+    with running(CONFIG) as service:
+        if when == "before":
+            forget(service, **{kind: ["alice"]})
+        service.post(traces + [vote(f"t{n}", False, comment=name) for n, name in enumerate(names)])
+        assert sampled(service.idle()) < 100
+        if when == "after":
+            forget(service, **{kind: ["alice"]})
+        assert comments(service) == {"bob"}
+        service.post([vote(f"t{n}", True, comment=f"{name} again") for n, name in enumerate(names)])
+        assert comments(service) == {"bob again"}
+
+
+@pytest.mark.parametrize(("kind", "left"), [("conversations", "bob"), ("traces", "alice")])
+def test_a_conversation_and_a_trace_with_one_number_are_told_apart(kind, left):
+    bob, alice = calls(2)
+    with running(CONFIG) as service:
+        service.post([bob | {"id": "41", "conversation": "7"}, alice | {"id": "90", "conversation": "41"}])
+        service.post([vote("41", False, comment="bob"), vote("90", False, comment="alice")])
+        service.idle()
+        forget(service, **{kind: ["41"]})
+        assert comments(service) == {left}
