@@ -335,3 +335,28 @@ def test_a_model_that_fails_the_hard_items_is_not_ranked_and_the_first_sentence_
     assert alone["verdict"] == f"Nobody won: a scores 80.0%, but {few}."
     assert level["verdict"] == "Nobody won: a scores 100.0%, with no detectable difference from b."
     assert composite["verdict"] == f"Nobody won: a scores 90.0%, but {few} in x."
+
+
+def test_a_model_that_calls_a_tool_on_the_hard_items_is_not_ranked(tmp_path):
+    fields = {"steps": [{"kind": "model"}]}
+    call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+
+    def answer(request):
+        if request["model"] == "c":
+            return ""
+        if number(request) >= (15 if request["model"] == "b" else 34):
+            return completion(None, "tool_calls", tool_calls=[call])
+        return "yes" if number(request) < 30 else "no"
+
+    with Scripted(answer) as endpoint:
+        rule = "x: {evaluators: {agrees: {type: regex, pattern: 'yes'}}}"
+        bench = Bench(tmp_path).configure(endpoint, rule, "abc").load("x", questions(40, **fields))
+        result, text = bench.result("x -m a -m b -m c"), bench.compare("x -m a -m b -m c").out
+    a, b, _ = result["models"]
+    assert [(m["scored"], m["partial"]) for m in (a, b)] == [(34, False), (15, True)]
+    assert (b["mean"], b["pareto"], a["pareto"]) == (1, False, True)
+    assert result["verdict"] == (
+        "a won with 88.2%: it is detectably better than c; "
+        "b has a score on only 15 of 40 items, and is not ranked."
+    )
+    assert "Too few answers have a score to rank or chart b" in text and "calls failed" not in text

@@ -9,11 +9,11 @@ from driftline.config import BenchmarkConfig
 from driftline.evalsets.compare import mera
 from driftline.evalsets.compare.measures import Entry, measure
 from driftline.evalsets.compare.results import Comparison, ModelResult, Pair
-from driftline.evalsets.compare.scores import LEAST_COVERAGE, clean
+from driftline.evalsets.compare.scores import LEAST_COVERAGE, clean, item_means
 from driftline.evalsets.compare.verdict import gaps_of, shortfall, verdict
 from driftline.evalsets.letters import NO_LETTER
 from driftline.stats.paired import ALPHA, Difference, holm, items_needed, paired_exactly
-from driftline_evaluators.core import ONLY_TOOL_CALLS
+from driftline_evaluators.core import EMPTY, ONLY_TOOL_CALLS
 
 NO_DIFFERENCE = "no detectable difference"
 SMALLEST_OF_INTEREST = 0.01
@@ -28,6 +28,10 @@ def analyse(
     warnings: list[str],
 ) -> Comparison:
     last, models = entries[-1], [measure(entry, evaluator, benchmark.slices) for entry in entries]
+    least = LEAST_COVERAGE * max(_reach(entry, evaluator) for entry in entries)
+    models = [
+        replace(m, partial=True) if 0 < m.scored < least * (m.scored + m.unscored) else m for m in models
+    ]
     means = {entry.label: entry.by_item(evaluator) for entry in entries}
     pairs = judged([(a, b, paired_exactly(means[a], means[b])) for a, b in combinations(means, 2)])
     unranked = {m.model: why for m in models if (why := shortfall(m))}
@@ -51,6 +55,12 @@ def analyse(
         if last.items and all(map(mera.has_mamuramu_shape, last.items.values()))
         else None,
     )
+
+
+def _reach(entry: Entry, evaluator: str) -> float:
+    """The share of the items that it has shown can be scored. An empty answer fails whatever was asked."""
+    answered = (cell for cell in entry.cells if cell.scores.get(evaluator) != EMPTY)
+    return len(item_means(answered, evaluator)) / max(1, len(entry.items))
 
 
 def judged(changes: Sequence[tuple[str, str, Difference | None]]) -> list[Pair]:

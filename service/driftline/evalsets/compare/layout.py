@@ -96,7 +96,9 @@ def _scores(c: Comparison) -> Table:
     notes = [f"Note: {warning}" for warning in c.warnings]
     if c.human:
         notes.insert(0, f"People score {c.human:.1%} on MaMuRAMu's test split, as its authors report.")
-    if partial := ", ".join(m.model for m in c.models if m.partial):
+    if few := ", ".join(m.model for m in c.models if m.partial and c.evaluator not in m.partial_on):
+        notes.append(f"Too few answers have a score to rank or chart {few}: they may be the easy ones.")
+    if partial := ", ".join(m.model for m in c.models if m.partial and c.evaluator in m.partial_on):
         notes.append(
             f"Too many calls failed to rank or chart {partial}: the items left may be the easy ones. "
             "The same command makes those calls again."
