@@ -12,7 +12,7 @@ from driftline_evaluators import Message
 from tests.support.data import START
 from tests.support.reviewing import Calendar, Reviewer, banking, config, questions
 from tests.support.running import running
-from tests.support.scripted import Scripted, verdict
+from tests.support.scripted import Scripted, completion, verdict
 from tools.servers.process import wait_for
 
 
@@ -176,3 +176,28 @@ def test_a_judge_that_fails_is_named_and_the_model_that_answered_is_not_blamed(b
             page = service.http.get("/sets/b?version=1").text
             assert said in page and "look at the evaluator" in page
             assert (page.count("Scores missing"), page.count("Calls failed")) == (1, 0)
+
+
+def test_a_model_that_asks_for_a_tool_on_the_hard_requests_does_not_make_the_set_look_easy():
+    call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+
+    def reply(request):
+        easy = request["messages"][-1]["content"].startswith(("card", "fee", "pin"))
+        return "yes" if easy else completion(None, "tool_calls", tool_calls=[call])
+
+    with Scripted(reply) as endpoint:
+        models = f"models: {{m: {{base_url: '{endpoint.url}', model: m, pin: false}}}}"
+        with running(
+            config("unit: request, served: m, evaluators: {right: {type: match}}") + models
+        ) as service:
+            reviewer = Reviewer(service)
+            service.post(questions(10, steps=[{"kind": "model", "output": "yes"}]))
+            reviewer.accept(10)
+            reviewer.refresh()
+            service.idle()
+            report = reviewer.get("sets/1/report")
+    assert [(each["score"]["n"], each["score"]["mean"]) for each in report["scores"]] == [(3, 1)]
+    assert report["warnings"] == [
+        "7 of 10 answers of m ask for a tool and have no score; the rest may be the easy items",
+        "the set has 10 items; under 50, only a very large difference shows",
+    ]

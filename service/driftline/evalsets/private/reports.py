@@ -8,17 +8,18 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from driftline.evalsets.compare.scores import estimate, is_partial, item_means
+from driftline.evalsets.compare.scores import LEAST_COVERAGE, estimate, is_partial, item_means
 from driftline.evalsets.items import Entry
 from driftline.evalsets.private.parts import Parts
 from driftline.evalsets.retries import has_failed
-from driftline.evalsets.runs import Run
+from driftline.evalsets.runs import Cell, Run
 from driftline.evalsets.versions import Version
 from driftline.reports import words
 from driftline.reports.reasons import next_step
 from driftline.stats.intervals import Estimate
 from driftline.stats.paired import Difference, paired_exactly, unpaired_exactly
 from driftline.store.documents import Documents
+from driftline_evaluators.core import INCOMPLETE
 
 FEWEST_ITEMS = 50
 CEILING = 0.95
@@ -125,7 +126,7 @@ def completed(parts: Parts, report: Report) -> Report:
     runs = report.runs | {model: newest[model] for model in report.failures or () if model in newest}
     finished = is_finished(parts, replace(report, runs=runs))
     notes = [note for note in report.notes if not note.startswith(("the run of ", "the core of "))]
-    scores, failures = list[ModelScore](), {}
+    scores, failures, doubts = list[ModelScore](), {}, list[str]()
     for model, number in runs.items():
         run = parts.runs.all.get(number)
         if run is None or run.abandoned:
@@ -134,9 +135,10 @@ def completed(parts: Parts, report: Report) -> Report:
             scores += [] if run.abandoned else _scores(parts, run, notes)
             if (failed := _failures(parts, run)).reasons or failed.unscored:
                 failures[model] = failed
+            doubts += _unfinished(model, parts.runs.cells(run))
         elif reason := parts.runs.stalled.get(number):
             notes.append(f"the run of {model} waits for {reason}")
-    warnings = [failed.describe(model) for model, failed in failures.items()]
+    warnings = [failed.describe(model) for model, failed in failures.items()] + doubts
     warnings += [warning for score in scores for warning in _warnings(score)]
     warnings += weaknesses(parts, version, report.size)
     now = replace(report, runs=runs, notes=notes, scores=scores, warnings=warnings, failures=failures)
@@ -162,7 +164,7 @@ def weaknesses(parts: Parts, version: Version, size: int) -> list[str]:
     for run in {run.model: run for run in runs if run.version.key == version.key}.values():
         cells = parts.runs.cells(run)
         for evaluator in run.evaluators:
-            if is_partial(cells, evaluator):
+            if is_partial(cells, evaluator) or _unfinished(run.model, cells):
                 means.append(0.0)  # the items that it failed on may be the hard ones
             elif scores := item_means(cells, evaluator):
                 means.append(fmean(scores.values()))
@@ -173,6 +175,15 @@ def weaknesses(parts: Parts, version: Version, size: int) -> list[str]:
     if means and min(means) >= CEILING:
         found.append(f"every model scores {CEILING:.0%} or more, so the set needs harder items")
     return found
+
+
+def _unfinished(model: str, cells: list[Cell]) -> list[str]:
+    """A warning, if it left many requests without an answer. No tool is run, so no other try would help."""
+    count = sum(INCOMPLETE in cell.scores.values() for cell in cells)
+    if len(cells) - count >= LEAST_COVERAGE * len(cells):
+        return []
+    share = f"{count:,} of {words.count(len(cells), 'answer')} of {model}"
+    return [f"{share} ask for a tool and have no score; the rest may be the easy items"]
 
 
 def _failures(parts: Parts, run: Run) -> Failures:
