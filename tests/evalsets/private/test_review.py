@@ -219,3 +219,17 @@ def test_a_question_that_many_complain_of_hides_no_older_complaint():
         service.post({"feedback_for": f"t{n}", "value": False} for n in range(1000, 1321))
         service.until(lambda status: score(status, "b", "liked")["scored"] == 321)
         assert sum(item["source"] == "complaint" for item in reviewer.get("review")["items"]) == 2
+
+
+@pytest.mark.parametrize(("reference", "warned"), [(b"yes", 1), (b"no", 0)])
+def test_a_correction_in_the_column_of_the_output_is_not_dropped_in_silence(reference, warned):
+    with running(config()) as service:
+        service.post(questions(1))
+        reviewer = Reviewer(service)
+        sheet = reviewer.get("review", format="csv")
+        done = reviewer.call(
+            "POST", "review", content=sheet.replace(b'"yes","yes",""', b'"no","%s","accept"' % reference)
+        )
+    assert ["row 2" in text and "its output was edited" in text for text in done.get("warnings", [])] == [
+        True
+    ] * warned

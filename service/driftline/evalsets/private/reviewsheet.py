@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeVar
 
 from msgspec import Struct
@@ -45,6 +45,7 @@ _EACH_END = 2300  # characters of a long text; escaped, each may take seven of t
 _LINE, _BREAK = re.compile(r"(.*) line (\d+)"), re.compile(r"\r\n?|\n")
 _CUT = " […] "
 _INPUT_STAYS = "it is accepted with its own input, which a sheet can't edit; if that won't do, reject it"
+_OUTPUT_STAYS = "its output was edited, and its reference was accepted as it was; correct that in the pages"
 _SEEN = re.compile(r"revision_(\d{1,9})(?:_([0-9a-f]{8}))?")
 _ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d+|#(?:NAME\?|VALUE!|REF!|DIV/0!)|Err:\d{3}")
 
@@ -65,9 +66,7 @@ def write_sheet(queue: Iterable[CandidateView], canary: str, form: SheetFormat) 
         [
             view.id,
             _cut(_conversation(view.messages)),
-            _cut(
-                served_text(view.output, view.tool_calls) or (f"[error] {view.error}" if view.error else "")
-            ),
+            _cut(_output(view)),
             _cut(view.suggestion or ""),
             "",
             view.label or "",
@@ -98,7 +97,7 @@ def import_sheet(
     store, now, done = parts.store, parts.clock(), Counter[str]()
     skipped: dict[int, str] = {}
     bad: dict[int, str] = {}
-    edited: dict[int, str] = {}
+    edited: dict[int, list[str]] = {}
     by_id: dict[str, list[int]] = {}
     for n, (_, cells) in enumerate(rows):
         by_id.setdefault(cells["id"], []).append(n)
@@ -123,8 +122,8 @@ def import_sheet(
                     after = reviewing.applied(candidate, decision, trace, facts.get(candidate.seq), now)
                     if outcomes.setdefault(after.id, after) != after:
                         raise InputError("an earlier row decides otherwise for the same id")
-                    if decision.decision == "accept" and trace and _has_other_input(cells, trace):
-                        edited[n] = position
+                    if decision.decision == "accept" and trace:
+                        edited[n] = [f"{position}: {text}" for text in _lost_edits(cells, trace, decision)]
                 except InputError as error:
                     bad[n] = f"{position}: {error}"
                 except ConflictError as error:
@@ -140,14 +139,24 @@ def import_sheet(
     skipped |= bad
     unchanged = len(rows) - done["changed"] - len(skipped)
     late = faults + [skipped[n] for n in sorted(skipped)]
-    warnings = [f"{edited[n]}: {_INPUT_STAYS}" for n in sorted(edited)]
+    warnings = [warning for n in sorted(edited) for warning in edited[n]]
     return SheetResult(done["verified"], done["rejected"], done["labelled"], unchanged, late, warnings)
 
 
-def _has_other_input(cells: Mapping[str, str], trace: Trace) -> bool:
-    """A reviewer who takes a name out of the question must learn that the item still has it."""
-    cell = unguard(cells.get("input", ""))
-    return bool(cell.strip()) and _loosely(cell) != _loosely(_cut(_conversation(trace.messages)))
+def _lost_edits(cells: Mapping[str, str], trace: Trace, decision: Decision) -> Iterator[str]:
+    """One who takes a name out of the question, or corrects the wrong column, must learn that it is lost."""
+    if _is_edited(cells.get("input", ""), _conversation(trace.messages)):
+        yield _INPUT_STAYS
+    if decision.reference is None and _is_edited(cells.get("output", ""), _output(trace)):
+        yield _OUTPUT_STAYS
+
+
+def _is_edited(cell: str, text: str) -> bool:
+    return bool(cell.strip()) and _loosely(unguard(cell)) != _loosely(_cut(text))
+
+
+def _output(of: CandidateView | Trace) -> str:
+    return served_text(of.output, of.tool_calls) or (f"[error] {of.error}" if of.error else "")
 
 
 def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], list[str]]:
