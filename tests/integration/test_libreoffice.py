@@ -95,3 +95,14 @@ def test_exported_scores_stay_text(resave, tmp_path):
     assert [(unguard(row["trace"]), unguard(row["reason"])) for row in rows] == [(t, t) for t in texts]
     assert {(row["evaluator"], row["value"]) for row in rows} == {("'1-2", "0.5")}
     assert set(plain) <= {row["trace"] for row in rows}
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+def test_a_question_from_a_web_form_keeps_its_line_ends(resave, tmp_path, form):
+    with running(config()) as service:
+        reviewer, export = Reviewer(service), tmp_path / f"set.{form}"
+        service.post(questions(1, input="Hello,\r\nwhere is my card?"))
+        reviewer.accept(1)
+        reviewer.refresh()
+        export.write_bytes(reviewer.get("sets/1", format=form))
+        assert not reviewer.call("POST", "sets", content=resave(export)[0])["created"]

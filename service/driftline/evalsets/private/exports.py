@@ -67,7 +67,8 @@ def _indented(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
 
 def _cells(row: dict[str, Any]) -> list[str]:
     match row["messages"]:
-        case [only] if only == Message("user", only.text):
+        # A spreadsheet drops a carriage return, unless JSON has escaped it.
+        case [only] if only == Message("user", only.text) and "\r" not in only.text:
             row = row | {"input": only.text, "messages": None}
     values = (row.get(column) for column in _COLUMNS)
     return ["yes" if value is True else (value and as_text(value)) or "" for value in values]
