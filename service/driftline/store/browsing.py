@@ -19,7 +19,7 @@ _FIRST_RANGE, _WIDEST_RANGE = 20_000, 250_000
 class Search(NamedTuple):
     """A sample has a `result` when any of `series` gave it one. `model` is the name in its trace.
 
-    A `trace_id` is whole, unless it is `cut`. No sample before `first` is found.
+    A `trace_id` is whole, unless it is `cut`. No sample before `first`, or older than `since`, is found.
     """
 
     benchmark: str | None
@@ -30,6 +30,7 @@ class Search(NamedTuple):
     cut: bool = False
     model: str | None = None
     first: int = 0
+    since: float | None = None
 
 
 class Stored(NamedTuple):
@@ -72,6 +73,9 @@ def find(store: Store, search: Search, last: int, limit: int) -> list[int]:
     if search.model:
         tests.append("contains(facts, ?)")
         values.append(f'"model":{to_json(search.model)}')
+    if search.since is not None:
+        tests.append("coalesce(TRY((facts ->> 'time')::DOUBLE), stored_at) >= ?")
+        values.append(search.since)
     if search.slice:
         tests.append(f"CASE WHEN contains(facts, ?) THEN ? IN {SLICES} END")
         values += [to_json(search.slice), search.slice]

@@ -8,6 +8,7 @@ from driftline.drift import Finding, Shift
 from driftline.store import browsing
 from driftline.web.pages import labels
 from driftline.web.pages.rendering import link
+from tests.support import feedback
 from tests.support.data import trace
 from tests.support.reviewing import Reviewer, config, questions
 from tests.support.running import running
@@ -207,3 +208,17 @@ def test_only_a_small_difference_is_marked_and_no_text_is_lost(text, other, mark
     pieces = labels.differences(text, other)
     assert "".join(piece for piece, _ in pieces) == text
     assert [piece for piece, new in pieces if new] == marked
+
+
+def test_a_fall_in_feedback_leads_to_the_samples_since_it_began_at_an_unsampled_trace():
+    traces = feedback.calls(3000, every=60)
+    with running(feedback.CONFIG + "    sample: {per_hour: 1}\n") as service:
+        service.post(traces + feedback.votes(traces, lambda n: 0.95 if n < 2200 else 0.2))
+        (fall,) = (i for i in service.idle()["benchmarks"]["b"]["incidents"] if i["slice"] is None)
+        first, stored = int(fall["began_at"][1:]), listed(service)
+        later = [id for id in stored if int(id[1:]) >= first]
+        assert fall["began_at"] not in stored and 0 < len(later) < len(stored)
+        assert listed(service, since=fall["id"]) == later
+        assert not any(
+            "trace=" in address for address in links(service.http.get(f"/incidents/{fall['id']}").text)
+        )

@@ -14,6 +14,7 @@ from driftline.store import Store, browsing
 from driftline.store.browsing import Search
 from driftline.store.samples import answers_of, each_trace, traces_of
 from driftline.traces import Trace
+from driftline.traces.values import as_time
 from driftline.web.pages.rendering import render
 from driftline.web.pages.site import Benchmark, Here, PageRoute, Site
 from driftline_evaluators import Answer
@@ -60,8 +61,8 @@ def samples(
     search = _for_trace(store, name, trace.strip(), newest)
     # Most traces get no feedback, and none of them is unscored for that.
     keys = [s.key for s in series if result != "unscored" or (plan and s in plan.series)]
-    search = search._replace(series=keys, result=result or None, slice=slice)
-    search = search._replace(model=real_name, first=_began(site, since) if since else 0)
+    search = search._replace(series=keys, result=result or None, slice=slice, model=real_name)
+    search = _since(site, search, since) if since else search
     matching = browsing.find(store, search, newest, _MOST_COUNTED + 1)
     seqs = browsing.find(store, search, min(newest, before - 1), PAGE + 1) if before else matching
     shown = seqs[:PAGE]
@@ -132,15 +133,15 @@ def _newest_with(store: Store, id: str, last: int) -> int:
     return max(browsing.find(store, _by_start(None, id), last, 1), default=0) if id else last
 
 
-def _began(site: Site, id: str) -> int:
-    """The incident's first sample. If that has expired, all that are left came after it."""
+def _since(site: Site, search: Search, id: str) -> Search:
+    """From the incident's first trace, or from its time if it has expired or was never sampled."""
     for name, view in site.monitor.views.items():
         for incident in view.incidents:
             if incident.id == id and incident.found_by == "traffic":
-                search = Search(name, trace_id=incident.began_at)
-                return max(
-                    browsing.find(site.store, search, site.ledger.position.totals.last_seq, 1), default=0
-                )
+                began, last = Search(name, trace_id=incident.began_at), site.ledger.position.totals.last_seq
+                if incident.began_at and (found := browsing.find(site.store, began, last, 1)):
+                    return search._replace(first=found[0])
+                return search._replace(since=as_time(incident.began_time))
     raise NotFoundError("no recent incident of this name began in the traffic")
 
 
