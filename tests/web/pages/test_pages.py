@@ -222,3 +222,13 @@ def test_a_fall_in_feedback_leads_to_the_samples_since_it_began_at_an_unsampled_
         assert not any(
             "trace=" in address for address in links(service.http.get(f"/incidents/{fall['id']}").text)
         )
+
+
+def test_the_incident_of_a_removed_benchmark_has_no_dead_link(tmp_path):
+    with running(config(SETTINGS), tmp_path) as service:
+        service.post(trace(n, n < 200 or n % 2 == 0, attributes={"plan": "ab"[n % 2]}) for n in range(300))
+        ids = [incident["id"] for incident in service.idle()["benchmarks"]["b"]["incidents"]]
+    with running("benchmarks: {other: {match: {}}}", tmp_path) as service:
+        service.idle()
+        found = {address for id in ids for address in links(service.http.get(f"/incidents/{id}").text)}
+        assert ids and {service.http.get(address).status_code for address in found} == {200}

@@ -40,6 +40,7 @@ def incident(site: Here, request: Request, id: str, anchor: str = "") -> Respons
         incident=shown,
         concerns=condition.concerns if condition and shown.state == "open" else [],
         benchmark=shown.benchmark,
+        removed=view is None,
         voted=view and any((s.evaluator, s.source) == (shown.evaluator, "feedback") for s in view.scores),
         related=[other for group in groups for other in group if other.id != id],
         # Today's scores say nothing of one that closed long ago.
