@@ -232,3 +232,11 @@ def test_the_incident_of_a_removed_benchmark_has_no_dead_link(tmp_path):
         service.idle()
         found = {address for id in ids for address in links(service.http.get(f"/incidents/{id}").text)}
         assert ids and {service.http.get(address).status_code for address in found} == {200}
+
+
+def test_the_overview_says_why_a_benchmark_with_samples_has_no_scores():
+    with running(feedback.CONFIG) as service:
+        assert "No trace has been sampled" not in service.http.get("/").text
+        service.post(feedback.calls(5))
+        service.idle()
+        assert "No feedback for liked has found its trace yet." in service.http.get("/").text
