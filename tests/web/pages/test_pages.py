@@ -240,3 +240,13 @@ def test_the_overview_says_why_a_benchmark_with_samples_has_no_scores():
         service.post(feedback.calls(5))
         service.idle()
         assert "No feedback for liked has found its trace yet." in service.http.get("/").text
+
+
+def test_a_version_that_has_lost_an_item_gives_one_size():
+    with running(config()) as service:
+        reviewer = Reviewer(service)
+        service.post(questions(3))
+        reviewer.accept(3)
+        reviewer.refresh()
+        service.http.post("/api/v1/forget", json={"traces": ["t0"]}).raise_for_status()
+        assert re.findall(r"The set has (\d+) items", service.http.get("/sets/b?version=1").text) == ["2"]
