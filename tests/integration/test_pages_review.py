@@ -239,6 +239,17 @@ def test_a_draft_outlasts_a_reload_a_lost_connection_and_a_lost_sign_in(team):
     assert page.evaluate("Object.keys(sessionStorage)") == []
 
 
+def test_a_draft_returns_when_the_service_no_longer_knows_who_held_its_item(team):
+    _, second = team.post(2)
+    page = team.join("ana")
+    press(page, "s")
+    page.keyboard.type("cmy draft")
+    page.context.clear_cookies(name="driftline_visitor")  # to the same effect as a restart
+    page.reload()
+    assert shown(page) == second
+    expect(page.locator("textarea")).to_have_value("my draft")
+
+
 def test_a_word_typed_without_pressing_c_decides_nothing(team):
     team.post(3)
     page = team.join("ana")

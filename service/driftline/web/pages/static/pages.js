@@ -82,6 +82,8 @@ if (draft) {
     if (name !== "without_reference") draft.elements[name].value = value;
   }
   draft.addEventListener("input", () => (sessionStorage[key] = JSON.stringify([...new FormData(draft)])));
+  // The address then names the item, since the queue may offer another after a restart or a long pause.
+  draft.elements.reference.addEventListener("input", () => history.replaceState(null, "", draft.getAttribute("action")), { once: true });
 }
 
 // One decision a screen: a second, sent while the next item loads, would change the first.
