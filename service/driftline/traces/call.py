@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from driftline.traces.trace import RunIds, Trace
-from driftline.traces.values import as_ending, as_text, service_of
+from driftline.traces.values import as_count, as_ending, as_text, first, service_of
 from driftline_evaluators import Message, ToolCall
 
 # Attributes that are really fields. Ids must leave the attributes, since only the fields are hashed.
@@ -54,6 +54,10 @@ class Call(Struct):
     def has_text(self) -> bool:
         return self.output is not None or any(message.content for message in self.messages)
 
+    @property
+    def _limit(self) -> int | None:
+        return as_count(first(self.params, "max_completion_tokens", "max_tokens"))
+
     def instruct(self, system: str) -> None:
         """Put the system prompt first, unless the emitter has listed it among the messages too."""
         if system and not any(m.role == "system" and m.content == system for m in self.messages):
@@ -90,6 +94,8 @@ class Call(Struct):
             finish, self.error = None, self.error or f"the answer ended with {self.finish}"
         if not self.error and (finish == "stop" or not self.finish):
             finish = "tool_calls" if self.tool_calls else "stop" if self.output else finish
+            if not self.finish and self.output_tokens and self.output_tokens == self._limit:
+                finish = "length"
         ids = tuple([id for id in (self.response_id, self.request_id) if id and id != self.id])
         return Trace(
             tuple(self.messages) or _NO_MESSAGES,
