@@ -171,12 +171,11 @@ def _read_conversation(call: Call, items: Any) -> bool:
 
 def read_response(call: Call, response: dict[str, Any]) -> None:
     choices = as_list(first(response, "choices", "candidates", "generations"))
-    feedback = as_dict(first(response, "promptFeedback", "prompt_feedback"))
     if choices:
         read_choice(call, as_dict(next(iter(as_list(choices[0])), None)))
         if "candidates" in response:
             call.finish = _NUMBERED_ENDINGS.get(call.finish or "", call.finish)
-    elif first(feedback, "blockReason", "block_reason"):
+    elif _is_blocked(response):
         call.output, call.finish = "", "content_filter"
     elif "output" in response:
         _read_items(call, response)
@@ -199,6 +198,12 @@ def read_response(call: Call, response: dict[str, Any]) -> None:
         call.latency_s = call.latency_s or milliseconds / 1000
     if fingerprint := response.get("system_fingerprint"):
         call.attributes["system_fingerprint"] = fingerprint
+
+
+def _is_blocked(response: dict[str, Any]) -> bool:
+    feedback = as_dict(first(response, "promptFeedback", "prompt_feedback"))
+    reason = first(feedback, "blockReason", "block_reason")
+    return bool(reason) and not str(reason).endswith("UNSPECIFIED")
 
 
 def read_choice(call: Call, choice: dict[str, Any]) -> None:
@@ -279,7 +284,12 @@ def read_answer(call: Call, items: list[dict[str, Any]]) -> None:
 def _read_details(call: Call, item: dict[str, Any]) -> dict[str, Any]:
     """Take what a message says of the whole call, and return it ready to be read as a turn."""
     details = as_dict(item.get("response_metadata"))  # LangChain's
-    call.finish = as_text(first(item, *_FINISH_KEYS) or first(details, *_FINISH_KEYS)) or call.finish
+    why = as_dict(details.get("incomplete_details")).get("reason") or first(details, *_FINISH_KEYS)
+    call.finish = as_text(first(item, *_FINISH_KEYS) or why) or call.finish
+    if not call.finish and item.get("status") == "incomplete":
+        call.finish = "length"
+    if details and _is_blocked(details):
+        call.finish = "content_filter"
     call.model = call.model or as_text(first(details, "model_name", "model"))
     read_usage(call, first(item, *USAGE_KEYS))
     refusal = item.get("refusal") or as_dict(item.get("additional_kwargs")).get("refusal")
