@@ -1,7 +1,12 @@
 """What providers' SDKs and frameworks really record, cut down to the keys that matter."""
 
+import json
+
 import pytest
 
+from driftline.traces.bodies.messages import TRUNCATED
+from driftline_evaluators import Message
+from tests.traces.exports import CHAT, span, spans
 from tests.traces.providers import generation, run
 from tests.traces.reading import one
 
@@ -43,3 +48,28 @@ def test_an_incomplete_item_without_its_response_is_cut_off():
     assert one(generation(ASK, [item])).finish_reason == "length"
     filtered = {"object": "response", "output": [item], "incomplete_details": {"reason": "content_filter"}}
     assert one(generation(ASK, filtered)).finish_reason == "content_filter"
+
+
+def text(content):
+    return {"type": "text", "content": content}
+
+
+def on_a_span(asked, answered, **more):
+    """Each side is the parts of one turn."""
+    sides = {"input": ("user", asked), "output": ("assistant", answered)}
+    turns = {f"gen_ai.{side}.messages": [{"role": r, "parts": parts}] for side, (r, parts) in sides.items()}
+    return one(spans(span(1, CHAT | {key: json.dumps(value) for key, value in turns.items()} | more)))
+
+
+def test_anthropics_sdk_names_the_stop_reason_its_own_way():
+    stopped = {"anthropic.message.stop_reason": "max_tokens"}
+    assert on_a_span([text("Where?")], [text("In")], **stopped).finish_reason == "length"
+    assert one(spans(span(1, CHAT | stopped))).finish_reason == "length"
+
+
+def test_anthropics_sdk_cuts_the_prompt_first_and_then_the_answer():
+    cut = {"anthropic.content.truncated": True}
+    trace = on_a_span([text("Where?")], [text("In Oslo.")], **cut)
+    assert (trace.messages, trace.output) == ((TRUNCATED, Message("user", "Where?")), "In Oslo.")
+    trace = on_a_span([], [text("In Os")], **cut)
+    assert (trace.messages[0], trace.output, trace.output_truncated) == (TRUNCATED, None, True)

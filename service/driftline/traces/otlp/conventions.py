@@ -24,8 +24,18 @@ from driftline.traces.values import as_amount, as_count, as_dict, as_list, as_te
 DETAILS, CHOICE = "gen_ai.client.inference.operation.details", "gen_ai.choice"
 _OLDEST = ("gen_ai.content.prompt", "gen_ai.content.completion")
 _JSON_PROMPTS = ("input.value", "ai.prompt.messages", "gen_ai.prompt")
+_FINISH_KEYS = (
+    *("gen_ai.response.finish_reasons", "llm.finish_reason", "gen_ai.response.finish_reason"),
+    "anthropic.message.stop_reason",
+)
+_PARTS_DROPPED = "anthropic.content.truncated"  # from the start of the prompt, and at last of the answer
 _HISTORY_KEYS = frozenset(
-    {"gen_ai.request.previous_response.id", "gen_ai.conversation.compacted", "openai.api.type"}
+    {
+        "gen_ai.request.previous_response.id",
+        "gen_ai.conversation.compacted",
+        "openai.api.type",
+        _PARTS_DROPPED,
+    }
 )
 _ERROR_CODES = ("http.response.status_code", "http.status_code", "error.type")
 _TEMPLATE_TOKENS = 200  # far more than a provider adds around the messages
@@ -117,15 +127,15 @@ def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
     if params := params_in(attributes):
         call.params = params | call.params
     if not _HISTORY_KEYS.isdisjoint(attributes) and _lacks_history(call, attributes):
+        if get(_PARTS_DROPPED) and not any(message.content for message in call.messages):
+            drop_answer(call)
         mark_incomplete(call)
     call.response_id = text(attributes, "gen_ai.response.id") or call.response_id
     return call
 
 
 def read_general(attributes: dict[str, Any], dropped: bool) -> Call:
-    finish = first(
-        attributes, "gen_ai.response.finish_reasons", "llm.finish_reason", "gen_ai.response.finish_reason"
-    )
+    finish = first(attributes, *_FINISH_KEYS)
     call = Call(
         model=text(attributes, "gen_ai.response.model", "llm.response.model_name", "llm.model_name"),
         requested_model=text(attributes, "gen_ai.request.model", "llm.request.model_name", "ai.model.id"),
@@ -207,8 +217,10 @@ def _mark_limit(call: Call, attributes: dict[str, Any]) -> None:
 
 
 def _lacks_history(call: Call, attributes: dict[str, Any]) -> bool:
-    """Whether the provider added turns that it holds. Emitters record that only in part."""
+    """Whether the emitter dropped turns, or the provider added some. That is recorded only in part."""
     get = attributes.get
+    if get(_PARTS_DROPPED) in (True, "true"):
+        return True
     if get("gen_ai.request.previous_response.id") or get("gen_ai.conversation.compacted") is True:
         return True
     if get("openai.api.type") != "responses":
