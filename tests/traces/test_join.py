@@ -154,3 +154,12 @@ def test_a_failed_call_needs_no_answer(feed):
     feed(spans(span(1, CHAT | {"error.type": "Timeout"})))
     (trace,) = feed(logs(asked(1)))
     assert (said(trace), trace.error) == ((["Why?"], None), "Timeout")
+
+
+@pytest.mark.parametrize(("written", "start", "calls"), [(9, 1, 1), (8, 1, 2), (9, 4, 2)])
+def test_a_textless_span_inside_another_with_the_same_counts_is_the_same_call(feed, written, start, calls):
+    counts = {"gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 9}
+    inner = CHAT | counts | {"gen_ai.usage.output_tokens": written}
+    traces = feed(spans(span(2, inner, trace=2, start=start, end=start + 1), scope="sdk"))
+    traces += feed(spans(span(1, with_text() | counts, end=3))) + feed.after(WAIT_S)
+    assert (len(traces), said(traces[0])) == (calls, (["Why?"], "Because."))

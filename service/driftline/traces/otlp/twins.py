@@ -45,12 +45,14 @@ class Twins:
 
     Instrumentations that don't see each other write no such link. Then the spans are one call when one
     lies within the other in time, and they share the response's id or the last message and the answer.
+    Where the first has no text, the model and the counts of tokens stand for those.
     """
 
     def __init__(self, size: int) -> None:
         self._spans: Recent[_Seen] = Recent(size)
         self._children: Recent[_Seen] = Recent(size)
         self._alike: Recent[tuple[_Seen, ...]] = Recent(2 * size)
+        self._any_textless = False
 
     def first(self, span: Span, call: Call, span_id: str) -> str:
         """The id of the first span seen of this call, which is `span_id` unless it has a twin."""
@@ -64,12 +66,17 @@ class Twins:
             # A wrapper that came first stands for one of the calls inside it, not for all of them.
             if (parent := self._spans.get(parent_id)) and not parent.has_child and parent.first == parent_id:
                 twin, parent.has_child = twin or parent, True
-        for mark in marks_of(call):
+        marks, counts = marks_of(call), None
+        if (self._any_textless or not call.has_text) and call.input_tokens and call.output_tokens:
+            self._any_textless = True
+            marks.append(counts := hash((call.requested_model, call.input_tokens, call.output_tokens)))
+        for mark in marks:
             alike = self._alike.get(mark) or ()
             for other in alike:
                 if not twin and span.scope not in other.scopes and _nested(seen, other):
                     twin = other
-            self._alike.put(mark, (*alike[-_ALIKE:], seen))
+            if mark != counts or not call.has_text:
+                self._alike.put(mark, (*alike[-_ALIKE:], seen))
         if twin:
             seen.first = twin.first
             seen.scopes = twin.scopes = (*twin.scopes, span.scope)
