@@ -73,3 +73,28 @@ def test_anthropics_sdk_cuts_the_prompt_first_and_then_the_answer():
     assert (trace.messages, trace.output) == ((TRUNCATED, Message("user", "Where?")), "In Oslo.")
     trace = on_a_span([], [text("In Os")], **cut)
     assert (trace.messages[0], trace.output, trace.output_truncated) == (TRUNCATED, None, True)
+
+
+def test_openllmetry_writes_blocks_that_it_does_not_know_as_text():
+    def block(value):
+        return text(json.dumps(value))
+
+    asked = [
+        block({"guardContent": {"text": {"text": "Where?"}}}),
+        block({"cachePoint": {"type": "default"}}),
+    ]
+    trace = on_a_span(asked, [block({"reasoningContent": {"reasoningText": {"text": "Hm."}}}), text("Oslo")])
+    assert (trace.messages, trace.output) == ((Message("user", "Where?"),), "Oslo")
+    thought = block({"id": "rs_1", "summary": [], "type": "reasoning"})
+    trace = on_a_span(asked, [thought, block({"type": "refusal", "refusal": "No."})])
+    assert (trace.output, trace.finish_reason) == ("No.", "content_filter")
+    for own in ({"type": "image", "url": "a.png"}, {"text": "Oslo"}, {"type": "reasoning", "steps": 2}):
+        assert on_a_span(asked, [thought, block(own)]).output == json.dumps(own)
+
+
+def test_openllmetry_lists_a_call_again_without_its_id():
+    def calls(*ids):
+        parts = [{"type": "tool_call", "id": id, "name": "look", "arguments": {"order": 7}} for id in ids]
+        return [call.id for call in on_a_span([text("Where?")], parts).tool_calls]
+
+    assert (calls("", "c1"), calls("c1", "c2"), calls("", "")) == (["c1"], ["c1", "c2"], ["", ""])

@@ -126,6 +126,15 @@ def is_blocks(value: Any) -> bool:
     return any(part.keys() != {"text"} for part in value)
 
 
+def block_in(part: Any) -> Any:
+    """The provider's block that a text part holds as JSON, or else the part."""
+    block = embedded(part.get("content")) if kind_of(as_dict(part)) == "text" else None
+    if not isinstance(block, dict) or not _is_part(block):
+        return part
+    is_wrapped = block.keys() <= {"guardContent", "citationsContent"}
+    return block if is_wrapped or kind_of(block) == "refusal" or _typed(block)[0] in _INNER else part
+
+
 def kind_of(data: dict[str, Any]) -> str:
     return kind if isinstance(kind := data.get("type"), str) else ""
 

@@ -293,7 +293,8 @@ def _read_details(call: Call, item: dict[str, Any]) -> dict[str, Any]:
     call.model = call.model or as_text(first(details, "model_name", "model"))
     read_usage(call, first(item, *USAGE_KEYS))
     refusal = item.get("refusal") or as_dict(item.get("additional_kwargs")).get("refusal")
-    if refusal or any(kind_of(as_dict(part)) == "refusal" for part in as_list(item.get("content"))):
+    parts = as_list(first(item, "content", "parts"))
+    if refusal or any(kind_of(as_dict(part)) == "refusal" for part in parts):
         call.finish = "content_filter"
     ready = item | {key: stitched(item[key]) for key in ("content", "parts") if key in item}
     if refusal and not item.get("content"):

@@ -7,7 +7,7 @@ import msgspec
 
 from driftline.traces.bodies import mend
 from driftline.traces.bodies.exchange import drop_answer, marked_cut, read_listed
-from driftline.traces.bodies.messages import is_parts, read_messages
+from driftline.traces.bodies.messages import block_in, is_parts, read_messages
 from driftline.traces.bodies.replies import read_answer, read_choice
 from driftline.traces.bodies.requests import cut_short, mark_incomplete, offer, read_system
 from driftline.traces.call import Call
@@ -187,8 +187,8 @@ def _read_messages(call: Call, attributes: dict[str, Any]) -> None:
     if _is_cut(asked):
         call.messages = [cut_short(asked)]
     else:
-        call.messages = read_messages(map(embedded, as_list(asked)))
-    items = [embedded(item) for item in as_list(answered)]
+        call.messages = read_messages(_restored(embedded(item)) for item in as_list(asked))
+    items = [_restored(embedded(item)) for item in as_list(answered)]
     if items and all(isinstance(item, dict) for item in items):
         read_answer(call, items)
         if not call.output:  # with its text off, Pydantic AI still lists the parts
@@ -197,6 +197,15 @@ def _read_messages(call: Call, attributes: dict[str, Any]) -> None:
         drop_answer(call)
     elif items:
         call.output = as_text(items[0])
+
+
+def _restored(turn: Any) -> Any:
+    """OpenLLMetry writes unknown blocks as texts of JSON, and may repeat a call without its id."""
+    parts = as_dict(turn).get("parts")
+    if not isinstance(parts, list) or len(parts) < 2:
+        return turn
+    named = [part | {"id": ""} for part in map(as_dict, parts) if part.get("id")][-1:]
+    return turn | {"parts": [block_in(part) for part in parts if part not in named]}
 
 
 def _is_cut(value: Any) -> bool:
