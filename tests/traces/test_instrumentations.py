@@ -5,7 +5,7 @@ import json
 import pytest
 
 from driftline.traces.bodies.messages import TRUNCATED
-from driftline_evaluators import Message
+from driftline_evaluators import Message, ToolCall
 from tests.traces.exports import CHAT, span, spans
 from tests.traces.providers import generation, run
 from tests.traces.reading import one
@@ -98,3 +98,9 @@ def test_openllmetry_lists_a_call_again_without_its_id():
         return [call.id for call in on_a_span([text("Where?")], parts).tool_calls]
 
     assert (calls("", "c1"), calls("c1", "c2"), calls("", "")) == (["c1"], ["c1", "c2"], ["", ""])
+
+
+def test_langchain_merges_claudes_stream_into_bare_texts_and_partial_json():
+    call = {"type": "tool_use", "id": "c1", "name": "look", "input": {}, "partial_json": '{"order": 7}'}
+    trace = one(run(ASK, langchains(["", {"type": "thinking", "thinking": "Hm."}, "In ", "Oslo.", call])))
+    assert (trace.output, trace.tool_calls) == ("In Oslo.", (ToolCall("look", {"order": 7}, "c1"),))

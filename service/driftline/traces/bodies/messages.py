@@ -284,7 +284,7 @@ def stitched(parts: Any) -> Any:
     """An answer's parts, with its pieces of one sentence put together: providers split one at a citation."""
     if not is_parts(parts) or len(parts) < 2:
         return parts
-    typed = [_typed(part) if isinstance(part, dict) else ("", {}) for part in parts]
+    typed = [_typed(part) if isinstance(part, dict) else ("text", {"text": part}) for part in parts]
     cited = any(part.get("citations") for _, part in typed)
     result: list[Any] = []
     pieces: list[str] = []
@@ -328,7 +328,7 @@ def _tool_call(data: dict[str, Any]) -> ToolCall:
         data = data | {"name": kind.removesuffix("_call"), "arguments": action}
     function = as_dict(first(data, "function", "custom")) or data
     # Arguments that aren't JSON stay text: a model's broken JSON is worth scoring.
-    arguments = embedded(first(function, "arguments", "input", "args"))
+    arguments = embedded(function.get("partial_json") or first(function, "arguments", "input", "args"))
     name = first(function, "name", "toolName", "function_name")
     call_id = first(data, "call_id", "toolCallId", "toolUseId", "id")
     return ToolCall(as_text(name) or "", arguments, as_text(call_id))
