@@ -104,3 +104,16 @@ def test_langchain_merges_claudes_stream_into_bare_texts_and_partial_json():
     call = {"type": "tool_use", "id": "c1", "name": "look", "input": {}, "partial_json": '{"order": 7}'}
     trace = one(run(ASK, langchains(["", {"type": "thinking", "thinking": "Hm."}, "In ", "Oslo.", call])))
     assert (trace.output, trace.tool_calls) == ("In Oslo.", (ToolCall("look", {"order": 7}, "c1"),))
+
+
+def test_langsmiths_gemini_client():
+    call = {"type": "function_call", "function_call": {"id": None, "name": "look", "arguments": {"order": 7}}}
+    result = {"type": "function_response", "function_response": {"name": "look", "response": {"at": "Oslo"}}}
+    turns = [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+    streamed = {"content": "In Oslo.", "usage_metadata": {"input_tokens": 30, "output_tokens": 9}}
+    trace = one(run({"messages": ASK["messages"] + turns}, streamed))
+    assert (trace.output, trace.output_tokens) == ("In Oslo.", 9)
+    assert trace.messages[1:] == (
+        Message("assistant", "", (ToolCall("look", {"order": 7}),)),
+        Message("tool", '{"at":"Oslo"}', name="look"),
+    )

@@ -134,6 +134,8 @@ def _is_answer(item: Any) -> bool:
         return False
     if "role" in (item := unwrapped(item)):
         return _is_turn(item) or _is_koogs_call(item)
+    if item.keys() == {"content", "usage_metadata"}:  # LangSmith's sum of a stream of Gemini's
+        return True
     return is_message(item) or (bool(item.get("tool_calls")) and item.keys() <= {"content", "tool_calls"})
 
 
