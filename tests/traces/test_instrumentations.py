@@ -7,7 +7,7 @@ import pytest
 from driftline.traces.bodies.messages import TRUNCATED
 from driftline_evaluators import Message, ToolCall
 from tests.traces.exports import CHAT, span, spans
-from tests.traces.providers import generation, run
+from tests.traces.providers import generation, mlflow, run
 from tests.traces.reading import one
 
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Where?"}]}
@@ -117,3 +117,9 @@ def test_langsmiths_gemini_client():
         Message("assistant", "", (ToolCall("look", {"order": 7}),)),
         Message("tool", '{"at":"Oslo"}', name="look"),
     )
+
+
+@pytest.mark.parametrize("printed", ["anthropic.Stream object", "generator object ask.<locals>.pieces"])
+def test_the_address_of_a_stream_is_no_answer(printed):
+    trace = one(spans(span(1, mlflow(ASK, f"<{printed} at 0x7f62bfec6450>"))))
+    assert (trace.messages, trace.output, trace.finish_reason) == ((Message("user", "Where?"),), None, None)

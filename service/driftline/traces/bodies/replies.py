@@ -33,6 +33,7 @@ _FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "d
 _NUMBERED_ENDINGS = {"1": "stop", "2": "length", **dict.fromkeys("34678", "content_filter")}
 USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
 _FAILURES = ({"message", "type", "param", "code"}, {"code", "message", "status"})  # OpenAI's and Google's
+_ADDRESS = re.compile(r"<[\w.]+ object (?:[\w.<>]+ )?at 0x[0-9a-fA-F]+>")  # how Python prints a stream
 # The start of a reply, which tells one that an emitter cut from a model's own JSON that ran out of tokens.
 _REPLY_OPENS = re.compile(
     r'"role\\?":\s*\\?"(?:assistant|model)|"(?:parts|generations|toolCallId|finish_reason|chat\.completion)\\?"'
@@ -48,6 +49,8 @@ def read_reply(body: dict[str, Any]) -> Call:
 
 def read_output(call: Call, value: Any) -> None:
     """A reply in any shape that is known, or text. Any other shape is the answer, as JSON."""
+    if isinstance(value, str) and _ADDRESS.fullmatch(value):
+        return
     if not read_known(call, embedded(value)) and value is not None and value not in HIDDEN:
         call.output = as_text(value)
 
