@@ -123,3 +123,9 @@ def test_langsmiths_gemini_client():
 def test_the_address_of_a_stream_is_no_answer(printed):
     trace = one(spans(span(1, mlflow(ASK, f"<{printed} at 0x7f62bfec6450>"))))
     assert (trace.messages, trace.output, trace.finish_reason) == ((Message("user", "Where?"),), None, None)
+
+
+def test_mlflows_input_tokens_include_the_cached_ones():
+    usage = {"input_tokens": 30, "output_tokens": 9, "total_tokens": 39, "cache_read_input_tokens": 20}
+    trace = one(spans(span(1, mlflow(ASK, ANSWER) | {"mlflow.chat.tokenUsage": json.dumps(usage)})))
+    assert (trace.input_tokens, trace.output_tokens) == (30, 9)

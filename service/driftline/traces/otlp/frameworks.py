@@ -62,7 +62,8 @@ def read_mlflow(call: Call, attributes: dict[str, Any]) -> None:
     read_exchange(call, asked, get("mlflow.spanOutputs"))
     settings = as_dict(embedded(get("invocation_params")))
     read_settings(call, {"tools": get("mlflow.chat.tools")} | settings)
-    read_usage(call, embedded(get("mlflow.chat.tokenUsage")))
+    usage = as_dict(embedded(get("mlflow.chat.tokenUsage")))  # its input includes the cached tokens
+    read_usage(call, {key: count for key, count in usage.items() if not key.startswith("cache_")})
     call.requested_model = call.requested_model or as_text(get("mlflow.llm.model"))
     copies = {*as_dict(embedded(asked)), "invocation_params", "options"}
     call.attributes = {key: unquoted(value) for key, value in call.attributes.items() if key not in copies}
