@@ -5,7 +5,7 @@ import json
 import pytest
 
 from driftline.traces.bodies.messages import TRUNCATED
-from driftline_evaluators import Message, ToolCall
+from driftline_evaluators import Message, Part, ToolCall
 from tests.traces.exports import CHAT, span, spans
 from tests.traces.providers import generation, mlflow, run
 from tests.traces.reading import one
@@ -129,3 +129,10 @@ def test_mlflows_input_tokens_include_the_cached_ones():
     usage = {"input_tokens": 30, "output_tokens": 9, "total_tokens": 39, "cache_read_input_tokens": 20}
     trace = one(spans(span(1, mlflow(ASK, ANSWER) | {"mlflow.chat.tokenUsage": json.dumps(usage)})))
     assert (trace.input_tokens, trace.output_tokens) == (30, 9)
+
+
+@pytest.mark.parametrize("question", ["Where?", {"text": "Where?", "inline_data": None}])
+def test_googles_sdk_takes_bare_parts_as_one_turn(question):
+    image = {"inline_data": {"data": "AA", "mime_type": "image/png"}, "text": None}
+    trace = one(run({"model": "m", "contents": [question, image]}, ANSWER))
+    assert trace.messages == (Message("user", (Part("text", "Where?"), Part("image"))),)

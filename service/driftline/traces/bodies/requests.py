@@ -74,6 +74,8 @@ def read_request(call: Call, request: dict[str, Any]) -> None:
     prompt = as_list(first(request, *PROMPT_KEYS))
     if len(prompt) == 1 and isinstance(prompt[0], list):
         prompt = prompt[0]
+    if "contents" in request and is_parts(prompt) and not any(map(is_message, prompt)):
+        prompt = [{"role": "user", "content": prompt}]  # Google's SDK makes one turn of bare parts
     _read_turns(call, prompt)
     read_settings(call, request)
 
