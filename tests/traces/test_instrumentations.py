@@ -7,7 +7,7 @@ import pytest
 from driftline.traces.bodies.messages import TRUNCATED
 from driftline_evaluators import Message, Part, ToolCall
 from tests.traces.exports import CHAT, span, spans
-from tests.traces.providers import generation, mlflow, run
+from tests.traces.providers import generation, mlflow, openinference, run
 from tests.traces.reading import one
 
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Where?"}]}
@@ -136,3 +136,16 @@ def test_googles_sdk_takes_bare_parts_as_one_turn(question):
     image = {"inline_data": {"data": "AA", "mime_type": "image/png"}, "text": None}
     trace = one(run({"model": "m", "contents": [question, image]}, ANSWER))
     assert trace.messages == (Message("user", (Part("text", "Where?"), Part("image"))),)
+
+
+@pytest.mark.parametrize(("refusal", "answer"), [(None, ""), ("No.", "No.")])
+def test_openinference_flattens_an_empty_answer_or_a_refusal_to_its_role(refusal, answer):
+    whole = openinference(ASK, langchains("", additional_kwargs={"refusal": refusal}))
+    assert one(spans(span(1, whole | {"llm.output_messages.0.message.role": "assistant"}))).output == answer
+
+
+def test_openinference_lists_reasoning_as_a_turn():
+    turns = {"0.message.role": "assistant", "0.message.contents.0.message_content.type": "reasoning"}
+    turns |= {"1.message.role": "user", "1.message.content": "Where?"}
+    flat = {f"llm.input_messages.{key}": value for key, value in turns.items()}
+    assert one(spans(span(1, flat))).messages == (Message("user", "Where?"),)

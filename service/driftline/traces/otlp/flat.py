@@ -21,7 +21,7 @@ def read_openinference(call: Call, attributes: dict[str, Any], dropped: bool) ->
     if (dropped or not asked) and given not in (None, *HIDDEN) and not is_signature:
         read_input(call, attributes["input.value"])
     elif asked:
-        call.messages = [TRUNCATED] * dropped + read_messages(asked)
+        call.messages = [TRUNCATED] * dropped + read_messages(m for m in asked if not _is_thought(m))
     elif prompt := first(attributes, "llm.prompts.0.prompt.text", "llm.prompts"):
         call.messages = read_messages(as_list(prompt))
     if not call.tools:
@@ -35,8 +35,15 @@ def read_openinference(call: Call, attributes: dict[str, Any], dropped: bool) ->
     # The whole response also tells of a refusal, a cut-off answer and the response's id.
     read_output(call, first(attributes, "output.value", "llm.choices.0.completion.text"))
     if answered and not call.response_id:
-        call.output = None
+        if call.output and call.finish != "content_filter":  # a refusal is only in the whole response
+            call.output = None
         read_answer(call, [{**item, "role": "assistant"} for item in answered])
+
+
+def _is_thought(turn: dict[str, Any]) -> bool:
+    parts = turn.get("content")
+    only_thinks = isinstance(parts, list) and all(as_dict(part).get("type") == "reasoning" for part in parts)
+    return only_thinks and not turn["tool_calls"]
 
 
 def _openinference(flat: dict[str, Any]) -> dict[str, Any]:
