@@ -149,3 +149,14 @@ def test_openinference_lists_reasoning_as_a_turn():
     turns |= {"1.message.role": "user", "1.message.content": "Where?"}
     flat = {f"llm.input_messages.{key}": value for key, value in turns.items()}
     assert one(spans(span(1, flat))).messages == (Message("user", "Where?"),)
+
+
+def test_langchain_has_parameters_in_its_metadata():
+    metadata = {"ls_model_type": "chat", "ls_temperature": 0.5, "ls_max_tokens": 50, "ls_stop": ["END"]}
+    params = {"temperature": 0.5, "max_tokens": 50, "stop": ["END"]}
+    assert one(generation(ASK, ANSWER, metadata=metadata)).params == params
+    assert (
+        one(spans(span(1, openinference(ASK, ANSWER) | {"metadata": json.dumps(metadata)}))).params == params
+    )
+    own = {"temperature": 0, "max_completion_tokens": 50}
+    assert one(generation(ASK | own, ANSWER, metadata=metadata)).params == own | {"stop": ["END"]}

@@ -53,6 +53,14 @@ def read_params(request: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
+def with_langchains(params: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
+    """Adds those that only LangChain's metadata has."""
+    if "ls_model_type" not in metadata:
+        return params
+    names = ("temperature", "stop") + ("max_tokens",) * ("max_completion_tokens" not in params)
+    return read_params({name: metadata.get(f"ls_{name}") for name in names}) | params
+
+
 def _flattened(data: dict[str, Any], depth: int = 0) -> dict[str, Any]:
     """Every setting under a name that `top_p` and `topP` share. An outer one wins."""
     flat: dict[str, Any] = {}

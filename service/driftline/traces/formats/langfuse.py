@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from driftline.traces.bodies import read_exchange, read_usage
-from driftline.traces.bodies.params import read_params
+from driftline.traces.bodies.params import read_params, with_langchains
 from driftline.traces.call import Call
 from driftline.traces.jsontext import embedded, unquoted
 from driftline.traces.otlp.attributes import kind_word
@@ -147,7 +147,7 @@ def _call(generation: dict[str, Any], parent: dict[str, Any]) -> Call:
     settings = {
         "response_format": metadata.get("response_format")
     } | settings  # where its OpenAI client puts it
-    call.params = params_in(span) | read_params(settings) | call.params
+    call.params = with_langchains(params_in(span) | read_params(settings) | call.params, metadata)
     read_usage(call, embedded(first(generation, "usageDetails", "usage_details") or generation.get("usage")))
     read_usage(call, generation | {"input": None, "output": None})
     return call

@@ -8,6 +8,7 @@ import msgspec
 from driftline.traces.bodies import mend
 from driftline.traces.bodies.exchange import drop_answer, marked_cut, read_listed
 from driftline.traces.bodies.messages import block_in, is_parts, read_messages
+from driftline.traces.bodies.params import with_langchains
 from driftline.traces.bodies.replies import read_answer, read_choice
 from driftline.traces.bodies.requests import cut_short, mark_incomplete, offer, read_system
 from driftline.traces.call import Call
@@ -115,7 +116,7 @@ def _turn(name: str, body: dict[str, Any]) -> dict[str, Any]:
 
 def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
     get = attributes.get
-    call = read_usual(attributes) or read_general(attributes, dropped)
+    call = (usual := read_usual(attributes)) or read_general(attributes, dropped)
     if "langfuse.observation.type" in attributes:
         read_langfuse(call, attributes)
     if system := embedded(get("gen_ai.system_instructions")):
@@ -126,6 +127,8 @@ def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
         offer(call, tools)
     if params := params_in(attributes):
         call.params = params | call.params
+    if usual is None:
+        call.params = with_langchains(call.params, call.attributes)
     if not _HISTORY_KEYS.isdisjoint(attributes) and _lacks_history(call, attributes):
         if get(_PARTS_DROPPED) and not any(message.content for message in call.messages):
             drop_answer(call)
