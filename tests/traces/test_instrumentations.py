@@ -160,3 +160,47 @@ def test_langchain_has_parameters_in_its_metadata():
     )
     own = {"temperature": 0, "max_completion_tokens": 50}
     assert one(generation(ASK | own, ANSWER, metadata=metadata)).params == own | {"stop": ["END"]}
+
+
+DELTAS = [{"choices": [{"delta": {"content": "In "}}]}, {"choices": [{"delta": {"content": "Os"}}]}]
+ENDED = {"choices": [{"delta": {}, "finish_reason": "length"}]}
+OLLAMA = {"model": "m", "message": {"role": "assistant", "content": "In "}, "done": False}
+LAST = {
+    "model": "m",
+    "message": {"role": "assistant", "content": "Os"},
+    "done": True,
+    "done_reason": "length",
+}
+STREAMS = [
+    ": OPENROUTER PROCESSING\n\n" + "".join(f"data: {json.dumps(event)}\n\n" for event in (*DELTAS, ENDED)),
+    "".join(f"data:{json.dumps(event)}\n\n" for event in (*DELTAS, ENDED)),
+    f"{json.dumps(OLLAMA)}\n{json.dumps(LAST)}\n",
+    [
+        {"object": "text_completion", "choices": [{"text": piece, "finish_reason": finish}]}
+        for piece, finish in (("In ", None), ("Os", "length"))
+    ],
+]
+
+
+@pytest.mark.parametrize("stream", STREAMS)
+def test_a_stream_as_it_came_over_the_wire(stream):
+    for record in (
+        {"input": "Where?", "output": stream},
+        {"request": ASK, "response": stream},
+        run(ASK, stream),
+    ):
+        trace = one(record)
+        assert (trace.output, trace.finish_reason, trace.error) == ("In Os", "length", None)
+
+
+def test_a_blocked_stream_as_googles_sdk_dumps_it():
+    trace = one(run(ASK, {"output": [{"candidates": None, "prompt_feedback": {"block_reason": "SAFETY"}}]}))
+    assert (trace.output, trace.finish_reason) == ("", "content_filter")
+
+
+def test_an_applications_own_lines_are_no_stream():
+    for own in (
+        '{"model": "Volvo", "done": true}\n{"model": "Saab", "done": false}',
+        ': ok\ndata: {"model": 1}',
+    ):
+        assert one({"input": "Where?", "output": own}).output == own

@@ -13,7 +13,7 @@ from driftline.traces.jsontext import literal
 from driftline.traces.trace import Trace
 from driftline.traces.values import as_dict, as_ending, as_list
 
-_OPENINGS = ("{", "[", "data: {", "event: ")
+_OPENINGS = ("{", "[", "data: {", "data:{", "event:", ": ")
 FIRST_CHARS = frozenset(opening[0] for opening in _OPENINGS)
 # How Python prints the replies of the usual SDKs.
 _PRINTED = (

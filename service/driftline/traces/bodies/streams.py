@@ -15,6 +15,7 @@ _Folder = Callable[[list[dict[str, Any]]], tuple[dict[str, Any], bool]]
 _CUT_OFF = {"message": "the stream ended before the answer did"}
 # Not splitlines(), which also breaks at separators that JSON strings may hold unescaped.
 _DATA = re.compile(r"^data:([^\r\n]*)", re.MULTILINE)
+_OPENINGS = ("data:", "event:", ": ", '{"model"')
 
 
 def is_stream(value: Any) -> bool:
@@ -24,10 +25,13 @@ def is_stream(value: Any) -> bool:
 def holds_events(value: Any) -> bool:
     """Whether this is a provider's stream, where it could as well be an answer that is a list."""
     if isinstance(value, str):
-        return value.startswith(("data:", "event:")) and holds_events(
-            list(map(embedded, _DATA.findall(value)))
-        )
+        return value.startswith(_OPENINGS) and holds_events(list(map(embedded, _events(value)[:3])))
     return isinstance(value, list) and any(_folder([event]) for event in value[:3] if isinstance(event, dict))
+
+
+def _events(text: str) -> list[str]:
+    """Ollama streams JSON Lines."""
+    return _DATA.findall(text) or (text.split("\n") if text.startswith('{"model"') else [text])
 
 
 def _folder(events: list[dict[str, Any]]) -> _Folder | None:
@@ -38,8 +42,12 @@ def _folder(events: list[dict[str, Any]]) -> _Folder | None:
             return _anthropic
         if "messageStart" in event or "contentBlockDelta" in event:
             return _converse
-        if "parts" in as_dict(_candidate(event).get("content")) or "promptFeedback" in event:
+        if "parts" in as_dict(_candidate(event).get("content")):
             return _gemini
+        if first(event, "promptFeedback", "prompt_feedback") is not None:
+            return _gemini
+        if event.get("object") == "text_completion":
+            return _chat
         if any("delta" in as_dict(choice) for choice in as_list(event.get("choices"))):
             return _chat
         if isinstance(event.get("done"), bool) and "role" in as_dict(event.get("message")):
@@ -57,11 +65,7 @@ def is_generated(data: dict[str, Any]) -> bool:
 def fold(stream: str | list[Any]) -> dict[str, Any]:
     """`stream` is the text of server-sent events, or a list of the events."""
     lines = [stream] if isinstance(stream, str) else stream
-    items = [
-        item
-        for line in lines
-        for item in (_DATA.findall(line) or [line] if isinstance(line, str) else [line])
-    ]
+    items = [item for line in lines for item in (_events(line) if isinstance(line, str) else [line])]
     events = [event for event in map(embedded, items) if isinstance(event, dict)]
     response, ended = (_folder(events) or _chat)(events)
     failures = [e.get("error") or e for e in events if e.get("error") or kind_of(e) == "error"]
