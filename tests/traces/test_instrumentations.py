@@ -204,3 +204,11 @@ def test_an_applications_own_lines_are_no_stream():
         ': ok\ndata: {"model": 1}',
     ):
         assert one({"input": "Where?", "output": own}).output == own
+
+
+def test_azures_error_body_is_a_failed_call():
+    error = {"message": "Filtered", "type": None, "param": "prompt", "code": "content_filter", "status": 400}
+    body = {"error": error | {"innererror": {"code": "ResponsibleAIPolicyViolation"}}}
+    for record in ({"input": "Where?", "output": body}, generation(ASK, body)):
+        trace = one(record)
+        assert (trace.output, trace.error) == (None, "Filtered [error.type: 400 content_filter]")

@@ -108,13 +108,13 @@ def is_response(data: dict[str, Any]) -> bool:
 
 
 def _is_failure(data: dict[str, Any]) -> bool:
-    """Only with exactly a provider's keys, since a model may be asked to write errors of its own."""
+    """Only with all of a provider's keys, since a model may be asked to write errors of its own."""
     keys = as_dict(data.get("error")).keys()
     if kind_of(data) == "error":  # Anthropic's
         return keys == {"type", "message"} and data.keys() <= {"type", "error", "request_id"}
     if data.get("object") == "error":  # vLLM's and Mistral's
         return data.keys() - {"object"} == _FAILURES[0]
-    return len(data) == 1 and keys - {"details"} in _FAILURES
+    return len(data) == 1 and (keys >= _FAILURES[0] or keys - {"details"} == _FAILURES[1])
 
 
 def _has(data: dict[str, Any], keys: tuple[str, ...]) -> bool:
