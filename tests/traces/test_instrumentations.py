@@ -212,3 +212,29 @@ def test_azures_error_body_is_a_failed_call():
     for record in ({"input": "Where?", "output": body}, generation(ASK, body)):
         trace = one(record)
         assert (trace.output, trace.error) == (None, "Filtered [error.type: 400 content_filter]")
+
+
+def test_llamaindexs_messages_have_blocks():
+    def turn(role, *blocks, **extras):
+        return {"role": role, "additional_kwargs": extras, "blocks": list(blocks)}
+
+    call = {"block_type": "tool_call", "tool_call_id": "c1", "tool_name": "look", "tool_kwargs": {"order": 7}}
+    asked = [
+        turn("user", {"block_type": "text", "text": "Where?"}, {"block_type": "image", "url": "a.png"}),
+        turn("assistant", call),
+        turn("tool", {"block_type": "text", "text": "Oslo"}, tool_call_id="c1"),
+    ]
+    answer = turn(
+        "assistant", {"block_type": "thinking", "content": "Hm."}, {"block_type": "text", "text": "Oslo"}
+    )
+    for record in (
+        {"messages": asked, "output": answer},
+        generation({"messages": asked}, {"message": answer}),
+    ):
+        trace = one(record)
+        assert trace.output == "Oslo"
+        assert trace.messages == (
+            Message("user", (Part("text", "Where?"), Part("image"))),
+            Message("assistant", "", (ToolCall("look", {"order": 7}, "c1"),)),
+            Message("tool", "Oslo", tool_call_id="c1"),
+        )

@@ -84,6 +84,7 @@ _PAYLOADS = frozenset(
     }
     | {"id"}
 )
+_LLAMAINDEX = {"block_type": "type", "tool_call_id": "id", "tool_name": "name", "tool_kwargs": "arguments"}
 _CONVERSE_MEDIA = ("image", "document", "video", "audio")
 
 
@@ -180,7 +181,7 @@ def _as_result(item: dict[str, Any], called: set[str], earlier: list[Message]) -
 
 
 def unwrapped(item: dict[str, Any]) -> dict[str, Any]:
-    """A message with a `role` and `content`, from LangChain's envelopes or ShareGPT's names."""
+    """A message with a `role` and `content`, from LangChain's, LlamaIndex's or ShareGPT's."""
     if "value" in item and "role" not in item and isinstance(speaker := item.get("from"), str):
         if speaker in CALLS:
             return {"role": "assistant", "tool_calls": item["value"]}
@@ -192,6 +193,12 @@ def unwrapped(item: dict[str, Any]) -> dict[str, Any]:
         name = str(as_list(item.get("id"))[-1:]).lower()
         role = next((role for role in ("system", "human", "tool") if role in name), "ai")
         return {"role": role, **item["kwargs"]}
+    if "blocks" in item and "additional_kwargs" in item:
+        blocks = [{_LLAMAINDEX.get(k, k): v for k, v in as_dict(b).items()} for b in as_list(item["blocks"])]
+        return {
+            "content": blocks,
+            "tool_call_id": as_dict(item["additional_kwargs"]).get("tool_call_id"),
+        } | item
     if kind_of(item) in _ROLES and isinstance(item.get("data"), dict):
         return {"type": item["type"], **item["data"]}
     return item
