@@ -7,7 +7,7 @@ import pytest
 from driftline.traces.bodies.messages import TRUNCATED
 from driftline_evaluators import Message, Part, ToolCall
 from tests.traces.exports import CHAT, span, spans
-from tests.traces.providers import generation, mlflow, openinference, run
+from tests.traces.providers import generation, mlflow, openinference, run, table
 from tests.traces.reading import one
 
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Where?"}]}
@@ -238,3 +238,15 @@ def test_llamaindexs_messages_have_blocks():
             Message("assistant", "", (ToolCall("look", {"order": 7}, "c1"),)),
             Message("tool", "Oslo", tool_call_id="c1"),
         )
+
+
+def test_cells_that_pandas_wrote_from_parquets_lists():
+    turns = "[{'role': 'system', 'content': 'array(a)'}\n {'role': 'user', 'content': \"Where's it?\"}]"
+    reply = (
+        "{'choices': array([{'message': {'role': 'assistant', 'content': 'I'}, 'finish_reason': 'length'}],\n"
+        "      dtype=object), 'model': 'm'}"
+    )
+    for column in ("messages", "prompt", "conversation"):
+        trace = one(table({column: turns, "response": reply}))
+        assert trace.messages == (Message("system", "array(a)"), Message("user", "Where's it?"))
+        assert (trace.output, trace.finish_reason) == ("I", "length")

@@ -13,6 +13,10 @@ from driftline.traces.limits import MAX_DEPTH
 
 _decode = msgspec.json.Decoder().decode
 _OPENS = re.compile(r'\s*"?(?:\[\s*){0,2}(?:\{\s*\\?"|\[\s*(?:"|$)|\[\s*\{\s*$)')
+_NUMPY = re.compile(
+    r"""(?P<text>'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?)"""
+    r"|(?P<gap>(?<=\})\n *+(?=\{))|array(?=\()|,\s*+dtype=\w+"
+)
 _LONGEST_LITERAL = 2**20
 
 
@@ -52,10 +56,17 @@ def literal(value: Any, openings: tuple[str, ...] = ("{'", "[{'", "[[{'")) -> An
     value = embedded(value)
     if isinstance(value, str) and value.startswith(openings) and len(value) <= _LONGEST_LITERAL:
         try:
-            return parse_json(json.dumps(ast.literal_eval(value)).encode())
+            return parse_json(json.dumps(ast.literal_eval(_without_numpy(value))).encode())
         except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError, UnreadableError):
             return value
     return value
+
+
+def _without_numpy(text: str) -> str:
+    """NumPy prints a list without commas, and inside a dict as `array([...], dtype=object)`."""
+    if "}\n" not in text and "array(" not in text:
+        return text
+    return _NUMPY.sub(lambda found: found["text"] or ("," if found["gap"] else ""), text)
 
 
 def unquoted(value: Any) -> Any:
