@@ -8,7 +8,7 @@ from driftline.traces.bodies.messages import TRUNCATED
 from driftline_evaluators import Message, Part, ToolCall
 from tests.traces.exports import CHAT, span, spans
 from tests.traces.providers import generation, mlflow, openinference, run, table
-from tests.traces.reading import one
+from tests.traces.reading import one, read
 
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Where?"}]}
 ANSWER = {"role": "assistant", "content": "In Oslo."}
@@ -250,3 +250,9 @@ def test_cells_that_pandas_wrote_from_parquets_lists():
         trace = one(table({column: turns, "response": reply}))
         assert trace.messages == (Message("system", "array(a)"), Message("user", "Where's it?"))
         assert (trace.output, trace.finish_reason) == ("I", "length")
+
+
+def test_a_data_frames_default_json_with_messages_in_its_cells():
+    frame = {"prompt": dict.fromkeys("01", ASK["messages"]), "response": {"0": "Oslo", "1": "Rome"}}
+    said = [(trace.messages, trace.output) for trace in read(frame)]
+    assert said == [((Message("user", "Where?"),), answer) for answer in ("Oslo", "Rome")]

@@ -67,7 +67,8 @@ def _table_in(data: dict[str, Any], wanted: Collection[str]) -> list[Any] | None
         return None
     rows = [dict(zip(data, cells, strict=True)) for cells in zip(*columns, strict=True)]
     texts = rows and any(isinstance(cell, str) for key, cell in rows[0].items() if plain(key) in wanted)
-    return rows if texts and len(data) > 1 else None
+    indexed = rows and all(isinstance(column, dict) for column in data.values())
+    return rows if indexed or (texts and len(data) > 1) else None
 
 
 def _end(pattern: re.Pattern[str], text: str, start: int) -> int:
