@@ -256,3 +256,27 @@ def test_a_data_frames_default_json_with_messages_in_its_cells():
     frame = {"prompt": dict.fromkeys("01", ASK["messages"]), "response": {"0": "Oslo", "1": "Rome"}}
     said = [(trace.messages, trace.output) for trace in read(frame)]
     assert said == [((Message("user", "Where?"),), answer) for answer in ("Oslo", "Rome")]
+
+
+def test_langchains_chunks_are_one_answer():
+    def chunk(content, **fields):
+        return {"type": "AIMessageChunk", "content": content} | fields
+
+    chunks = [
+        chunk(
+            [{"type": "thinking", "thinking": "Hm."}], usage_metadata={"input_tokens": 30, "output_tokens": 1}
+        ),
+        chunk("In Os", response_metadata={"model_name": "m-1"}),
+        chunk([{"type": "text", "text": "lo."}]),
+        chunk([], tool_call_chunks=[{"name": "look", "args": '{"ord', "id": "c1", "index": 2}]),
+        chunk([{"type": "input_json_delta"}], tool_call_chunks=[{"args": 'er": 7}', "index": 2}]),
+        chunk("", response_metadata={"stop_reason": "max_tokens"}, usage_metadata={"output_tokens": 8}),
+    ]
+    trace = one(run(ASK, {"output": chunks}))
+    assert (trace.output, trace.tool_calls) == ("In Oslo.", (ToolCall("look", {"order": 7}, "c1"),))
+    assert (trace.finish_reason, trace.model, trace.input_tokens, trace.output_tokens) == (
+        "length",
+        "m-1",
+        30,
+        9,
+    )

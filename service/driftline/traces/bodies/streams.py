@@ -1,10 +1,11 @@
 """Folds a streamed answer into the response that the same call would have had without streaming."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from driftline.traces.bodies.messages import is_parts, kind_of, read_content
+from driftline.traces.bodies.messages import is_parts, kind_of, read_content, unwrapped
 from driftline.traces.jsontext import embedded
 from driftline.traces.values import as_count, as_dict, as_list, as_text, first
 from driftline_evaluators import Message
@@ -26,7 +27,14 @@ def holds_events(value: Any) -> bool:
     """Whether this is a provider's stream, where it could as well be an answer that is a list."""
     if isinstance(value, str):
         return value.startswith(_OPENINGS) and holds_events(list(map(embedded, _events(value)[:3])))
-    return isinstance(value, list) and any(_folder([event]) for event in value[:3] if isinstance(event, dict))
+    if not isinstance(value, list):
+        return False
+    return _are_chunks(value) or any(_folder([event]) for event in value[:3] if isinstance(event, dict))
+
+
+def _are_chunks(items: list[Any]) -> bool:
+    """One of LangChain's chunks alone is their sum, and a whole message."""
+    return len(items) > 1 and all(kind_of(unwrapped(as_dict(item))) == "AIMessageChunk" for item in items)
 
 
 def _events(text: str) -> list[str]:
@@ -35,6 +43,8 @@ def _events(text: str) -> list[str]:
 
 
 def _folder(events: list[dict[str, Any]]) -> _Folder | None:
+    if _are_chunks(events):
+        return _langchain
     for event in events:
         if kind_of(event).startswith("response."):
             return _responses
@@ -113,6 +123,23 @@ def _ollama(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
     last = events[-1]
     choice = {"message": message, "finish_reason": last.get("done_reason")}
     return last | {"choices": [choice], "usage": last}, last.get("done") is True
+
+
+def _langchain(events: list[dict[str, Any]]) -> tuple[dict[str, Any], bool]:
+    texts: list[str] = []
+    calls, usage = _Calls(), Counter[str]()
+    details: dict[str, Any] = {}
+    for chunk in map(unwrapped, events):
+        for part in as_list(chunk.get("content")):
+            text = part.get("text") if kind_of(as_dict(part)) == "text" else part
+            texts.append(text if isinstance(text, str) else "")
+        for piece in map(as_dict, as_list(chunk.get("tool_call_chunks"))):
+            calls.extend(piece | {"arguments": piece.get("args")})
+        counts = as_dict(chunk.get("usage_metadata"))
+        usage.update({key: count for key, count in counts.items() if isinstance(count, int)})
+        details |= {key: value for key, value in as_dict(chunk.get("response_metadata")).items() if value}
+    message = {"content": "".join(texts), "tool_calls": calls.whole(), "response_metadata": details}
+    return {"choices": [{"message": message}], "model": details.get("model_name"), "usage": usage}, True
 
 
 class _Calls:
