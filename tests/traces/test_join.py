@@ -163,3 +163,14 @@ def test_a_textless_span_inside_another_with_the_same_counts_is_the_same_call(fe
     traces = feed(spans(span(2, inner, trace=2, start=start, end=start + 1), scope="sdk"))
     traces += feed(spans(span(1, with_text() | counts, end=3))) + feed.after(WAIT_S)
     assert (len(traces), said(traces[0])) == (calls, (["Why?"], "Because."))
+
+
+@pytest.mark.parametrize(("written", "requests"), [(9, 1), (8, 2)])
+def test_a_textless_copy_of_a_call_in_a_trace_of_its_own_is_no_request(feed, written, requests):
+    feed.joiner.units = ("request",)
+    counts = {"gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 9}
+    copy = span(3, CHAT | counts | {"gen_ai.usage.output_tokens": written}, trace=2, start=1, end=2)
+    root = span(1, {"gen_ai.operation.name": "invoke_agent"}, end=4)
+    feed(spans(copy, scope="sdk"))
+    feed(spans(span(2, with_text() | counts, parent=1, end=3), root))
+    assert len(feed.after(WAIT_S)) == requests

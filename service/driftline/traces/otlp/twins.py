@@ -66,16 +66,14 @@ class Twins:
             # A wrapper that came first stands for one of the calls inside it, not for all of them.
             if (parent := self._spans.get(parent_id)) and not parent.has_child and parent.first == parent_id:
                 twin, parent.has_child = twin or parent, True
-        marks, counts = marks_of(call), None
-        if (self._any_textless or not call.has_text) and call.input_tokens and call.output_tokens:
-            self._any_textless = True
-            marks.append(counts := hash((call.requested_model, call.input_tokens, call.output_tokens)))
-        for mark in marks:
+        self._any_textless |= not call.has_text
+        counts = counts_of(call) if self._any_textless else ()
+        for mark in (*marks_of(call), *counts):
             alike = self._alike.get(mark) or ()
             for other in alike:
                 if not twin and span.scope not in other.scopes and _nested(seen, other):
                     twin = other
-            if mark != counts or not call.has_text:
+            if mark not in counts or not call.has_text:
                 self._alike.put(mark, (*alike[-_ALIKE:], seen))
         if twin:
             seen.first = twin.first
@@ -90,6 +88,12 @@ def marks_of(call: Call) -> list[int]:
     if call.messages and call.messages[-1].content:
         marks.append(hash((call.messages[-1].content, call.output or "", len(call.tool_calls))))
     return marks
+
+
+def counts_of(call: Call) -> tuple[int, ...]:
+    """What they would share if one had no text."""
+    counts = call.input_tokens, call.output_tokens
+    return (hash((call.requested_model, *counts)),) if all(counts) else ()
 
 
 def _nested(a: _Seen, b: _Seen) -> bool:

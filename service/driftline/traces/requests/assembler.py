@@ -23,7 +23,7 @@ from driftline.traces.limits import (
 )
 from driftline.traces.otlp.conventions import DETAILS, event_name, from_events
 from driftline.traces.otlp.signals import Event, Origin, Signal, Span, Unmarked
-from driftline.traces.otlp.twins import Recent, marks_of
+from driftline.traces.otlp.twins import Recent, counts_of, marks_of
 from driftline.traces.requests.build import build
 from driftline.traces.requests.node import Node, Part
 from driftline.traces.requests.offsets import Offsets
@@ -92,6 +92,7 @@ class Assembler:
         # Most plain spans are of traces that never call a model, so they hold no offset and start no wait.
         self._plain: FIFOCache[str, tuple[bytes, ...]] = FIFOCache(_REMEMBERED_BYTES, _size_of)
         self._calls: Recent[tuple[tuple[str, str, int, int], ...]] = Recent(_REMEMBERED_CALLS)
+        self._any_textless = False
 
     @property
     def ended(self) -> int:
@@ -211,9 +212,11 @@ class Assembler:
         waiting.worked |= node.kind in ("tool", "retrieval")
         self.time = as_time(node.start / 1e9) or self.time
         if node.call and node.parent:
-            for mark in marks_of(node.call):
+            for mark in (*marks_of(node.call), *(counts_of(node.call) if self._any_textless else ())):
                 alike = (self._calls.get(mark) or ())[-_ALIKE:]
                 self._calls.put(mark, (*alike, (request, node.scope, node.start, node.end)))
+        elif node.call and not node.call.has_text:
+            self._any_textless = True
 
     def _add_event(self, waiting: _Waiting, event: Event, repeats: Counter[bytes]) -> None:
         # A batch that is sent again adds nothing, while a message said twice in one batch stays twice.
@@ -261,7 +264,9 @@ class Assembler:
 
     def _is_twin(self, request: str, node: Node) -> bool:
         """An instrumentation that can't see the framework's spans starts a trace for each call."""
-        for mark in marks_of(node.call) if node.call and not node.parent else ():
+        if not node.call or node.parent:
+            return False
+        for mark in (*marks_of(node.call), *(() if node.call.has_text else counts_of(node.call))):
             for around, scope, start, end in self._calls.get(mark) or ():
                 if around != request and scope != node.scope and start <= node.end and node.start <= end:
                     return True
