@@ -251,3 +251,26 @@ def test_a_forgotten_user_adds_no_marks_where_one_unit_is_sampled(config):
         send(service, *agent(1, SECRET, chat={"user.id": "u0"}))
         service.until(lambda status: status["benchmarks"]["b"]["sampled"] == 2)
         assert len(service.app.store.rows("FROM forgotten")) == 1 and not in_rows(service.app, SECRET)
+
+
+@pytest.mark.parametrize("when", ["after", "before"])
+@pytest.mark.parametrize(("kind", "key"), [("users", "user.id"), ("conversations", "session.id")])
+@pytest.mark.parametrize("named_by", ["first call", "tool"])
+@pytest.mark.parametrize("last", [None, "bob"])
+def test_a_request_is_found_by_an_id_that_only_an_earlier_step_has(last, named_by, kind, key, when):
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "orders"}
+    steps = {"first call": with_text(SECRET), "tool": tool, "last call": with_text(SECRET, "Done.")}
+    steps[named_by] |= {key: "alice"}
+    steps["last call"] |= {key: last} if last else {}
+    made = [span(n, each, parent=1, start=n, end=n + 1) for n, each in enumerate(steps.values(), 2)]
+    with running(f"request_wait: 0.2s\nbenchmarks:\n{REQUESTS}") as service:
+        if when == "before":
+            forget(service, **{kind: ["alice"]})
+        send(service, agent(1, SECRET)[0], *made, *agent(2, KEPT), requests=2)
+        service.post([vote(TRACE, False, comment=SECRET), vote(f"{2:032x}", True, comment=KEPT)])
+        service.idle()
+        if when == "after":
+            assert not in_rows(service.app, "alice")
+            assert forget(service, **{kind: ["alice"]})["samples"] == 1
+        assert not in_rows(service.app, SECRET)
+        assert comments(service) == {KEPT}

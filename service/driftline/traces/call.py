@@ -21,6 +21,7 @@ _FIELD_OF = {
     "reference": "reference",
 }
 _RANKS = {key: rank for rank, key in enumerate(_FIELD_OF)}
+OWNER_KEYS = {key: field for key, field in _FIELD_OF.items() if field in ("user", "conversation")}
 _NO_MESSAGES = (Message("user", ""),)
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from driftline.traces.call import Call
 from driftline.traces.requests.chores import without_chores
 from driftline.traces.requests.node import WRAPPERS, Node
+from driftline.traces.requests.owners import with_owners
 from driftline.traces.requests.payloads import (
     answer_of,
     arguments_of,
@@ -81,7 +82,7 @@ def build(request: str, nodes: Iterable[Node]) -> Trace | None:
     prompt = tuple(last.messages)
     listed = sorted(steps + _agents(tree, outer), key=_outer_first)
     return replace(
-        whole.trace(),
+        with_owners(whole.trace(), tree.nodes),
         steps=tuple(
             _step(n, start if n.id in traced or n.kind == "agent" else 0, prompt * (n is final))
             for n in listed
@@ -290,7 +291,8 @@ def _total(counts: Iterable[int | None]) -> int | None:
 def _attributes(outer: list[Node], above: list[Node], final: Call) -> dict[str, Any]:
     attributes: dict[str, Any] = {}
     for node in (*outer, *above[::-1]):
-        attributes |= node.attributes
+        if node.kind in WRAPPERS:
+            attributes |= node.attributes
     if name := next((node.name for node in outer if node.kind != "plain" and node.name), None):
         attributes["request.name"] = as_text(name)
     return attributes | final.attributes

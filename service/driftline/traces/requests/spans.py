@@ -12,6 +12,7 @@ from driftline.traces.otlp.printed import nanoseconds
 from driftline.traces.otlp.signals import Span
 from driftline.traces.requests.documents import document_of, found_by
 from driftline.traces.requests.node import WRAPPERS, Kind, Node
+from driftline.traces.requests.owners import owners_in
 from driftline.traces.requests.payloads import decoded
 from driftline.traces.values import as_dict, as_list, as_text, first
 from driftline_evaluators import Document
@@ -66,7 +67,7 @@ def node_of(span: Span) -> Node:
     if is_model_call(attributes, span.name):
         node.call = from_span(span)
         return node
-    node.kind = kind_of(span)
+    node.kind, node.attributes = kind_of(span), owners_in(attributes)
     node.error = _error(span, node.kind)
     node.input, node.output = first(attributes, *_INPUTS), first(attributes, *_OUTPUTS)
     if span.events and node.kind in ("tool", "agent"):
