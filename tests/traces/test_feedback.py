@@ -132,3 +132,11 @@ def test_one_map_serves_a_file_of_traces_and_one_of_votes(tmp_path):
     assert [trace.id for trace in read(tmp_path, "trace_id,asked,output\nt1,Why?,So.\n", *columns)] == ["t1"]
     with pytest.raises(InputError, match="--map value=COLUMN"):
         read(tmp_path, "feedback_for,liked\nt1,yes\n")
+
+
+def test_a_call_that_wrote_feedback_is_a_trace_unless_it_says_something_of_another():
+    call = {"id": "t2", "input": "Mark this essay.", "output": "Good.", "feedback_for": "essay-7"}
+    (trace,) = items(call)
+    assert (trace.id, trace.attributes) == ("t2", {"feedback_for": "essay-7"})
+    assert items(call | {"value": True}) == [Feedback(("essay-7",), value=True)]
+    assert isinstance(items(call | {"value": None})[0], Rejection)

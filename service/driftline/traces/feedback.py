@@ -12,6 +12,7 @@ from driftline.traces.values import as_dict, as_list, as_text, as_time, first
 INVALID = "invalid_feedback"
 MOST_IDS = 3
 
+_SAID = frozenset({"value", "label", "reference"})
 _RESULT, _RESULT_NAME = "gen_ai.evaluation.result", "gen_ai.evaluation.name"
 _LANGFUSE_TYPES = ("NUMERIC", "BOOLEAN", "CATEGORICAL", "TEXT", "CORRECTION")
 _UNTYPED_KEYS = frozenset(
@@ -22,10 +23,16 @@ _LANGFUSE_IDS = (("observationId", "observation_id"), ("traceId", "trace_id"), (
 
 
 def is_feedback(data: dict[str, Any]) -> bool:
-    """A trace from a table that holds both has the key too, with nothing in it."""
-    return "feedback_for" in data and (
-        data["feedback_for"] not in (None, "") or not (data.get("messages") or "input" in data)
-    )
+    """A trace from a table that holds both has the key too, with nothing in it.
+
+    So has a call that wrote feedback on something, and that is no vote.
+    """
+    if "feedback_for" not in data:
+        return False
+    if not (data.get("messages") or "input" in data):
+        return True
+    is_call = "output" in data and data.get("id") not in (None, "", data["feedback_for"])
+    return data["feedback_for"] not in (None, "") and not (is_call and _SAID.isdisjoint(data))
 
 
 def read_feedback(data: dict[str, Any]) -> Feedback:
