@@ -6,7 +6,7 @@ import pytest
 
 from driftline.traces.bodies.messages import TRUNCATED
 from driftline_evaluators import Message, Part, ToolCall
-from tests.traces.exports import CHAT, span, spans
+from tests.traces.exports import CHAT, span, spans, with_text
 from tests.traces.providers import generation, mlflow, openinference, run, table
 from tests.traces.reading import one, read
 
@@ -280,3 +280,21 @@ def test_langchains_chunks_are_one_answer():
         30,
         9,
     )
+
+
+@pytest.mark.parametrize(("given", "expected"), [(5, 30), (30, 30)], ids=["apart", "included"])
+def test_a_spans_input_tokens_include_the_cached_ones(given, expected):
+    counts = {"": given, "cache_read.": 20, "cache_creation.": 5, "cache_write.": 5}
+    usage = {f"gen_ai.usage.{kind}input_tokens": count for kind, count in counts.items()}
+    assert one(spans(span(1, with_text() | usage))).input_tokens == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "total", "expected"),
+    [(4, 39, 9), (9, 39, 9), (9, 139, 9)],
+    ids=["apart", "included", "cached input apart"],
+)
+def test_output_tokens_include_the_reasoning_that_langchains_usage_names(written, total, expected):
+    usage = {"input_tokens": 30, "output_tokens": written, "total_tokens": total}
+    usage["output_token_details"] = {"reasoning": 5}
+    assert one(run(ASK, langchains("In Oslo.", usage_metadata=usage))).output_tokens == expected

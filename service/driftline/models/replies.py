@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from driftline.models.failures import CallError
 from driftline.traces.bodies import read_reply, read_usage
 from driftline.traces.bodies.replies import USAGE_KEYS
+from driftline.traces.bodies.usage import add_cached
 from driftline.traces.call import Call
 from driftline.traces.values import as_count, as_dict, as_ending, first
 from driftline_evaluators import Answer
@@ -54,11 +55,10 @@ def billed(data: Any) -> Reply:
     read_usage(call, usage)
     for details in ("prompt_tokens_details", "input_tokens_details", "cache_creation"):
         usage = usage | as_dict(usage.get(details))
+    cached = _count(usage, "cached_tokens", "cache_read_input_tokens", "prompt_cache_hit_tokens")
+    add_cached(call, cached)
     # A server that doesn't count says 0, which must not make its calls free.
     asked, written, total = call.input_tokens or None, call.output_tokens, _count(usage, "total_tokens")
-    cached = _count(usage, "cached_tokens", "cache_read_input_tokens", "prompt_cache_hit_tokens")
-    if asked and cached > asked:  # a gateway has counted them apart
-        asked += cached
     if asked and total > asked + (written or 0):  # thinking may show only in the total
         written = total - asked
     return Reply(

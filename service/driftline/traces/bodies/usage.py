@@ -3,7 +3,7 @@
 from typing import Any
 
 from driftline.traces.call import Call
-from driftline.traces.values import as_count, first
+from driftline.traces.values import as_count, as_dict, first
 
 # Anthropic, Bedrock and Gemini leave these out of their main counts.
 _MORE_INPUT = (
@@ -25,6 +25,12 @@ def read_billed(call: Call, usage: Any) -> None:
     if isinstance(usage, dict):
         call.input_tokens = _larger(call.input_tokens, _input(usage))
         call.output_tokens = _larger(call.output_tokens, _output(usage))
+
+
+def add_cached(call: Call, cached: int) -> None:
+    """The input should include them. Where it is less, a gateway or an emitter has counted them apart."""
+    if call.input_tokens and cached > call.input_tokens:
+        call.input_tokens += cached
 
 
 def _larger(*counts: int | None) -> int | None:
@@ -50,8 +56,10 @@ def _output(usage: dict[str, Any]) -> int | None:
         asked, total = _count(usage, "prompt_tokens"), _count(usage, "total_tokens")
         return max(written, total - asked) if asked and total else written
     keys = ("completionTokens", "output_tokens", "outputTokens", "eval_count", "generation_token_count")
-    if (whole := _count(usage, *keys)) is not None:
-        return whole
+    if (written := _count(usage, *keys)) is not None:
+        # LangSmith's client for Gemini leaves it out too. Cached input may also be what the total has more.
+        whole = written + (_count(as_dict(usage.get("output_token_details")), "reasoning") or 0)
+        return whole if (_input(usage) or 0) + whole == _count(usage, "total_tokens") else written
     visible = _count(usage, "output", "candidatesTokenCount", "candidates_token_count")
     more = _counted_apart(usage, "output", _THOUGHTS)
     return more or None if visible is None else visible + more

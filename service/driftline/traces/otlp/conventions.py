@@ -11,6 +11,7 @@ from driftline.traces.bodies.messages import block_in, is_parts, read_messages
 from driftline.traces.bodies.params import with_langchains
 from driftline.traces.bodies.replies import read_answer, read_choice
 from driftline.traces.bodies.requests import cut_short, mark_incomplete, offer, read_system
+from driftline.traces.bodies.usage import add_cached
 from driftline.traces.call import Call
 from driftline.traces.errors import with_codes
 from driftline.traces.jsontext import embedded, runs_out
@@ -38,6 +39,7 @@ _HISTORY_KEYS = frozenset(
         _PARTS_DROPPED,
     }
 )
+_CACHE_KEYS = tuple(f"gen_ai.usage.cache_{kind}.input_tokens" for kind in ("read", "creation", "write"))
 _ERROR_CODES = ("http.response.status_code", "http.status_code", "error.type")
 _TEMPLATE_TOKENS = 200  # far more than a provider adds around the messages
 
@@ -116,7 +118,7 @@ def _turn(name: str, body: dict[str, Any]) -> dict[str, Any]:
 
 def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
     get = attributes.get
-    call = (usual := read_usual(attributes)) or read_general(attributes, dropped)
+    call = read_usual(attributes) or read_general(attributes, dropped)
     if "langfuse.observation.type" in attributes:
         read_langfuse(call, attributes)
     if system := embedded(get("gen_ai.system_instructions")):
@@ -127,14 +129,21 @@ def _from_attributes(attributes: dict[str, Any], dropped: bool) -> Call:
         offer(call, tools)
     if params := params_in(attributes):
         call.params = params | call.params
-    if usual is None:
-        call.params = with_langchains(call.params, call.attributes)
+    call.params = with_langchains(call.params, call.attributes)
+    if not attributes.keys().isdisjoint(_CACHE_KEYS):
+        add_cached(call, _cached(attributes))
     if not _HISTORY_KEYS.isdisjoint(attributes) and _lacks_history(call, attributes):
         if get(_PARTS_DROPPED) and not any(message.content for message in call.messages):
             drop_answer(call)
         mark_incomplete(call)
     call.response_id = text(attributes, "gen_ai.response.id") or call.response_id
     return call
+
+
+def _cached(attributes: dict[str, Any]) -> int:
+    """An emitter may give what was written to the cache under both of its names."""
+    read, *written = (as_count(attributes.get(key)) or 0 for key in _CACHE_KEYS)
+    return read + max(written)
 
 
 def read_general(attributes: dict[str, Any], dropped: bool) -> Call:
