@@ -4,8 +4,11 @@ from contextlib import suppress
 
 import pytest
 
+from driftline.config import ModelConfig
+from driftline.models.context import was_cut
+from driftline.models.replies import Reply
 from driftline.models.request import LIMITS
-from driftline_evaluators import Message, ModelError
+from driftline_evaluators import Answer, Message, ModelError, ToolCall
 from tests.models.test_requests import RECORDED, SHAPE, settings_in
 from tests.models.test_wire import HISTORY, WEATHER
 from tests.support.data import prose
@@ -246,3 +249,64 @@ def test_one_kind_of_thinking_that_is_refused_leaves_the_others():
         for kind in ("disabled", "adaptive"):
             assert outcome(endpoint, recorded={"thinking": {"type": kind}}) == "yes"
     assert server.requests[-1]["thinking"] == {"type": "adaptive"}
+
+
+THINKS = {"max_tokens": 8000, "thinking": {"type": "enabled", "budget_tokens": 4000}}
+IN_A_LOOP = [*HELLO, Message("assistant", "", (ToolCall("weather", {}, "c1"),)), Message("tool", "Sun.")]
+
+
+def claude(body):
+    if body["max_tokens"] > 64000:
+        return refusal(f"max_tokens: {body['max_tokens']} > 64000, which is the maximum allowed number")
+    if "thinking" in body and body["thinking"]["budget_tokens"] >= body["max_tokens"]:
+        return refusal("`max_tokens` must be greater than `thinking.budget_tokens`.")
+    if "thinking" in body and body["messages"][-1]["content"][0]["type"] == "tool_result":
+        return refusal("Expected `thinking` or `redacted_thinking`, but found `tool_use`.")
+    if "thinking" in body and body.get("tool_choice") == {"type": "any"}:
+        return refusal("Thinking may not be enabled when tool_choice forces tool use.")
+    return None
+
+
+@pytest.mark.parametrize(("messages", "more"), [(IN_A_LOOP, {}), (HELLO, {"tool_choice": "required"})])
+def test_thinking_that_is_refused_beside_one_use_of_tools_stays_in_other_calls(messages, more):
+    with provider("anthropic", claude) as (endpoint, server):
+        for _ in range(2):
+            endpoint.call(messages, [WEATHER], recorded=THINKS | more)
+        endpoint.call(HELLO, [WEATHER], recorded=THINKS)
+        endpoint.call(HELLO, recorded=THINKS)
+    assert ["thinking" in body for body in server.requests] == [True, False, False, True, True]
+
+
+def test_a_limit_over_the_models_own_is_lowered_to_that_and_the_thinking_stays():
+    long = {"max_tokens": 128000, "thinking": {"type": "enabled", "budget_tokens": 10000}}
+    with provider("anthropic", claude) as (endpoint, server):
+        assert [outcome(endpoint, recorded=each) for each in (long, long, THINKS)] == ["yes"] * 3
+    assert [settings_in(body) for body in server.requests[1:]] == [long | {"max_tokens": 64000}] * 2 + [
+        THINKS
+    ]
+
+
+@pytest.mark.parametrize(
+    ("message", "written"),
+    [
+        ("Tool choice is required, but model did not call a tool", "Ask me instead."),
+        ("Failed to call a function.", '<function=weather{"q": "temperature in Paris"}'),
+        ("tool call validation failed: missing properties: 'temperature'", "{}"),
+    ],
+)
+def test_a_failed_generation_teaches_nothing(message, written):
+    failures = [(400, {}, {"error": {"message": message, "failed_generation": written}})]
+    recorded = {"temperature": 0, "tool_choice": "required"}
+    with provider("openai", lambda body: failures.pop() if failures else None) as (endpoint, server):
+        with pytest.raises(ModelError, match="bad_request"):
+            endpoint.call(HELLO, [WEATHER], recorded=recorded)
+        endpoint.call(HELLO, [WEATHER], recorded=recorded)
+    assert server.requests[0] == server.requests[1]
+
+
+@pytest.mark.parametrize(("host", "cut"), [("api.openai.com", False), ("gateway.example", True)])
+def test_a_provider_that_refuses_long_prompts_has_cut_none(host, cut):
+    config = ModelConfig(base_url=f"https://{host}/v1", model="m")
+    assert (
+        was_cut(config, [Message("user", "unremarkable " * 400)], Reply(Answer(), input_tokens=1026)) is cut
+    )

@@ -16,12 +16,13 @@ from driftline_evaluators.reasoning import without_reasoning
 
 LOWEST_LIMIT = 16  # that the Responses API takes
 
-How = Literal["left_out", "renamed", "raised", "lowest", "blank", "not_both", "moved", "added"]
+How = Literal["left_out", "renamed", "raised", "lowered", "lowest", "blank", "not_both", "moved", "added"]
 
 _WORDS: dict[How, str] = {
     "left_out": "{} is left out",
     "renamed": "{} is sent under its other name",
     "raised": f"{{}} is raised to {LOWEST_LIMIT}",
+    "lowered": "{} is lowered to the most that the model takes",
     "lowest": "{} is raised to low",
     "blank": "a {} of white space alone is applied to the answer instead",
     "not_both": "{} is left out where both temperature and top_p are set",
@@ -32,13 +33,14 @@ _WORDS: dict[How, str] = {
 
 class Change(NamedTuple):
     """`what` is a parameter, `strict`, `system_messages` or `thought_signature`. With `only`, the change is
-    for requests in which that has the value with this digest. With `beside`, it is for those that think in
-    the same way."""
+    for requests in which that has the value with this digest. With `beside`, it is for those in which it
+    has the same `company_of`. `to` is what it is `lowered` to."""
 
     what: str
     how: How = "left_out"
     only: bytes | None = None
     beside: bytes | None = None
+    to: int = 0
 
     def __str__(self) -> str:
         if (self.what, self.how) == ("stop", "left_out"):
@@ -51,7 +53,7 @@ class Change(NamedTuple):
         what, value = self.what, value_in(request, self.what)
         if value is None or (self.only and self.only != digest(value)):
             return request
-        if self.beside and self.beside != thinking_in(request):
+        if self.beside and self.beside != company_of(request, what):
             return request
         match self.how:
             case "renamed":
@@ -59,6 +61,8 @@ class Change(NamedTuple):
                 return _with(request.without(what), other, value)
             case "raised":
                 return _with(request, what, LOWEST_LIMIT) if is_too_low(value) else request
+            case "lowered":
+                return _with(request, what, self.to)
             case "lowest":
                 return _with(request, what, "low")
             case "blank":
@@ -89,9 +93,18 @@ def value_in(request: Request, what: str) -> Any:
     return request.params.get(what)
 
 
-def thinking_in(request: Request) -> bytes | None:
-    settings = [request.params.get(name) for name in ("thinking", "reasoning_effort")]
-    return digest(settings) if any(settings) else None
+def company_of(request: Request, what: str) -> bytes | None:
+    """What else in the request may be why `what` is refused, or None where it has no such thing.
+
+    Many models refuse sampling while they think, and thinking or a format beside some uses of tools.
+    """
+    params, found = request.params, list[object]()
+    if what in ("temperature", "top_p"):
+        found = [params.get("thinking"), params.get("reasoning_effort")]
+    elif what in ("thinking", "reasoning_effort", "response_format"):
+        goes_on = [turn.role for turn in request.messages[-1:] if turn.role in ("tool", "assistant")]
+        found = [bool(request.tools), params.get("tool_choice") not in (None, "auto", "none"), goes_on]
+    return digest(found) if any(found) else None
 
 
 def digest(value: Any) -> bytes:

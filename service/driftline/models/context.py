@@ -9,6 +9,7 @@ from driftline.models.replies import Reply
 from driftline_evaluators import Message
 
 OLLAMA_PORT = 11434
+_NEVER_CUT = ("api.openai.com", "api.anthropic.com", ".openai.azure.com")  # they refuse the call instead
 _SMALLEST_CUT = 1024
 """Half of the smallest context that a server has by default. A lower count is a gateway's own invention."""
 
@@ -19,6 +20,8 @@ _PIECE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,3}|\d{1,3}|[^\W\d_]{1,16}|[
 def was_cut(config: ModelConfig, messages: Sequence[Message], reply: Reply) -> bool:
     """Tools are not counted, since a model's template may leave them out."""
     counted = reply.input_tokens
+    if (urlsplit(config.base_url).hostname or "").endswith(_NEVER_CUT):
+        return False
     is_ollama = reply.fingerprint == "fp_ollama" or urlsplit(config.base_url).port == OLLAMA_PORT
     # Some gateways count only the tokens that weren't cached.
     if not counted or (not is_ollama and (counted < _SMALLEST_CUT or reply.cached_tokens)):

@@ -71,7 +71,8 @@ def from_status(status: int, headers: httpx.Headers, body: bytes) -> CallError:
             return CallError("too_long")
         if _FILTERED.search(body):
             return CallError("content_filtered")
-        return refusal
+        # Groq's word for a model's own failing. It quotes the answer, which says nothing of the request.
+        return CallError(reason) if b'"failed_generation"' in body else refusal
     return CallError(reason, asked_wait(headers), final=headers.get("x-should-retry") == "false")
 
 

@@ -10,7 +10,7 @@ from cachetools import TTLCache
 
 from driftline.clock import DAY
 from driftline.config import ModelConfig
-from driftline.models.changes import Change, digest, is_too_low, thinking_in, value_in
+from driftline.models.changes import Change, company_of, digest, is_too_low, value_in
 from driftline.models.failures import NEEDS_RESPONSES, CallError, RefusedError
 from driftline.models.request import LIMITS, Request
 
@@ -132,11 +132,13 @@ class Habits:
             what not in _MANY_FORMS and _NOT_KNOWN.search(complaint) and not _OF_THE_VALUE.search(complaint)
         )
         only = None if for_all else digest(value)
-        if what in ("temperature", "top_p"):  # many models refuse these only while they think
-            return Change(what, "left_out", only, thinking_in(request))
+        if what in LIMITS and (most := re.search(rf"max_tokens: {value} > ([1-9]\d{{0,8}})\b", complaint)):
+            return Change(what, "lowered", digest(value), to=int(most[1]))  # Anthropic's API needs a limit
         if what in LIMITS and for_all and self._config.dialect in ("openai", "azure"):
             if not any(change.how == "renamed" for change in tried):
                 return Change(what, "renamed")
         elif what in LIMITS and not for_all and is_too_low(value):
             return Change(what, "raised", only)
-        return Change(what, "moved" if what == "system_messages" else "left_out", only)
+        return Change(
+            what, "moved" if what == "system_messages" else "left_out", only, company_of(request, what)
+        )
