@@ -8,16 +8,18 @@ import msgspec
 
 _GROUP_KEYS = ("function_declarations", "functionDeclarations")
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+_RUN_BY_THE_APPLICATION = ("shell", "local_shell", "apply_patch", "computer", "computer_use_preview")
 _DATA_KEYS = ("enum", "const")
 _PYTHON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "list": "array", "int": "integer"}
 _PYTHON_TYPES |= {"str": "string", "bool": "boolean"}
 
 
 def declarations(tools: Iterable[Any]) -> Iterator[dict[str, Any]]:
-    """One object for each tool, still in its provider's spelling. Gemini lists them in groups."""
+    """One object for each tool, still in its provider's spelling. Some come in groups."""
     for tool in map(_parsed, tools):
         if isinstance(tool, dict) and "cachePoint" not in tool:
-            group = next((tool[key] for key in _GROUP_KEYS if isinstance(tool.get(key), list)), None)
+            keys = ("tools",) if tool.get("type") == "namespace" else _GROUP_KEYS
+            group = next((tool[key] for key in keys if isinstance(tool.get(key), list)), None)
             yield from declarations(group) if group else [tool]
 
 
@@ -48,6 +50,21 @@ def takes_text(tool: dict[str, Any]) -> bool:
 def functions(tools: Iterable[Any]) -> Iterator[dict[str, Any]]:
     """The tools that any provider can be offered."""
     return filter(None, map(function_of, declarations(tools)))
+
+
+def schemas_of(tools: Iterable[Any]) -> dict[str, Any]:
+    """By name, and None for a tool whose calls have no schema to fit. One of the provider's own may be
+    known by its type alone."""
+    schemas: dict[str, Any] = {}
+    for tool in declarations(tools):
+        spec = function_of(tool) or tool
+        if takes_text(tool):
+            spec = tool["custom"] if isinstance(tool.get("custom"), dict) else tool
+        if isinstance(name := spec.get("name"), str):
+            schemas[name] = None if takes_text(tool) else spec.get("parameters") or {}
+        elif (kind := tool.get("type")) in _RUN_BY_THE_APPLICATION:
+            schemas[kind.removesuffix("_use_preview")] = None
+    return schemas
 
 
 def json_schema(node: Any) -> Any:

@@ -7,8 +7,10 @@ import pytest
 from driftline.config import ModelConfig
 from driftline.models import responses
 from driftline.models.request import build
+from driftline.scoring.replays import replay
+from driftline.traces import Trace
 from driftline.traces.bodies.params import read_params
-from driftline_evaluators import Answer, Message, ToolCall
+from driftline_evaluators import Answer, Message, ModelError, ToolCall
 from tests.models.test_wire import CITY, CLOSED, HISTORY, WEATHER
 from tests.support.endpoints import HELLO, outcome
 from tests.support.providers import APIS, is_valid, provider, reply
@@ -333,3 +335,46 @@ def test_a_label_is_quoted_only_if_productions_was(mime, text):
     with provider("openai", lambda body: '"sad"') as (endpoint, _):
         recorded = read_params(read_params({"generationConfig": settings}))
         assert outcome(endpoint, recorded=recorded) == text
+
+
+def test_a_tool_calls_id_that_a_log_repeats_is_made_its_own():
+    def turn(*cities):
+        calls = tuple(ToolCall("weather", {"city": city}, f"call_{n}") for n, city in enumerate(cities))
+        results = [Message("tool", call.arguments["city"], tool_call_id=call.id) for call in calls[::-1]]
+        return [Message("assistant", "", calls), *results]
+
+    with provider("anthropic") as (endpoint, server):
+        endpoint.call([*HELLO, *turn("Oslo"), *turn("Rome", "Bern")], [WEATHER])
+    blocks = [block for message in server.requests[0]["messages"] for block in message["content"]]
+    asked = {block["id"]: block["input"]["city"] for block in blocks if block["type"] == "tool_use"}
+    assert list(asked.values()) == ["Oslo", "Rome", "Bern"]
+    assert asked == {b["tool_use_id"]: b["content"] for b in blocks if b["type"] == "tool_result"}
+
+
+def test_a_prompt_that_is_all_instructions_is_a_turn_for_anthropic():
+    with provider("anthropic") as (endpoint, server):
+        endpoint.call([Message("system", "Name a city.")])
+    (body,) = server.requests
+    assert body["messages"] == [{"role": "user", "content": [{"type": "text", "text": "Name a city."}]}]
+    assert "system" not in body
+
+
+def test_the_functions_of_a_namespace_are_offered():
+    grouped = {"type": "namespace", "name": "trips", "tools": [{"type": "function", "name": "book"}]}
+    with provider("openai") as (endpoint, server):
+        replay(endpoint, Trace(tuple(HELLO), tools=(grouped,), tool_calls=(ToolCall("book", {}),)))
+    assert server.requests[0]["tools"] == [{"type": "function", "function": {"name": "book"}}]
+
+
+@pytest.mark.parametrize(
+    "tool", [{"type": "custom", "name": "bash"}, {"type": "bash_20250124", "name": "bash"}]
+)
+def test_an_answer_that_calls_a_tool_which_no_control_is_offered_is_not_replayed(tool):
+    def calling(name):
+        return Trace(tuple(HELLO), tools=(WEATHER, tool), tool_calls=(ToolCall(name, {}),))
+
+    with provider("openai") as (endpoint, server):
+        with pytest.raises(ModelError, match="not_replayable"):
+            replay(endpoint, calling("bash"))
+        replay(endpoint, calling("made_up"))
+    assert len(server.requests) == 1

@@ -1,6 +1,6 @@
 """Rules on an answer's tool calls."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -25,7 +25,7 @@ from driftline_evaluators.core import (
     without_content,
     without_reference,
 )
-from driftline_evaluators.declarations import declarations, function_of, json_schema, takes_text
+from driftline_evaluators.declarations import json_schema, schemas_of
 from driftline_evaluators.registry import register
 from driftline_evaluators.rules.structure import same, validator_for
 
@@ -37,7 +37,6 @@ UNFIT = Score(0.0, "a call's arguments do not fit the tool's schema")
 _WRONG_COUNT = Score(0.0, "the number of calls differs from the reference")
 _WRONG_CALLS = Score(0.0, "the calls differ from the reference")
 
-_RUN_BY_THE_APPLICATION = ("shell", "local_shell", "apply_patch", "computer", "computer_use_preview")
 _MOST_CALLS = 200
 _ARGUMENTS = (
     "arguments",
@@ -84,7 +83,7 @@ class ToolValid:
             return NO_TOOL_CALLS
         if is_textless(case, answer):
             return NOT_RECORDED
-        if not (schemas := _schemas(case.tools)):
+        if not (schemas := schemas_of(case.tools)):
             return _NO_TOOLS  # many emitters don't record them
         result = PASS
         for call in answer.tool_calls:
@@ -102,21 +101,6 @@ class ToolValid:
             elif not validator.is_valid(arguments):
                 return UNFIT
         return result
-
-
-def _schemas(tools: Iterable[Any]) -> dict[str, Any]:
-    """By name, and None for a tool whose calls have no schema to fit. One of the provider's own may be
-    known by its type alone."""
-    schemas: dict[str, Any] = {}
-    for tool in declarations(tools):
-        spec = function_of(tool) or tool
-        if takes_text(tool):
-            spec = tool["custom"] if isinstance(tool.get("custom"), dict) else tool
-        if isinstance(name := spec.get("name"), str):
-            schemas[name] = None if takes_text(tool) else spec.get("parameters") or {}
-        elif (kind := tool.get("type")) in _RUN_BY_THE_APPLICATION:
-            schemas[kind.removesuffix("_use_preview")] = None
-    return schemas
 
 
 @lru_cache(maxsize=256)

@@ -63,9 +63,11 @@ def body(config: ModelConfig, request: Request) -> dict[str, Any]:
     if request.tools:
         params["tools"] = [_tool(function) for function in request.tools]
     opening = list(takewhile(lambda message: message.role == "system", request.messages))
-    if system := "\n\n".join(message.text for message in opening if message.text.strip()):
+    system = "\n\n".join(message.text for message in opening if message.text.strip())
+    if (turns := _turns(request.messages[len(opening) :])) and system:
         params["system"] = system
-    return params | {"model": config.model, "messages": _turns(request.messages[len(opening) :])}
+    # The API needs a turn, where others take a prompt that is all instructions.
+    return params | {"model": config.model, "messages": turns or _turns([Message("user", system)])}
 
 
 def _has_a_budget(config: ModelConfig, params: dict[str, Any]) -> bool:

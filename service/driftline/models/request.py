@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from driftline.config import ModelConfig
 from driftline.models.failures import NOT_REPLAYABLE, CallError
 from driftline.traces.values import as_dict, as_list
-from driftline_evaluators import Message
+from driftline_evaluators import Message, ToolCall
 from driftline_evaluators.declarations import functions, json_schema
 
 Json = Mapping[str, Any]
@@ -162,25 +162,25 @@ def has_late_system(messages: Sequence[Message]) -> bool:
 
 
 def linked(messages: Sequence[Message]) -> Iterator[Message]:
-    """The history with an id on every tool call and result, as the APIs demand and logs often lack.
+    """The history with its own id on every tool call and result, as the APIs demand and logs often lack.
 
     A result whose call wasn't recorded becomes a user's message.
     """
-    waiting: dict[str, str] = {}  # the tool's name, by the call's id
+    waiting: list[tuple[str | None, ToolCall]] = []  # each with the id that it was recorded with
+    taken: set[str | None] = {None, ""}
     for turn, message in enumerate(messages):
         if message.tool_calls:
-            calls = tuple(replace(c, id=c.id or f"call_{turn}_{n}") for n, c in enumerate(message.tool_calls))
-            waiting = {call.id or "": call.name for call in calls}
-            yield replace(message, tool_calls=calls)
+            waiting = []
+            for n, call in enumerate(message.tool_calls):
+                waiting.append((call.id, replace(call, id=f"call_{turn}_{n}") if call.id in taken else call))
+                taken.add(call.id)
+            yield replace(message, tool_calls=tuple(call for _, call in waiting))
         elif message.role != "tool":
             yield message
         elif waiting:
-            answered = message.tool_call_id
-            if answered is None or answered not in waiting:
-                answered = next(
-                    (i for i, name in waiting.items() if name == message.name), next(iter(waiting))
-                )
-            del waiting[answered]
-            yield replace(message, tool_call_id=answered)
+            by_id = [pair for pair in waiting if pair[0] and pair[0] == message.tool_call_id]
+            answered = (by_id or [pair for pair in waiting if pair[1].name == message.name] or waiting)[0]
+            waiting.remove(answered)
+            yield replace(message, tool_call_id=answered[1].id)
         else:
             yield Message("user", f"Result of {message.name or 'a tool'}:\n{message.text}")

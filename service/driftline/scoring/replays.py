@@ -10,6 +10,7 @@ from driftline.models.replies import Reply
 from driftline.models.request import LIMITS
 from driftline.traces import Trace
 from driftline_evaluators import Answer, Case, ModelError
+from driftline_evaluators.declarations import functions, schemas_of
 from driftline_evaluators.reasoning import without_reasoning
 from driftline_evaluators.rules.shape import NoRepetition
 
@@ -19,7 +20,7 @@ _FAR_PAST = 4
 
 def replay(endpoint: Endpoint, trace: Trace) -> Answer:
     """Raises ModelError, also for an answer that couldn't fairly be held against production's."""
-    if not trace.replayable:
+    if not trace.replayable or _used_a_tool_left_out(trace):
         raise ModelError(NOT_REPLAYABLE)
     reply = endpoint.call(trace.replayed, trace.tools, recorded=trace.params)
     if _lacked_room(reply, trace.output) or _spent_on_thinking(endpoint.config, trace, reply.answer):
@@ -30,6 +31,12 @@ def replay(endpoint: Endpoint, trace: Trace) -> Answer:
 def as_replayed(case: Case, answer: Answer) -> Answer:
     """Tools are never run, so a request's replay that asks for one has not come to its answer."""
     return replace(answer, incomplete=True) if case.request and answer.tool_calls else answer
+
+
+def _used_a_tool_left_out(trace: Trace) -> bool:
+    """Only functions are offered, so no control could answer as production did."""
+    left_out = schemas_of(trace.tools).keys() - {function["name"] for function in functions(trace.tools)}
+    return any(call.name in left_out for call in trace.tool_calls)
 
 
 def _lacked_room(reply: Reply, productions: str | None) -> bool:
