@@ -22,6 +22,8 @@ def at(url, model, **settings):
         ("whisper-1", None),
         (at("https://api.openai.com/v1", "gpt-4o-2024-08-06"), GPT_4O),
         (at("http://gateway:4000/v1", "gpt-4o-2024-08-06"), GPT_4O),
+        ("global.anthropic.claude-sonnet-4-5-20250929-v1:0", 0.0045),
+        (at("http://gateway:4000/v1", "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0"), 0.00495),
         (at("http://localhost:8000/v1", "mistral-7b"), None),
         (at("https://llm.example.com/v1", "gpt-oss-20b"), None),
         (at("https://api.openai.com/v1", "gpt-4o", price={"input": 1, "output": 2}), 0.0012),

@@ -12,6 +12,7 @@ _Tariff = Callable[[int, int, int, int, int], float]
 
 _SOLD_ONLY = re.compile(r"(?i)(.*/)?(gpt-\d|chatgpt-|o\d(-|$)|claude-|gemini-|grok-)")
 """Models that nobody can host for themselves, so that the vendor's price holds behind a gateway too."""
+_ON_BEDROCK = re.compile(r"(?:[a-z-]+\.)?anthropic\.claude-[^/]*$")
 
 
 def cost(
@@ -57,6 +58,8 @@ def cost(
 def _tariff(name: str, url: str | None) -> _Tariff | None:
     if url and not _is_private(url) and (tariff := _listed(name, url=url)):
         return tariff
+    if sold := _ON_BEDROCK.search(name):
+        return _listed(sold[0], provider="aws")
     if url and not _SOLD_ONLY.match(name):
         return None
     provider, _, bare = name.partition("/")
