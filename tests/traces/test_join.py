@@ -159,10 +159,29 @@ def test_a_failed_call_needs_no_answer(feed):
 @pytest.mark.parametrize(("written", "start", "calls"), [(9, 1, 1), (8, 1, 2), (9, 4, 2)])
 def test_a_textless_span_inside_another_with_the_same_counts_is_the_same_call(feed, written, start, calls):
     counts = {"gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 9}
-    inner = CHAT | counts | {"gen_ai.usage.output_tokens": written}
-    traces = feed(spans(span(2, inner, trace=2, start=start, end=start + 1), scope="sdk"))
-    traces += feed(spans(span(1, with_text() | counts, end=3))) + feed.after(WAIT_S)
+    inner = CHAT | counts | {"gen_ai.usage.output_tokens": written, "gen_ai.response.id": "msg_1"}
+    copy = span(2, inner, trace=2, start=start, end=start + 1)
+    traces = feed(spans(span(1, with_text() | counts, end=3), sdk=[copy])) + feed.after(WAIT_S)
     assert (len(traces), said(traces[0])) == (calls, (["Why?"], "Because."))
+    assert traces[0].id == f"{1:032x}-{1:016x}"
+    assert ("msg_1" in traces[0].other_ids) == (calls == 1)
+
+
+def test_a_call_keeps_its_text_when_it_comes_after_its_textless_copy_has_gone(feed):
+    counts = {"gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 9}
+    feed(spans(span(2, CHAT | counts, trace=2, start=1, end=2), scope="sdk"))
+    feed.after(WAIT_S)
+    assert said(*feed(spans(span(1, with_text() | counts, end=3)))) == (["Why?"], "Because.")
+
+
+@pytest.mark.parametrize("unit", ["call", "request"])
+def test_calls_of_two_services_with_the_same_counts_are_two(feed, unit):
+    feed.joiner.units = (unit,)
+    counts = {"gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 9}
+    other = span(3, CHAT | counts | {"service.name": "other"}, trace=2, start=1, end=2)
+    root = span(1, {"gen_ai.operation.name": "invoke_agent"}, end=4)
+    traces = feed(spans(other, scope="sdk", one=[span(2, with_text() | counts, parent=1, end=3), root]))
+    assert {trace.task for trace in traces + feed.after(WAIT_S)} == {"app", "other"}
 
 
 @pytest.mark.parametrize(("written", "requests"), [(9, 1), (8, 2)])

@@ -17,7 +17,7 @@ from driftline.traces.otlp.attributes import is_model_call
 from driftline.traces.otlp.conventions import CHOICE, DETAILS, event_name, from_events, from_span
 from driftline.traces.otlp.parents import Parents, expects_parents
 from driftline.traces.otlp.signals import Event, Origin, Signal, Span
-from driftline.traces.otlp.twins import Recent, Twins
+from driftline.traces.otlp.twins import Recent, Twins, textless_copies
 from driftline.traces.requests.assembler import Assembler
 from driftline.traces.requests.node import Part
 from driftline.traces.requests.retrieved import SEARCHES, Retrieved
@@ -142,12 +142,14 @@ class Joiner:
                     item = attempt(_trace_of, None, [signal]) if name == DETAILS else NO_IDS
                     records.append(Record(item, f"{position} item {len(records) + 1}", arrived))
         # Inner spans first: they are the nearest to what the model saw.
-        for number, span in enumerate(sorted(spans, key=_inner_first) if len(spans) > 1 else spans, 1):
-            call = attempt(from_span, span)
+        spans.sort(key=_inner_first)
+        calls = [(span, attempt(from_span, span)) for span in spans]
+        copies = self._merge_copies(calls, touched) if len(calls) > 1 else ()
+        for number, (span, call) in enumerate(calls, 1):
             if isinstance(call, Rejection) or not span.span_id.strip("0"):
                 item = call if isinstance(call, Rejection) else call.trace()
                 records.append(Record(item, f"{position} span {number}", arrived, unit="call"))
-            else:
+            elif (span.trace_id, span.span_id) not in copies:
                 self._add_span(span, call, touched, records, position, arrived)
         for key, parts in touched.items():
             if parts.awaited and self._inherit(parts, *parts.awaited):
@@ -243,6 +245,19 @@ class Joiner:
             parts.size += _BYTES_EACH + _BYTES_FACTOR * event.size
         parts.answered |= name in _ENDINGS
         parts.asked |= name == DETAILS or name not in _ENDINGS
+
+    def _merge_copies(
+        self, calls: list[tuple[Span, Call | Rejection]], touched: dict[str, _Parts]
+    ) -> set[tuple[str, str]]:
+        """Returns the copies' ids. The span with the text keeps its own, which votes and `forget` go by."""
+        merged = set()
+        for span, copy, whole in textless_copies([(s, call) for s, call in calls if isinstance(call, Call)]):
+            key = f"{span.trace_id}-{span.span_id}"
+            if not (key in touched or key in self._ended or key in self._running):
+                whole.fill(copy)
+                self._done.put(key, True)
+                merged.add((span.trace_id, span.span_id))
+        return merged
 
     def _add_span(
         self,

@@ -1,12 +1,13 @@
 """Recognises the spans that two instrumentations write for one call."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from driftline.traces.call import Call
 from driftline.traces.otlp.signals import Span
+from driftline.traces.values import service_of
 
 V = TypeVar("V")
 _ALIKE = 16
@@ -45,14 +46,12 @@ class Twins:
 
     Instrumentations that don't see each other write no such link. Then the spans are one call when one
     lies within the other in time, and they share the response's id or the last message and the answer.
-    Where the first has no text, the model and the counts of tokens stand for those.
     """
 
     def __init__(self, size: int) -> None:
         self._spans: Recent[_Seen] = Recent(size)
         self._children: Recent[_Seen] = Recent(size)
         self._alike: Recent[tuple[_Seen, ...]] = Recent(2 * size)
-        self._any_textless = False
 
     def first(self, span: Span, call: Call, span_id: str) -> str:
         """The id of the first span seen of this call, which is `span_id` unless it has a twin."""
@@ -66,15 +65,12 @@ class Twins:
             # A wrapper that came first stands for one of the calls inside it, not for all of them.
             if (parent := self._spans.get(parent_id)) and not parent.has_child and parent.first == parent_id:
                 twin, parent.has_child = twin or parent, True
-        self._any_textless |= not call.has_text
-        counts = counts_of(call) if self._any_textless else ()
-        for mark in (*marks_of(call), *counts):
+        for mark in marks_of(call):
             alike = self._alike.get(mark) or ()
             for other in alike:
                 if not twin and span.scope not in other.scopes and _nested(seen, other):
                     twin = other
-            if mark not in counts or not call.has_text:
-                self._alike.put(mark, (*alike[-_ALIKE:], seen))
+            self._alike.put(mark, (*alike[-_ALIKE:], seen))
         if twin:
             seen.first = twin.first
             seen.scopes = twin.scopes = (*twin.scopes, span.scope)
@@ -93,7 +89,24 @@ def marks_of(call: Call) -> list[int]:
 def counts_of(call: Call) -> tuple[int, ...]:
     """What they would share if one had no text."""
     counts = call.input_tokens, call.output_tokens
-    return (hash((call.requested_model, *counts)),) if all(counts) else ()
+    return (hash((service_of(call.attributes), call.requested_model, *counts)),) if all(counts) else ()
+
+
+def textless_copies(calls: Sequence[tuple[Span, Call]]) -> Iterator[tuple[Span, Call, Call]]:
+    """Among one payload's calls, each that only its counts tie to one with text around it, and that one."""
+    textless = [(span, call) for span, call in calls if not call.has_text]
+    with_text: dict[tuple[int, ...], list[tuple[Span, Call]]] = {}
+    for span, call in calls if textless else ():
+        if call.has_text and (counts := counts_of(call)):
+            with_text.setdefault(counts, []).append((span, call))
+    for span, call in textless if with_text else ():
+        alike = with_text.get(counts_of(call), [])
+        for at, (outer, whole) in enumerate(alike):
+            if outer.scope != span.scope and outer.start <= span.start and span.end <= outer.end:
+                del alike[at]
+                if span.parent_id != outer.span_id and set(marks_of(call)).isdisjoint(marks_of(whole)):
+                    yield span, call, whole
+                break
 
 
 def _nested(a: _Seen, b: _Seen) -> bool:
