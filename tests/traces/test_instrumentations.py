@@ -298,3 +298,21 @@ def test_output_tokens_include_the_reasoning_that_langchains_usage_names(written
     usage = {"input_tokens": 30, "output_tokens": written, "total_tokens": total}
     usage["output_token_details"] = {"reasoning": 5}
     assert one(run(ASK, langchains("In Oslo.", usage_metadata=usage))).output_tokens == expected
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"thought": "They want a city.", "text": "Oslo"},
+        {"type": "refusal", "content": "Out of scope."},
+        {"type": "reasoning", "text": "Why is the sky blue?"},
+        {"type": "thinking", "summary": "Oslo"},
+    ],
+)
+def test_an_applications_own_json_beside_another_part_is_no_block(own):
+    written = json.dumps(own)
+    trace = on_a_span(
+        [text("Mark:"), text(written)], [{"type": "reasoning", "content": "Hm."}, text(written)]
+    )
+    assert (trace.messages[0].text, trace.output) == (f"Mark:\n{written}", written)
+    assert trace.finish_reason == "stop"

@@ -132,8 +132,16 @@ def block_in(part: Any) -> Any:
     block = embedded(part.get("content")) if kind_of(as_dict(part)) == "text" else None
     if not isinstance(block, dict) or not _is_part(block):
         return part
-    is_wrapped = block.keys() <= {"guardContent", "citationsContent"}
-    return block if is_wrapped or kind_of(block) == "refusal" or _typed(block)[0] in _INNER else part
+    # An application's own JSON may have such a `type`, or a `thought` beside its `text`.
+    if (kind := kind_of(block)) in ("refusal", "thinking"):
+        is_block = kind in block
+    elif kind == "reasoning":
+        is_block = kind in block or isinstance(block.get("summary"), list)
+    elif "text" in block:
+        is_block = block.get("thought") is True
+    else:
+        is_block = block.keys() <= {"guardContent", "citationsContent"} or _typed(block)[0] in _INNER
+    return block if is_block else part
 
 
 def kind_of(data: dict[str, Any]) -> str:
