@@ -316,3 +316,10 @@ def test_an_applications_own_json_beside_another_part_is_no_block(own):
     )
     assert (trace.messages[0].text, trace.output) == (f"Mark:\n{written}", written)
     assert trace.finish_reason == "stop"
+
+
+@pytest.mark.parametrize("feedback", ["Too vague.", {"clarity": 2}])
+def test_a_list_of_feedback_on_prompts_is_an_answer(feedback):
+    own = json.dumps([{"prompt_feedback": feedback, "score": 2}])
+    for record in ({"input": "Mark it.", "output": own}, generation(ASK, own)):
+        assert one(record).output == own

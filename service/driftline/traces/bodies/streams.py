@@ -54,7 +54,8 @@ def _folder(events: list[dict[str, Any]]) -> _Folder | None:
             return _converse
         if "parts" in as_dict(_candidate(event).get("content")):
             return _gemini
-        if first(event, "promptFeedback", "prompt_feedback") is not None:
+        feedback = as_dict(event.get("prompt_feedback"))  # a name that an application's JSON may have too
+        if "promptFeedback" in event or "block_reason" in feedback:
             return _gemini
         if event.get("object") == "text_completion":
             return _chat
