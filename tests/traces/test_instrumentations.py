@@ -125,8 +125,10 @@ def test_the_address_of_a_stream_is_no_answer(printed):
     assert (trace.messages, trace.output, trace.finish_reason) == ((Message("user", "Where?"),), None, None)
 
 
-def test_mlflows_input_tokens_include_the_cached_ones():
-    usage = {"input_tokens": 30, "output_tokens": 9, "total_tokens": 39, "cache_read_input_tokens": 20}
+@pytest.mark.parametrize("given", [30, 5], ids=["included", "apart"])
+def test_mlflows_input_tokens_include_the_cached_ones(given):
+    usage = {"input_tokens": given, "output_tokens": 9, "total_tokens": given + 9}
+    usage |= {"cache_read_input_tokens": 20, "cache_creation_input_tokens": 5}
     trace = one(spans(span(1, mlflow(ASK, ANSWER) | {"mlflow.chat.tokenUsage": json.dumps(usage)})))
     assert (trace.input_tokens, trace.output_tokens) == (30, 9)
 

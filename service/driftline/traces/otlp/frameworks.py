@@ -8,9 +8,10 @@ from driftline.traces.bodies.exchange import drop_answer
 from driftline.traces.bodies.messages import read_tool_calls
 from driftline.traces.bodies.params import read_params
 from driftline.traces.bodies.requests import offer
+from driftline.traces.bodies.usage import add_cached
 from driftline.traces.call import Call
 from driftline.traces.jsontext import embedded, runs_out, unquoted
-from driftline.traces.values import as_dict, as_text, first
+from driftline.traces.values import as_count, as_dict, as_text, first
 
 _CONTEXT = re.compile(r"ai\.settings\.context\.(?!user|session|conversation|thread)")
 
@@ -62,8 +63,11 @@ def read_mlflow(call: Call, attributes: dict[str, Any]) -> None:
     read_exchange(call, asked, get("mlflow.spanOutputs"))
     settings = as_dict(embedded(get("invocation_params")))
     read_settings(call, {"tools": get("mlflow.chat.tools")} | settings)
-    usage = as_dict(embedded(get("mlflow.chat.tokenUsage")))  # its input includes the cached tokens
+    usage = as_dict(embedded(get("mlflow.chat.tokenUsage")))  # its input mostly includes the cached tokens
     read_usage(call, {key: count for key, count in usage.items() if not key.startswith("cache_")})
+    add_cached(
+        call, sum(as_count(usage.get(f"cache_{how}_input_tokens")) or 0 for how in ("read", "creation"))
+    )
     call.requested_model = call.requested_model or as_text(get("mlflow.llm.model"))
     copies = {*as_dict(embedded(asked)), "invocation_params", "options"}
     call.attributes = {key: unquoted(value) for key, value in call.attributes.items() if key not in copies}
