@@ -193,3 +193,16 @@ def test_a_textless_copy_of_a_call_in_a_trace_of_its_own_is_no_request(feed, wri
     feed(spans(copy, scope="sdk"))
     feed(spans(span(2, with_text() | counts, parent=1, end=3), root))
     assert len(feed.after(WAIT_S)) == requests
+
+
+@pytest.mark.parametrize(("last", "finish"), [(60, "stop"), (100, "length")])
+def test_a_request_is_cut_off_by_its_last_calls_tokens_alone(feed, last, finish):
+    feed.joiner.units = ("request",)
+    limited = with_text() | {"gen_ai.request.max_tokens": 100}
+    calls = (
+        span(n, limited | {"gen_ai.usage.output_tokens": count}, parent=1, start=2 * n, end=2 * n + 1)
+        for n, count in enumerate((40, last), 2)
+    )
+    feed(spans(span(1, {"gen_ai.operation.name": "invoke_agent"}, end=9), *calls))
+    (request,) = feed.after(WAIT_S)
+    assert (request.finish_reason, request.output_tokens) == (finish, 40 + last)

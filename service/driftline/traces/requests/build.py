@@ -64,6 +64,7 @@ def build(request: str, nodes: Iterable[Node]) -> Trace | None:
     timed = [node for node in (*outer, *calls) if node.start] or tree.nodes
     start, end = min(node.start for node in timed), max(node.end for node in timed)
     messages = _conversation(asked, last.messages)
+    ends_it = main and main[-1] is final and not (output and last.tool_calls)
     whole = replace(
         last,
         messages=messages,
@@ -72,17 +73,18 @@ def build(request: str, nodes: Iterable[Node]) -> Trace | None:
         time=as_time(start / 1e9),
         output=output,
         tool_calls=last.tool_calls if output is None and main and main[-1] is final else (),
-        finish=last.finish if main and main[-1] is final and not (output and last.tool_calls) else None,
+        finish=last.finish if ends_it else None,
         error=error,
         latency_s=as_amount((end - start) / 1e9) if start else None,
         input_tokens=_total(node.call.input_tokens for node in models if node.call),
-        output_tokens=_total(node.call.output_tokens for node in models if node.call),
+        output_tokens=last.output_tokens if ends_it else None,  # the token limit is for one call
         attributes=_attributes(outer, list(tree.above(final)) if final else [], last),
     )
     prompt = tuple(last.messages)
     listed = sorted(steps + _agents(tree, outer), key=_outer_first)
     return replace(
         with_owners(whole.trace(), tree.nodes),
+        output_tokens=_total(node.call.output_tokens for node in models if node.call),
         steps=tuple(
             _step(n, start if n.id in traced or n.kind == "agent" else 0, prompt * (n is final))
             for n in listed
