@@ -325,3 +325,9 @@ def test_a_list_of_feedback_on_prompts_is_an_answer(feedback):
     own = json.dumps([{"prompt_feedback": feedback, "score": 2}])
     for record in ({"input": "Mark it.", "output": own}, generation(ASK, own)):
         assert one(record).output == own
+
+
+@pytest.mark.parametrize(("limit", "finish"), [(1, "stop"), (10, "stop"), (11, "length")])
+def test_a_label_that_fills_its_limit_is_not_cut_off(limit, finish):
+    fields = {"modelParameters": {"max_tokens": limit}, "usageDetails": {"input": 30, "output": limit}}
+    assert one(generation(ASK, "B", **fields)).finish_reason == finish

@@ -23,6 +23,7 @@ _FIELD_OF = {
 _RANKS = {key: rank for rank, key in enumerate(_FIELD_OF)}
 OWNER_KEYS = {key: field for key, field in _FIELD_OF.items() if field in ("user", "conversation")}
 _NO_MESSAGES = (Message("user", ""),)
+_LABEL_TOKENS = 10  # a limit this low is set to fit a label, which may well fill it
 
 
 class Call(Struct):
@@ -95,7 +96,7 @@ class Call(Struct):
             finish, self.error = None, self.error or f"the answer ended with {self.finish}"
         if not self.error and (finish == "stop" or not self.finish):
             finish = "tool_calls" if self.tool_calls else "stop" if self.output else finish
-            if not self.finish and self.output_tokens and self.output_tokens == self._limit:
+            if not self.finish and _LABEL_TOKENS < (self.output_tokens or 0) == self._limit:
                 finish = "length"
         ids = tuple([id for id in (self.response_id, self.request_id) if id and id != self.id])
         return Trace(
