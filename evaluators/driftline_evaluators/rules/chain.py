@@ -48,6 +48,7 @@ _ERROR = re.compile(
     r"|(?:i )?encountered (?:an )?error|mcp error -?\d|[1-9]\d* validation errors?(?::| for )"
     r"|unknown tool(?: name)?:|tool \S{1,80} not found|\S{1,80} is not a valid tool"
     r"|http[ /\d.]{0,5} [45]\d\d"
+    rf"|(?<=<)(?:!doctype )?html(?s:.){{0,600}}?<title>\s*{_HTTP_ERROR}"
     rf"|{_HTTP_ERROR})",
     re.IGNORECASE,
 )
@@ -65,7 +66,7 @@ _OF_A_RESPONSE = _OF_A_FAILURE | {"status_code", "statusCode", "url", "headers",
 _canonical = msgspec.json.Encoder(order="deterministic").encode
 
 
-@register("tool_chain", version=5, replays="of_calls")
+@register("tool_chain", version=6, replays="of_calls")
 class ToolChain:
     """Passes when the calls since the user's last message hold no loop and no ignored error.
 

@@ -77,7 +77,7 @@ class NoLoop:
         return result
 
 
-@register("tools_succeeded", role="other", version=3, replays="none")
+@register("tools_succeeded", role="other", version=4, replays="none")
 class ToolsSucceeded:
     """Passes when no tool call failed, even one that a later try made up for."""
 
