@@ -16,7 +16,8 @@ class PriceConfig(Section):
     """US dollars for a million tokens. Without it, the price is the installed genai-prices' for the
     address and the reported name; nothing is fetched. At an unknown address only GPT, o-series, Claude,
     Gemini and Grok models get their vendor's price, since any other may be self-hosted. An unknown price
-    is never 0: such calls are counted apart. Set it for a `service_tier` too, which the list lacks."""
+    is never 0: such calls are counted apart. Calls are priced at the standard rate, whatever their
+    `service_tier`, so set it for another tier."""
 
     input: float = Field(ge=0)
     """Of the prompt."""
