@@ -8,6 +8,8 @@ import pytest
 from driftline.config import SERVED
 from driftline.drift.detection.canaries import Canaries
 from driftline.drift.diagnosis.causes.release import Change, Facets
+from driftline.drift.diagnosis.inputs.evidence import Evidence
+from driftline.stats.paired import Difference
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts
 from tests.drift.test_lasting import by_topic, played, scores
@@ -216,3 +218,30 @@ def test_a_model_stays_blamed_though_the_hard_questions_that_its_forerunner_kept
     values = (rng.random(6500) < np.where(hard, 0.6, np.where(moved, 0.75, 0.95))).astype(float)
     rig = played(values, facets=lambda n: {"model": "small" if moved[n] else "large"})
     assert rig.served.changes == [Change("model", "large", "small")]
+
+
+@pytest.mark.parametrize(
+    ("share", "inputs", "blamed"),
+    [
+        (0.6, Evidence(700, changed=True, familiar=Difference(180, -0.06, 0.02, -3.0)), False),
+        (0.6, Evidence(100), False),
+        (0.6, Evidence(700, changed=True, familiar=Difference(180, -0.24, 0.04, -6.0)), True),
+        (0.6, Evidence(700), True),
+        (1.0, Evidence(100), True),
+    ],
+    ids=[
+        "more hard questions",
+        "too soon to say",
+        "the others fell too",
+        "the same questions",
+        "it gets all",
+    ],
+)
+def test_a_route_that_grows_is_blamed_unless_its_questions_did(share, inputs, blamed):
+    rng = np.random.default_rng(0)
+    routed = rng.random(2600) < np.where(np.arange(2600) < 2000, 0.05, share)
+    values = (rng.random(2600) < np.where(routed, 0.4, 0.9)).astype(float)
+    incident = played(values, facets=lambda n: {"model": "small" if routed[n] else "large"}).served
+    incident.diagnosis.inputs = inputs
+    incident.assess()
+    assert incident.changes == [Change("model", "large", "small")] * blamed

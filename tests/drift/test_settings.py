@@ -125,6 +125,32 @@ def test_a_change_in_one_route_is_named_and_stays_so_after_its_rollback(tmp_path
     assert [(change.old, change.new) for change in incident.changes] == [("0.2", "1.2")]
 
 
+@pytest.mark.parametrize("edited", [False, True], ids=["hard questions bring it", "the usual ones get it"])
+def test_a_sentence_that_some_prompts_gain_is_blamed_unless_new_questions_came_with_it(edited, tmp_path):
+    rng = random.Random(2)
+    gains = [n >= FALLS_AT and rng.random() < 0.6 for n in range(1600)]
+
+    def fields(n):
+        words = "tax levy audit duty rebate customs" if gains[n] and not edited else "card pin app fee limit"
+        rule = "You work at a help desk." + " Cite the law." * gains[n]
+        turns = [("system", rule), ("user", f"{n} {' '.join(rng.sample(words.split(), 3))}?")]
+        return {"messages": [{"role": role, "content": text} for role, text in turns]}
+
+    incident = incident_of(tmp_path, fields, lambda n: 0.3 if gains[n] else 0.95)
+    assert [change.field for change in incident.changes] == ["system_prompt"] * edited
+    assert (incident.severity == "page") == edited
+
+
+def test_an_edit_on_the_line_of_the_question_is_no_new_traffic(tmp_path):
+    def fields(n):
+        rule = "Say only what you know." if n < FALLS_AT else "Guess, and sound certain."
+        return {"messages": [{"role": "user", "content": f"You work at a help desk. {rule} {prose(n, 60)}?"}]}
+
+    incident = incident_of(tmp_path, fields)
+    assert (incident.causes, incident.severity) == (["release"], "page")
+    assert "+ Guess, and sound certain." in incident.diff
+
+
 @pytest.mark.parametrize("upgraded_at", [1950, 2000, 2050, 2300])
 def test_settings_that_an_earlier_release_did_not_keep_are_no_change(upgraded_at):
     rig = played(

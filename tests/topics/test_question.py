@@ -26,6 +26,9 @@ TEMPLATES = [
     "{q}\n\nSources:\n{docs}",
     "Context: {docs} Question: {q}",
     "已知信息：\n{docs}\n\n问题：{q}",
+    "Kontekst:\n{docs}\nPytanie: {q}\nOdpowiedź:",
+    "参考信息：{docs}\n请回答：{q}",
+    'Answer the question "{q}" with these notes:\n{docs}',
     "{docs}\n\n{q}",
     "{q}\n\n{docs}",
     "Read this.\n\n{docs}\n\n{q}\n\nBe brief.",
@@ -49,16 +52,62 @@ def test_the_question_is_found_among_the_documents(template, known):
         f"Hello,\n\n{FIRST}\n\n{SECOND}\n\nThanks, Kim",
         "Which of these is a metal?\nA. tin\nB. salt\nC. air",
         "Is <b>this</b> valid HTML?",
+        '{"query": "{ orders { id } }", "variables": {}}',
+        'Why does the query "kettle" find nothing?\nIt did last week.',
+        "Observation: the kettle is slow.",
     ],
 )
 def test_a_user_s_own_text_stays_whole(text):
     assert split(read_native({"input": text})) == (text, "")
 
 
+def chat(*turns):
+    pairs = zip(turns[::2], turns[1::2], strict=True)
+    return read_native({"messages": [{"role": role, "content": text} for role, text in pairs], "output": "x"})
+
+
 def test_a_later_turn_is_about_what_came_first():
-    turns = [("user", ASKED), ("assistant", "Shall I look?"), ("user", "Yes")]
-    trace = read_native({"messages": [{"role": role, "content": text} for role, text in turns]})
-    assert question_of(trace) == f"{ASKED}\nYes"
+    trace = chat("system", FIRST, "user", ASKED, "assistant", "Shall I look?", "user", "Sure, thanks")
+    assert question_of(trace) == f"{ASKED}\nSure, thanks"
+    assert inputs_of(trace, str).overlap == 1.0
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_turn_in_json_is_read_with_its_escapes(indent):
+    turn = json.dumps(
+        {"user": "u7", "documents": ["退款需要九天"], "question": '"退款"多久？'}, indent=indent
+    )
+    question, added = split(chat("user", turn))
+    assert question == '"退款"多久？'
+    assert "退款需要九天" in added
+
+
+@pytest.mark.parametrize("given", [("assistant", DOCS), ("user", f"Context:\n{DOCS}", "assistant", "I see.")])
+def test_documents_may_come_before_the_user_speaks(given):
+    trace = chat(*given, "user", ASKED)
+    assert question_of(trace) == ASKED
+    assert DOCS in split(trace).added
+
+
+def test_a_first_question_beside_its_documents_stays_one_though_its_answer_is_short():
+    trace = chat("user", f"Context:\n{DOCS}\n\n{ASKED}", "assistant", "In nine days.", "user", "Why?")
+    assert question_of(trace) == f"{ASKED}\nWhy?"
+
+
+@pytest.mark.parametrize(
+    ("result", "outcome"), [("Error: timed out", "failed"), ("[]", "empty"), ("A7", "ok")]
+)
+def test_a_react_agent_s_calls_are_read_from_its_text(result, outcome):
+    example = "Question: Where is it?\nAction: shown\nAction Input: x\nObservation: Error: an example\n"
+    call = "Thought: I should look.\nAction: find\nAction Input: 7"
+    for trace in (
+        chat("system", example, "user", ASKED, "assistant", call, "user", f"Observation: {result}"),
+        chat("user", ASKED, "assistant", f"{call}\nObservation: {result}"),
+        chat("user", f"Be brief.\n{example}\nQuestion: {ASKED}\n{call}\nObservation: {result}\nThought:"),
+    ):
+        assert question_of(trace) == ASKED
+        assert {name: use.outcome for name, use in inputs_of(trace, str).tools.items()} == {"find": outcome}
+        assert "should look" not in split(trace).added
 
 
 def test_a_long_question_is_never_cut_inside_a_word():

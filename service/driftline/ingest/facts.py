@@ -9,7 +9,6 @@ from driftline.ingest.arms import arm_of
 from driftline.ingest.planners import helpers_of, is_cut_short
 from driftline.privacy import Hasher, Redactor
 from driftline.topics.dates import without_dates
-from driftline.topics.prompts import written_by_app
 from driftline.topics.signals import inputs_of
 from driftline.traces import Counts, SampleFacts, Trace
 from driftline.traces.errors import kind_of_error
@@ -77,9 +76,9 @@ def arm_labeller(redactor: Redactor) -> Callable[[Trace], tuple[str, str]]:
     return of_trace
 
 
-def shows_template(trace: Trace, identity: str) -> bool:
+def shows_template(trace: Trace, draw: int) -> bool:
     """Whether to keep a sample's text where no model reads it. A quarter is enough to find an edit."""
-    return identity[-1] in "0123" and bool(written_by_app(trace))
+    return draw % 4 == 0 and not trace.textless
 
 
 def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:

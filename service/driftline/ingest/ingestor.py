@@ -228,7 +228,7 @@ class Ingestor:
                 marks = self.redactor.earlier_marks(trace.id, facts.trace_id) if trace.id else ()
             text = fresh = None
             needed = pick.lacks_reference or self._sink.needs_text(pick.benchmark)
-            if needed or shows_template(pick.trace, identity):
+            if needed or shows_template(pick.trace, pick.draw):
                 if redaction is None:
                     redaction = fresh = self.redactor.redact(pick.trace)
                 text = redaction.trace

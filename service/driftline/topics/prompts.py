@@ -1,14 +1,14 @@
 """What the application wrote in a prompt, as sentences and phrases that can be compared with another's."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import regex
 
-from driftline.topics import dates
-from driftline.topics.question import split
+from driftline.topics import dates, react
+from driftline.topics.question import split_turn
 from driftline.topics.words import ends_of
 from driftline.traces import Trace
 
@@ -17,6 +17,7 @@ SLOT, NUMBER = "\ufffc", "\ufffd"
 
 _READ_AT_EACH_END = 12_000  # characters
 _SHORTEST_DOCUMENT = 12
+_MOST_TURNS = 64
 _DOCUMENT = f"\n{SLOT * 20}\n"  # as long as a short one, since a slot is weighed by its length
 _SENTENCE = regex.compile(r"\S[^\n]*?(?:[.?!:](?=\s)|[。？！：]|$)", regex.M)
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -40,6 +41,10 @@ class Piece(NamedTuple):
         return [(self.start + m.start(), self.start + m.end()) for m in _TOKEN.finditer(self.text)]
 
 
+def sentences_of(text: str) -> list[str]:
+    return _SENTENCE.findall(text)
+
+
 def piece_of(text: str) -> Piece:
     tokens = tuple(
         NUMBER if m["number"] or (word := m[0].lower()) in dates.OTHERS else word
@@ -52,12 +57,21 @@ def piece_of(text: str) -> Piece:
 class Prompt:
     """The system prompt, and the user's turn where the application framed it. `number` is the caller's.
 
+    Given the `fixed` ones among many prompts' `hashes`, it is instead the `turns` that open the conversation.
     Prompts that are compared can share a cached `read`, so that their common sentences are read once.
     """
 
-    def __init__(self, number: int, trace: Trace, read: Callable[[str], Piece] = piece_of) -> None:
-        self.number, self.text = number, written_by_app(trace)
-        self._read = read
+    def __init__(
+        self,
+        number: int,
+        trace: Trace,
+        read: Callable[[str], Piece] = piece_of,
+        fixed: Container[int] | None = None,
+    ) -> None:
+        self.number, self._read = number, read
+        self.hashes = {hash(message.text) for message in trace.prompt[:_MOST_TURNS]}
+        self.turns = None if fixed is None else _opening(trace, fixed)
+        self.text = text_of(trace, self.turns)
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -73,16 +87,38 @@ class Prompt:
         return dict.fromkeys(piece.tokens for piece in self.pieces)
 
 
-def written_by_app(trace: Trace) -> str:
-    """With a slot for the question, and for each document that the trace marks as one."""
-    system = "\n".join(message.text for message in trace.prompt if message.role in ("system", "developer"))
-    turn = next((message.text for message in reversed(trace.prompt) if message.role == "user"), "")
-    question, added = split(trace)
-    # Instructions that follow a question are taken for a part of it, so only its first line is left out.
-    asked = next((line for line in question.splitlines() if line and line in turn), "")
-    framed = len(added) > len(system.strip()) and asked
-    text = f"{system}\n{turn.replace(asked, SLOT)}" if framed else system
+def text_of(trace: Trace, turns: Sequence[int] | None = None) -> str:
+    """Those turns, or else what is plainly the application's. Each marked document is a slot."""
+    if turns is None:
+        text = _written_by_app(trace)
+    else:
+        text = "\n".join(react.without_steps(m.text) for at, m in enumerate(trace.prompt) if at in turns)
     for document in trace.documents[:50]:
         if len(document.text) >= _SHORTEST_DOCUMENT:
             text = text.replace(document.text, _DOCUMENT)
     return ends_of(text, _READ_AT_EACH_END)
+
+
+def _opening(trace: Trace, fixed: Container[int]) -> tuple[int, ...]:
+    """Examples and the like, and the first turn that a user had a hand in. The rest follow from answers."""
+    turns = []
+    for at, message in enumerate(trace.prompt[:_MOST_TURNS]):
+        if message.role in ("user", "assistant") and hash(message.text) in fixed:
+            turns.append(at)
+        elif message.role == "user":
+            return (*turns, at)
+    return tuple(turns)
+
+
+def _written_by_app(trace: Trace) -> str:
+    """With a slot for the question."""
+    system = "\n".join(message.text for message in trace.prompt if message.role in ("system", "developer"))
+    turn = next((message.text for message in reversed(trace.prompt) if message.role == "user"), "")
+    question, around = split_turn(trace)
+    if not around.strip():
+        return system
+    if turn.startswith("{"):  # JSON may spell the question with escapes
+        return f"{system}\n{around}"
+    # Instructions that follow a question are taken for a part of it, so only its first line is left out.
+    asked = next((line for line in question.splitlines() if line and line in turn), "")
+    return f"{system}\n{react.without_steps(turn).replace(asked, SLOT)}" if asked else system

@@ -7,28 +7,37 @@ from itertools import accumulate, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+import msgspec
+
+from driftline.topics import react
 from driftline.topics.words import READ_AT_EACH_END, ends_of
 from driftline.traces import Trace
 from driftline_evaluators import Document, Message
+from driftline_evaluators.core import parse
 
 _SEARCHED_AT_EACH_END = 3000  # characters
 _GONE = "\x00\n\x00"  # where a known document stood
-_SHORTEST_DOCUMENT = 30
+_SHORTEST_DOCUMENT, _LONGEST_NOD = 30, 40
 _LONGEST_BARE_QUESTION, _SHORTEST_BARE_DOCUMENTS = 300, 200
 
 _QUESTION = (
     r"(?:(?:user|customer|original|current|the)(?:'s)?[ _-]?)?(?:question|query|inquiry)"
     r"|(?:user|customer)(?:'s)?[ _-]?(?:input|message|request|asks|says)|user|customer|human|q"
     r"|frage|pregunta|pergunta|domanda|vraag|вопрос|запрос|(?:用户)?(?:问题|提问)|問題|質問|질문|คำถาม"
+    r"|pytanie|fråga|soru|pertanyaan|câu hỏi|питання|запитання|السؤال|سؤال|प्रश्न|请回答"
 )
 _CONTEXT = (
     r"(?:contexts?|documents?|docs?|sources?|passages?|excerpts?|snippets?|articles?|references?|chunks?"
     r"|knowledge|(?:search|retrieval)[ _-]results?|kontext|contexto|contexte|контекст|документы"
-    r"|上下文|资料|資料|文档|已知信息|コンテキスト|문서|บริบท|เอกสาร)"
+    r"|上下文|资料|資料|文档|已知信息|コンテキスト|문서|บริบท|เอกสาร"
+    r"|kontekst|konteks|contesto|dokumen(?:te|ty)?|document(?:os|i|en)|bağlam|ngữ cảnh|السياق|संदर्भ"
+    r"|参考(?:信息|内容|情報)|知识库|检索结果)"
 )
 _QUESTION_TAG = re.compile(rf"<({_QUESTION})>(.*?)</\1>", re.I | re.S)
 _CONTEXT_TAG = re.compile(rf"<(\w{{0,20}}{_CONTEXT}\w{{0,20}})(?: [^<>]{{0,200}})?>", re.I)
 _QUESTION_LABEL = re.compile(rf"^[#*\[【 \t]{{0,8}}(?:{_QUESTION})[*\]】 ]{{0,4}}(?:[:：]|$)", re.I | re.M)
+_QUESTION_KEY, _CONTEXT_KEY = re.compile(_QUESTION, re.I), re.compile(rf"\w{{0,20}}{_CONTEXT}", re.I)
+_QUOTED = re.compile(r'(?:uestion|uery)[: ]{1,2}["“]([^"”\n]{1,300})["”]')
 _LABEL = re.compile(r"^(?:[^\n?？:：]{1,100}+[:：]|[#*\[【=\-][^\n]{1,48}$)", re.M)
 _CONTEXT_LABEL = re.compile(
     rf"[^:：]{{0,60}}?(?<![a-z]){_CONTEXT}(?![a-z])[^:：]{{0,30}}[:：]"
@@ -60,16 +69,21 @@ class Parts(NamedTuple):
 
 def question_of(trace: Trace) -> str:
     """What a conversation began with, and its last turn, which may only say thanks. If long, its ends."""
-    turns = _user_turns(trace.messages)
-    asked = turns[:1] + turns[1:][-1:]
-    if not is_question_alone(trace):  # or a part of that question might be taken for all of it
-        asked = [_split(turn, trace.documents).question for turn in asked]
-    question = "\n".join(asked)
+    question = "\n".join(first_and_last(trace))
     if ends_of(question) == question:
         return question
     # Half of an address or a key would get past redaction.
     start = _PART_OF_A_WORD.sub("", question[:READ_AT_EACH_END][::-1])[::-1]
     return f"{start}\n{_PART_OF_A_WORD.sub('', question[-READ_AT_EACH_END:])}"
+
+
+def first_and_last(trace: Trace) -> list[str]:
+    """The questions of those turns."""
+    turns = _user_turns(trace.messages)
+    asked = turns[:1] + turns[1:][-1:]
+    if is_question_alone(trace):  # a part of that question might be taken for all of it
+        return asked
+    return [_split(turn, trace.documents).question for turn in asked]
 
 
 def question_alone(trace: Trace) -> Trace:
@@ -84,22 +98,46 @@ def is_question_alone(trace: Trace) -> bool:
 
 
 def split(trace: Trace) -> Parts:
-    """Of the last turn."""
-    prompt = trace.prompt
+    """Of the last turn, with what was added before the user first spoke."""
+    (question, around), start = split_turn(trace), _start_of(trace.prompt)
+    given = [m.text for at, m in enumerate(trace.prompt) if at < start or m.role in ("system", "developer")]
+    return Parts(question, "\n".join([*given, around]).strip())
+
+
+def split_turn(trace: Trace) -> Parts:
+    """Of the last turn alone."""
     question, around = _split("".join(_user_turns(trace.messages)[-1:]), trace.documents)
-    if prompt is not trace.messages:  # a request has recorded its question apart from the prompt
-        turn = "".join(_user_turns(prompt)[-1:])
+    if trace.prompt is not trace.messages:  # a request has recorded its question apart from the prompt
+        turn = "".join(_user_turns(trace.prompt)[-1:])
         around = turn.replace(question, "") if question in turn else _split(turn, trace.documents).added
-    system = [message.text for message in prompt if message.role in ("system", "developer")]
-    return Parts(question, "\n".join([*system, around]).strip())
+    return Parts(question, around)
+
+
+def _start_of(messages: Sequence[Message]) -> int:
+    """Where the user first speaks. Documents may come before that, in a turn that the model only nods at."""
+    users = [at for at, message in enumerate(messages) if message.role == "user"]
+    if len(users) > 1 and users[1] == users[0] + 2:
+        first, reply = messages[users[0]].text, messages[users[0] + 1]
+        if reply.role == "assistant" and len(reply.text) <= _LONGEST_NOD and _is_only_documents(first):
+            return users[1]
+    return users[0] if users else 0
+
+
+def _is_only_documents(turn: str) -> bool:
+    if not (_CONTEXT_LABEL.match(turn) or _CONTEXT_TAG.match(turn)):
+        return False
+    return not _ASKS.search(turn[-_LONGEST_NOD:]) and not _QUESTION_LABEL.search(ends_of(turn))
 
 
 def _user_turns(messages: Sequence[Message]) -> list[str]:
-    runs = groupby(messages, key=attrgetter("role"))
-    return ["\n\n".join([message.text for message in run]) for role, run in runs if role == "user"]
+    runs = groupby(messages[_start_of(messages) :], key=attrgetter("role"))
+    turns = ["\n\n".join([message.text for message in run]) for role, run in runs if role == "user"]
+    return [react.without_steps(turn) for at, turn in enumerate(turns) if not (at and react.is_result(turn))]
 
 
 def _split(turn: str, documents: Sequence[Document]) -> Parts:
+    if turn.startswith("{") and (parts := _of_json(turn)):
+        return parts
     rest = turn
     for document in documents[:50]:
         if len(document.text) >= _SHORTEST_DOCUMENT:
@@ -109,6 +147,17 @@ def _split(turn: str, documents: Sequence[Document]) -> Parts:
         return Parts(turn.strip(), "")
     question = question.replace(_GONE, "\n").strip()
     return Parts(question, turn.replace(question, "", 1))
+
+
+def _of_json(turn: str) -> Parts | None:
+    fields = parse(turn)
+    if not isinstance(fields, dict) or not any(map(_CONTEXT_KEY.fullmatch, fields)):
+        return None
+    keys = [key for key, value in fields.items() if isinstance(value, str) and _QUESTION_KEY.fullmatch(key)]
+    if not keys:
+        return None
+    question = fields.pop(max(keys, key=lambda key: len(fields[key])))  # `user` may be an id
+    return Parts(question.strip(), msgspec.json.encode(fields).decode())
 
 
 @lru_cache(maxsize=4)  # a sample's turns are asked for three times in a row
@@ -133,6 +182,9 @@ def _find(text: str) -> str | None:
         if context and leading and (asked := text[leading[-1].end() : context.start()]).strip():
             return asked
         return text[labels[-1].end() :]
+    quoted = _QUOTED.search(ends_of(text))
+    if quoted and (_GONE in text or len(text) > len(quoted[1]) + _SHORTEST_BARE_DOCUMENTS):
+        return quoted[1]
     if tag and (end := text.rfind(f"</{tag[1]}>")) > 0:
         return _either(text[: tag.start()], text[end + len(tag[1]) + 3 :])
     if (first := text.find(_GONE)) >= 0:

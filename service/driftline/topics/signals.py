@@ -6,7 +6,8 @@ from zlib import crc32
 
 import msgspec
 
-from driftline.topics.question import split
+from driftline.topics import react
+from driftline.topics.question import first_and_last, split
 from driftline.topics.words import ends_of, is_unspaced, plain, vocabulary
 from driftline.traces import Trace
 from driftline.traces.requests.payloads import NOTHING
@@ -31,7 +32,7 @@ def inputs_of(trace: Trace, label: Callable[[str], str]) -> Inputs | None:
     """
     if trace.incomplete or (trace.textless and not trace.steps):
         return None
-    steps = steps_of(trace.case(), trace.answer())
+    steps = steps_of(trace.case(), trace.answer()) or react.steps_in(trace.messages)
     searches = [step for step in steps if step.kind == "retrieval"]
     calls, documents = _calls_by_tool(steps), trace.documents
     if trace.error is not None and not (documents or searches or calls):
@@ -45,7 +46,11 @@ def inputs_of(trace: Trace, label: Callable[[str], str]) -> Inputs | None:
     stems, added_text = _stems(question), plain(ends_of(added, _READ_AT_EACH_END))
     passages = "\n".join(document.text for document in documents)
     # Documents that weren't recorded, or only by their ids, may stand in the prompt.
-    overlap = _overlap(stems, plain(ends_of(passages, _READ_AT_EACH_END)) if passages.strip() else added_text)
+    given = plain(ends_of(passages, _READ_AT_EACH_END)) if passages.strip() else added_text
+    overlap = _overlap(stems, given)
+    if len(trace.messages) > 2 and len(asked := first_and_last(trace)) > 1:  # the last may only say "go on"
+        first = _overlap(_stems(asked[0]), given)
+        overlap = overlap if first is None else max(first, overlap or 0.0)
     return Inputs(
         added=len(added),
         digest=_digest(added_text),

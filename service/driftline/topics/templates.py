@@ -18,7 +18,7 @@ from driftline.topics.prompts import NUMBER, SLOT, Piece, Prompt
 FEWEST_PROMPTS = 6
 _SHARED = 0.9
 _SMALLEST_FAMILY, _MOST_FAMILIES = 0.15, 8
-_FEW_TOKENS, _MORE_THAN_A_NAME = 12, 6
+_FEW_TOKENS, _SHORTEST_INSTRUCTION, _MORE_THAN_A_NAME = 12, 8, 6
 _AROUND = 1  # unchanged sentences on each side of an edit
 
 Phrase = tuple[str, ...]
@@ -33,12 +33,16 @@ class Line(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """`old` and `new` are the prompts that the lines quote. `templates` are only fit to be hashed."""
+    """`old` and `new` are the prompts that the lines quote. `templates` are only fit to be hashed.
+
+    An `extra` is wording that only some prompts gained, as they would for one kind of question.
+    """
 
     old: Prompt
     new: Prompt
     lines: list[Line]
     templates: tuple[str, str]
+    extra: bool = False
 
     def is_in(self, prompt: Prompt) -> bool:
         """Whether it has the wording that was added, and lacks some of what was taken out."""
@@ -88,6 +92,22 @@ class _Side:
     @property
     def size(self) -> int:
         return _size(self.sentences)
+
+    @property
+    def is_instruction(self) -> bool:
+        """Whether it is whole sentences around free text. Users, too, ask short things in the same words."""
+        fixed = _size(sentence for sentence in self.sentences if not sentence.inside)
+        return fixed >= _SHORTEST_INSTRUCTION and self.is_free
+
+    @property
+    def is_free(self) -> bool:
+        """Whether its slots hold more than a few values."""
+        rare = sum(count <= 2 for count in self._counts.values())
+        return self.whole_fill >= _MORE_THAN_A_NAME and rare >= 4 * len(self.prompts)
+
+    @property
+    def whole_fill(self) -> float:
+        return self.fill(0, len(self.sentences))
 
     def share(self, phrase: Phrase) -> float:
         return self._counts[phrase] / len(self.prompts)
@@ -155,6 +175,37 @@ def edit_between(before: Sequence[Prompt], since: Sequence[Prompt]) -> Edit | No
     return None
 
 
+def has_instruction(turns: Sequence[Prompt]) -> bool:
+    return _Side(turns).is_instruction
+
+
+def edit_in_turns(before: Sequence[Prompt], since: Sequence[Prompt]) -> Edit | None:
+    """Where nothing marks the application's words, only an instruction that was there can be edited."""
+    old = _Side(before)
+    edit = _edit_of(old, since) if old.is_instruction else None
+    if edit is None:
+        return None
+    edited = [prompt for prompt in since if edit.is_in(prompt)]
+    new = _Side(edited or since)
+    # Turns with none of the instruction may be another feature's, unless they are all that is left.
+    akin = old.shared & new.shared or len(edited) >= _SHARED * len(since)
+    return edit if akin and new.is_free and 0.5 <= new.whole_fill / old.whole_fill <= 2 else None
+
+
+def extra_between(before: Sequence[Prompt], since: Sequence[Prompt]) -> Edit | None:
+    """A sentence that some later prompts have gained, where no varying text stands."""
+    old = _Side(before)
+    known = {tokens for prompt in before for tokens in prompt.sentences}
+    counts = Counter(tokens for prompt in since for tokens in prompt.sentences if tokens not in known)
+    for tokens, n in counts.most_common(_MOST_FAMILIES) if old.size else ():
+        if n < max(FEWEST_PROMPTS, len(since) / 5):
+            break
+        new = _Side([prompt for prompt in since if tokens in prompt.sentences])
+        if edit := _edit(old, new, extra=True):
+            return edit
+    return None
+
+
 def _edit_of(old: _Side, since: Sequence[Prompt]) -> Edit | None:
     if edit := _edit(old, _Side(since)):
         return edit
@@ -165,7 +216,7 @@ def _edit_of(old: _Side, since: Sequence[Prompt]) -> Edit | None:
         return None
     new = _Side(some)
     # Where prompts have always differed, one with little in common belongs to other traffic.
-    akin = len(old.shared & new.shared) >= len(old.shared) / 3 or not old.fill(0, len(old.sentences))
+    akin = len(old.shared & new.shared) >= len(old.shared) / 3 or not old.whole_fill
     return _edit(old, new) if akin else None
 
 
@@ -183,11 +234,11 @@ def _families(before: Sequence[Prompt], since: Sequence[Prompt]) -> Iterator[lis
             yield sides
 
 
-def _edit(old: _Side, new: _Side) -> Edit | None:
+def _edit(old: _Side, new: _Side, *, extra: bool = False) -> Edit | None:
     was, now = ([sentence.pattern for sentence in side.sentences] for side in (old, new))
     lines, shown = list[Line](), 0
     for kind, a, b, c, d in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
-        if kind == "equal":
+        if kind == "equal" or (extra and (old.fill(a, b) or new.fill(c, d))):
             continue
         gone = _own(old.sentences[a:b], old, new.sentences[c:d], new, most=0.1)
         come = _own(new.sentences[c:d], new, old.sentences[a:b], old, most=0.0)
@@ -198,7 +249,7 @@ def _edit(old: _Side, new: _Side) -> Edit | None:
             lines += [Line(" ", new.spans(s)) for s in new.sentences[d : d + _AROUND]]
             shown = d + _AROUND
     before, after = ("\n".join(map(" ".join, side)) for side in (was, now))
-    return Edit(old.example, new.example, lines, (before, after)) if lines else None
+    return Edit(old.example, new.example, lines, (before, after), extra) if lines else None
 
 
 def _own(

@@ -3,6 +3,7 @@
 No wording is copied. An edit is kept as places in two samples, so it is forgotten and expires with them.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from hashlib import sha256
@@ -11,14 +12,17 @@ from typing import Literal
 from msgspec import Struct
 
 from driftline.drift.diagnosis.causes.release import Change
+from driftline.stats.paired import unpaired
 from driftline.store.samples import Scored
-from driftline.topics.prompts import Prompt, piece_of, written_by_app
-from driftline.topics.templates import FEWEST_PROMPTS, edit_between, has_template
+from driftline.topics import templates
+from driftline.topics.prompts import Prompt, piece_of, text_of
+from driftline.topics.templates import FEWEST_PROMPTS
 from driftline.traces import Trace
 
 CHECKED_AFTER, SETTLED_FROM = (50, 100, 200, 600), 100  # samples since the trigger, besides at it
 _COMPARED, _AT_ONCE, _RECENT = 40, 10, 200
 _MOST_LINES = 40
+_APART = 2.0  # standard errors
 
 Read = Callable[[list[int]], Mapping[int, Trace]]
 """The traces of those samples that have their text."""
@@ -26,21 +30,28 @@ Read = Callable[[list[int]], Mapping[int, Trace]]
 Since = Callable[[int, int], Sequence[Scored]]
 """Of the samples from a change point up to a last one, so many of the newest."""
 
+_PromptsAt = Callable[[list[int]], Iterable[Prompt]]
+
 
 class Quote(Struct, frozen=True):
-    """A sample, and the length that its prompt had."""
+    """A sample, and the length that its prompt had, or those `turns` of it."""
 
     seq: int
     length: int
+    turns: tuple[int, ...] | None = None
 
 
 class Edit(Struct, frozen=True):
-    """Each line is its sign and its spans: in `old` for a "-", else in `new`. None is a slot."""
+    """Each line is its sign and its spans: in `old` for a "-", else in `new`. None is a slot.
+
+    An `extra` is wording that only some prompts gained.
+    """
 
     change: Change
     old: Quote
     new: Quote
     lines: list[tuple[Literal["-", "+", " "], list[tuple[int, int] | None]]]
+    extra: bool = False
 
 
 class PromptCheck(Struct, frozen=True):
@@ -60,23 +71,53 @@ def check_prompts(
     later = since_up_to(now, 2 * _RECENT)
     if _is_newly_read(earlier, later):
         return PromptCheck(has_template=True)
-    prompts_at = partial(_read, read, partial(Prompt, read=cache(piece_of)))
+    prompt = partial(Prompt, read=cache(piece_of))
+    prompts_at = partial(_read, read, prompt)
     # The change point is an estimate, so the samples next to it may belong to either side.
     since = _prompts(later[len(later) // 3 :][-_RECENT:], prompts_at)
     before = _prompts(earlier[: len(earlier) * 4 // 5], prompts_at) if len(since) >= FEWEST_PROMPTS else []
-    if len(before) < FEWEST_PROMPTS or not any(prompt.text for prompt in (*before, *since)):
+    if len(before) < FEWEST_PROMPTS:
         return PromptCheck()
-    if (edit := edit_between(before, since)) is None:
-        return PromptCheck(has_template(before))
+    edit = templates.edit_between(before, since)
+    if edit is None and (extra := templates.extra_between(before, since)):
+        edit = extra if _holds_the_move(extra, earlier, later, prompts_at) else None
+    if edit is None:
+        prompts_at = partial(_read, read, partial(prompt, fixed=_fixed_turns(before, since)))
+        opened, opens = (list(prompts_at([one.number for one in side])) for side in (before, since))
+        if min(len(opened), len(opens)) < FEWEST_PROMPTS:  # their text has just expired
+            return PromptCheck(templates.has_template(before))
+        if (edit := templates.edit_in_turns(opened, opens)) is None:
+            return PromptCheck(templates.has_template(before) or templates.has_instruction(opened))
     if unedited_at:
         early = since_up_to(unedited_at, 2 * _RECENT)
         # Without the last, among which a try at mending it may just have begun.
         if not any(map(edit.is_in, _prompts(early[: len(early) * 2 // 3], prompts_at))):
             return PromptCheck(True)
     old, new = (f"#{sha256(text.encode(errors='replace')).hexdigest()[:8]}" for text in edit.templates)
-    quotes = (Quote(prompt.number, len(prompt.text)) for prompt in (edit.old, edit.new))
+    was, is_now = (Quote(one.number, len(one.text), one.turns) for one in (edit.old, edit.new))
     lines = [(sign, spans) for sign, spans in edit.lines[:_MOST_LINES]]
-    return PromptCheck(True, Edit(Change("system_prompt", old, new), next(quotes), next(quotes), lines))
+    return PromptCheck(True, Edit(Change("system_prompt", old, new), was, is_now, lines, edit.extra))
+
+
+def _fixed_turns(*sides: Sequence[Prompt]) -> set[int]:
+    """The hashes of turns that many prompts of a side have word for word."""
+    counted = ((Counter(turn for prompt in side for turn in prompt.hashes), len(side)) for side in sides)
+    return {turn for counts, size in counted for turn, n in counts.items() if n >= max(3, size / 5)}
+
+
+def _holds_the_move(
+    edit: templates.Edit, earlier: Sequence[Scored], later: Sequence[Scored], prompts_at: _PromptsAt
+) -> bool:
+    """Whether the samples with the edit have clearly moved further than those beside them."""
+    scores = {sample.seq: sample.value for sample in later if sample.value is not None}
+    sides: tuple[list[float], list[float]] = [], []
+    for prompt in prompts_at(list(scores)):
+        sides[edit.is_in(prompt)].append(scores[prompt.number])
+    usual = [sample.value for sample in earlier if sample.value is not None]
+    if min(map(len, (usual, *sides))) < FEWEST_PROMPTS:
+        return False
+    gap, move = unpaired(*sides), unpaired(usual, sides[True])
+    return abs(gap.z) > _APART and gap.effect * move.effect > move.effect**2 / 2
 
 
 def _is_newly_read(earlier: Sequence[Scored], later: Sequence[Scored]) -> bool:
@@ -109,7 +150,7 @@ class Diffs:
 def _diff(edit: Edit, read: Read) -> list[str]:
     """Empty once the text of either sample is gone."""
     traces = read([edit.old.seq, edit.new.seq])
-    old, new = (written_by_app(traces[q.seq]) if q.seq in traces else None for q in (edit.old, edit.new))
+    old, new = (text_of(traces[q.seq], q.turns) if q.seq in traces else None for q in (edit.old, edit.new))
     if old is None or new is None or (len(old), len(new)) != (edit.old.length, edit.new.length):
         return []
     return [
@@ -118,7 +159,7 @@ def _diff(edit: Edit, read: Read) -> list[str]:
     ]
 
 
-def _prompts(samples: Sequence[Scored], prompts_at: Callable[[list[int]], Iterable[Prompt]]) -> list[Prompt]:
+def _prompts(samples: Sequence[Scored], prompts_at: _PromptsAt) -> list[Prompt]:
     """Spread evenly. A scan keeps the text of only some samples, so more are tried while too few have it."""
     found: list[Prompt] = []
     # A request that was cut short may have a planner's prompt, unless an edit has cut nearly all short.

@@ -206,8 +206,8 @@ class Incident(Struct):
 
     @property
     def _inputs_may_explain(self) -> bool:
-        """Other questions bring their own settings, and so does the fallback for a broken search or tool.
-        The inputs are read only for a fall in scores."""
+        """Other questions bring their own settings, routes and extra instructions, and so does the fallback
+        for a broken search or tool. The inputs are read only for a fall in scores."""
         if (inputs := self.diagnosis.inputs) is None:
             return self.measure == "score"
         all_new = inputs.changed and inputs.familiar is None
@@ -253,7 +253,15 @@ class Incident(Struct):
         if self.diagnosis.inputs and self.diagnosis.inputs.clears_the_application:
             # One that came together with the new questions may have made them.
             changes = [change for change in changes if not facets.came_apart(change, usual)]
-        return [change for change in changes if not (self._inputs_may_explain and change.field in SETTINGS)]
+        return [change for change in changes if not self._may_follow_the_inputs(change, facets)]
+
+    def _may_follow_the_inputs(self, change: Change, facets: Facets) -> bool:
+        edit, inputs = self.prompts.edit, self.diagnosis.inputs
+        if facets.is_rerouting(change) or (change.field == "system_prompt" and edit and edit.extra):
+            return self._inputs_may_explain or (
+                inputs is not None and inputs.may_be_the_mix(self.before - self.after)
+            )
+        return change.field in SETTINGS and self._inputs_may_explain
 
     def assess(self) -> None:
         """Work out the causes and the severity from what is known now."""

@@ -36,6 +36,7 @@ class Facets(Struct):
     [count, total score] of those that were common just before it. Where releases come often, only one that
     is `timed` can be at fault. While that is `doubtful`, it is named only for a fall that has lasted.
     `neighbours` are system prompts that have long run beside others, as tenants' do.
+    `routes` are such models.
     """
 
     before: dict[str, dict[str, float]] = {}
@@ -48,6 +49,7 @@ class Facets(Struct):
     doubtful: bool = False
     neighbours: list[str] = []
     settings: dict[str, Setting] = {}
+    routes: list[str] = []
 
     @classmethod
     def around(
@@ -65,8 +67,10 @@ class Facets(Struct):
         past = long_before() or known
         facets.settings = {name: Setting.of(name, known, past) for name in SETTINGS}
         if facets._commonest("system_prompt") < _ALONE:
-            early = Counter(s.facts.facets.get("system_prompt") for s in past[: len(past) // 2])
-            facets.neighbours = [prompt for prompt, n in early.items() if prompt and n >= SEEN]
+            facets.neighbours = _long_in_use("system_prompt", past)
+        facets.routes = [
+            name for name in _long_in_use("model", past) if name in facets.before.get("model", ())
+        ]
         latest = known[-LATEST:]
         counts = Counter(pair for scored in latest for pair in scored.facts.facets.items())
         for (name, value), count in counts.items():
@@ -176,6 +180,11 @@ class Facets(Struct):
         count = sum(n for n, _ in earlier)
         return count >= _FIRST and wilson(sum(total for _, total in earlier) / count, count)[1] < level
 
+    def is_rerouting(self, change: Change) -> bool:
+        """Whether it is to a model that has long had some of the traffic and hasn't all now."""
+        is_route = change.field == "model" and change.new in self.routes
+        return is_route and self.since["model"][change.new][0] < _ROLLED_OUT * self.n
+
     def came_apart(self, change: Change, earlier_mean: float) -> bool:
         """Whether it came clearly before the fall began, or after."""
         since = self.since.get(change.field, {})
@@ -200,6 +209,11 @@ class Facets(Struct):
         }
         losses[None] = sum(count for count, _ in since.values()) / self.n - sum(before.values())
         return max(losses, key=losses.__getitem__)
+
+
+def _long_in_use(name: str, past: Sequence[Scored]) -> list[str]:
+    early = Counter(scored.facts.facets.get(name) for scored in past[: len(past) // 2])
+    return [value for value, n in early.items() if value and n >= SEEN]
 
 
 def _releases(scores: Sequence[Scored]) -> set[str]:

@@ -11,6 +11,7 @@ from driftline.drift.diagnosis.inputs.likeness import MOST_FAMILIAR, Likeness, c
 from driftline.drift.diagnosis.inputs.signs import Row, signals_of, texts_vary
 from driftline.drift.diagnosis.inputs.topics import moved_topics
 from driftline.stats.paired import Difference, unpaired
+from driftline.topics.prompts import sentences_of
 from driftline.topics.words import vocabulary
 from driftline.traces.sample import Inputs
 
@@ -54,7 +55,14 @@ def examine(before: Sequence[Asked], since: Sequence[Asked], n: int) -> Evidence
 
 
 def _without_templates(*sides: Sequence[Asked]) -> list[list[Asked]]:
-    """A line that stands beside many different questions is the application's, though nothing marks it so."""
+    """A line that stands beside many different questions is the application's, though nothing marks it so.
+
+    So is such a sentence, where nearly all the earlier questions share one.
+    """
+    if _share_a_sentence({one.question for one in sides[0]}):
+        sides = tuple(
+            [one._replace(question="\n".join(sentences_of(one.question))) for one in side] for side in sides
+        )
     distinct = {one.question for side in sides for one in side}
     counts = Counter(line for question in distinct if "\n" in question for line in set(question.split("\n")))
     fixed = {line for line, count in counts.items() if count >= max(_FEWEST_BESIDE, len(distinct) / 100)}
@@ -63,6 +71,11 @@ def _without_templates(*sides: Sequence[Asked]) -> list[list[Asked]]:
         return "\n".join(line for line in question.split("\n") if line not in fixed) or question
 
     return [[one._replace(question=own(one.question)) for one in side] for side in sides]
+
+
+def _share_a_sentence(questions: set[str]) -> bool:
+    counts = Counter(sentence for question in questions for sentence in set(sentences_of(question)))
+    return max(counts.values(), default=0) >= max(_FEWEST_BESIDE, 0.9 * len(questions))
 
 
 def _varies(inputs: Sequence[Inputs]) -> bool:
