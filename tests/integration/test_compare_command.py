@@ -337,13 +337,14 @@ def test_a_model_that_fails_the_hard_items_is_not_ranked_and_the_first_sentence_
     assert composite["verdict"] == f"Nobody won: a scores 90.0%, but {few} in x."
 
 
-def test_a_model_that_calls_a_tool_on_the_hard_items_is_not_ranked(tmp_path):
+@pytest.mark.parametrize("useless", ["", "Sorry."])
+def test_a_model_that_calls_a_tool_on_the_hard_items_is_not_ranked(useless, tmp_path):
     fields = {"steps": [{"kind": "model"}]}
     call = {"id": "1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
 
     def answer(request):
         if request["model"] == "c":
-            return ""
+            return useless
         if number(request) >= (15 if request["model"] == "b" else 34):
             return completion(None, "tool_calls", tool_calls=[call])
         return "yes" if number(request) < 30 else "no"

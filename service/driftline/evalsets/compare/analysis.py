@@ -28,10 +28,8 @@ def analyse(
     warnings: list[str],
 ) -> Comparison:
     last, models = entries[-1], [measure(entry, evaluator, benchmark.slices) for entry in entries]
-    least = LEAST_COVERAGE * max(_reach(entry, evaluator) for entry in entries)
-    models = [
-        replace(m, partial=True) if 0 < m.scored < least * (m.scored + m.unscored) else m for m in models
-    ]
+    rivals = [(m.mean or 0.0, _reach(entry, evaluator)) for m, entry in zip(models, entries, strict=True)]
+    models = [replace(m, partial=True) if _has_too_few(m, rivals) else m for m in models]
     means = {entry.label: entry.by_item(evaluator) for entry in entries}
     pairs = judged([(a, b, paired_exactly(means[a], means[b])) for a, b in combinations(means, 2)])
     unranked = {m.model: why for m in models if (why := shortfall(m))}
@@ -54,6 +52,15 @@ def analyse(
         human=mera.HUMAN_ACCURACY
         if last.items and all(map(mera.has_mamuramu_shape, last.items.values()))
         else None,
+    )
+
+
+def _has_too_few(model: ModelResult, rivals: Sequence[tuple[float, float]]) -> bool:
+    """A rival is a mean and a reach. One that it beats even with 0 for each unscored item doesn't count."""
+    size = model.scored + model.unscored
+    return any(
+        0 < model.scored < LEAST_COVERAGE * reach * size and model.total <= mean * size
+        for mean, reach in rivals
     )
 
 

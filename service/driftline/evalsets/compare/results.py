@@ -84,8 +84,9 @@ class Robustness(Struct, frozen=True):
 class ModelResult(Struct, frozen=True, kw_only=True):
     """`scored` and `unscored` count items, and `failures` the answers without a score, by reason.
 
-    A `partial` model failed on over a tenth of its calls, or has a tenth fewer scores than another. It beats
-    no other, and is never `pareto`. `partial_on` has each evaluator that so many failed on, with the reasons.
+    A `partial` model failed on over a tenth of its calls, or has a tenth fewer scores than another that it
+    might trail. It beats no other, and is never `pareto`. `partial_on` has each evaluator that so many failed
+    on, with the reasons.
     """
 
     model: str
