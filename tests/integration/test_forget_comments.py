@@ -2,6 +2,7 @@
 
 import pytest
 
+from driftline.store import feedback
 from tests.integration.test_forget import forget
 from tests.integration.test_forget_requests import comments
 from tests.support.feedback import CONFIG, calls, vote
@@ -49,3 +50,19 @@ def test_a_conversation_and_a_trace_with_one_number_are_told_apart(kind, left):
         service.idle()
         forget(service, **{kind: ["41"]})
         assert comments(service) == {left}
+
+
+def test_the_search_for_the_forgotten_runs_no_subquery_for_each_trace(monkeypatch):
+    """It runs over millions of traces for every batch with a comment, while all else waits."""
+    with running(CONFIG) as service:
+        service.post(calls(50, user="shop", attributes=lambda n: {"user_id": f"u{n}"}))
+        service.idle()
+        forget(service, users=["u1"])
+        store, plans = service.app.store, []
+        rows = store.rows
+        with store.alone(), monkeypatch.context() as patch:
+            patch.setattr(
+                store, "rows", lambda sql, *given: plans.append(rows(f"EXPLAIN {sql}", *given)) or []
+            )
+            feedback.waiting_with_text(store, only_forgotten=True)
+    assert "UNNEST" in str(plans) and "DELIM" not in str(plans)

@@ -28,8 +28,10 @@ _TRACES, _USERS, _CONVERSATIONS, _SESSIONS = (
     _MARKED.format([_SIGNS[by]]) for by in ("trace", "user", "conversation", "session")
 )
 _OWNERS = "(SELECT TRY_CAST('0x' || mark[:15] AS BIGINT) FROM forgotten)"
+# A subquery on each row's own `others` would take fifty times as long.
+_OTHERS = "(SELECT seq, unnest(others) AS other FROM feedback_traces WHERE others IS NOT NULL)"
 _IS_FORGOTTEN = f"""(owner IN {_OWNERS} OR conversation IN {_SESSIONS}
-    OR others IS NOT NULL AND EXISTS (FROM unnest(others) AS named(other) WHERE other IN {_OWNERS})
+    OR seq IN (SELECT seq FROM {_OTHERS} WHERE other IN {_OWNERS})
     OR id IN {_OWN} OR response IN {_TRACES} OR request IN {_TRACES}
     OR owner IS NULL AND (response IN {_USERS} OR request IN {_USERS})
     OR conversation IS NULL AND (response IN {_CONVERSATIONS} OR request IN {_CONVERSATIONS}))"""
@@ -203,9 +205,12 @@ def count_waiting(store: Store) -> tuple[int, int]:
 
 def stubs_among(store: Store, seqs: Collection[int]) -> dict[int, StoredStub]:
     rows = store.rows(
-        f"""SELECT seq, benchmark, coalesce({_IS_FORGOTTEN}, false), place, read_at, id, slices, facets,
+        # Under the table's name, so that `_OTHERS` reads only these rows.
+        f"""WITH feedback_traces AS MATERIALIZED (
+                FROM main.feedback_traces WHERE seq BETWEEN ? AND ? AND seq {_AMONG})
+            SELECT seq, benchmark, coalesce({_IS_FORGOTTEN}, false), place, read_at, id, slices, facets,
                    sample::VARCHAR
-            FROM feedback_traces WHERE seq BETWEEN ? AND ? AND seq {_AMONG}""",
+            FROM feedback_traces""",
         min(seqs),
         max(seqs),
         to_json(list(seqs)),
