@@ -274,3 +274,13 @@ def test_a_request_is_found_by_an_id_that_only_an_earlier_step_has(last, named_b
             assert forget(service, **{kind: ["alice"]})["samples"] == 1
         assert not in_rows(service.app, SECRET)
         assert comments(service) == {KEPT}
+
+
+@pytest.mark.parametrize(("kind", "key"), [("users", "user.id"), ("conversations", "session.id")])
+def test_a_nested_id_does_not_take_a_call_from_the_owner_of_its_request(kind, key):
+    nested = {"metadata": json.dumps({"worker": {"user_id": "service", "thread_id": "pool-1"}})}
+    with running(BOTH) as service:
+        send(service, *agent(1, SECRET, root={key: "alice"}, chat=nested), requests=1)
+        assert forget(service, **{kind: ["alice"]})["samples"] == 2
+        service.post([vote(FIRST_CALL, False, comment=SECRET)])
+        assert comments(service) == set()

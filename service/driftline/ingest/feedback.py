@@ -208,9 +208,11 @@ def _keys_of_ids(keys: tuple[str, ...]) -> tuple[tuple[str | None, ...] | None, 
 def _owners_of(trace: Trace) -> tuple[str | None, str | None, list[tuple[str, str]]]:
     """Its user, its conversation, and each other kind and id by which `forget` would find its sample."""
     own = {"user": trace.user, "conversation": trace.conversation}
+    # A nested id is never its own, or the `forget` of its request's owner would pass it by.
+    for key, value in trace.attributes.items():
+        if (kind := id_kind(key)) and type(value) not in _NESTED:
+            own[kind] = own[kind] or as_text(value)
     named = list(ids_in(without_copied_steps(trace).attributes))
-    for kind, id in named:
-        own[kind] = own[kind] or id
     named += ids_in([value for step in trace.steps for value in (step.input, step.output)])
     others = [(kind, id) for kind, id in dict.fromkeys(named) if id != own[kind]]
     return own["user"], own["conversation"], others[:_MOST_OTHERS]
