@@ -378,3 +378,10 @@ def test_an_answer_that_calls_a_tool_which_no_control_is_offered_is_not_replayed
             replay(endpoint, calling("bash"))
         replay(endpoint, calling("made_up"))
     assert len(server.requests) == 1
+
+
+def test_a_built_in_tool_among_a_controls_own_params_is_offered():
+    tool = {"type": "bash_20250124", "name": "bash"}
+    with provider("anthropic", params={"tools": [tool]}) as (endpoint, server):
+        replay(endpoint, Trace(tuple(HELLO), tools=(tool,), tool_calls=(ToolCall("bash", {}),)))
+    assert server.requests[0]["tools"] == [tool]

@@ -9,6 +9,7 @@ from driftline.models.failures import LIMIT_TOO_LOW, NOT_REPLAYABLE
 from driftline.models.replies import Reply
 from driftline.models.request import LIMITS
 from driftline.traces import Trace
+from driftline.traces.values import as_list
 from driftline_evaluators import Answer, Case, ModelError
 from driftline_evaluators.declarations import functions, schemas_of
 from driftline_evaluators.reasoning import without_reasoning
@@ -20,7 +21,7 @@ _FAR_PAST = 4
 
 def replay(endpoint: Endpoint, trace: Trace) -> Answer:
     """Raises ModelError, also for an answer that couldn't fairly be held against production's."""
-    if not trace.replayable or _used_a_tool_left_out(trace):
+    if not trace.replayable or _used_a_tool_left_out(endpoint.config, trace):
         raise ModelError(NOT_REPLAYABLE)
     reply = endpoint.call(trace.replayed, trace.tools, recorded=trace.params)
     if _lacked_room(reply, trace.output) or _spent_on_thinking(endpoint.config, trace, reply.answer):
@@ -33,9 +34,10 @@ def as_replayed(case: Case, answer: Answer) -> Answer:
     return replace(answer, incomplete=True) if case.request and answer.tool_calls else answer
 
 
-def _used_a_tool_left_out(trace: Trace) -> bool:
-    """Only functions are offered, so no control could answer as production did."""
-    left_out = schemas_of(trace.tools).keys() - {function["name"] for function in functions(trace.tools)}
+def _used_a_tool_left_out(control: ModelConfig, trace: Trace) -> bool:
+    """The trace's functions are offered, or else the control's own `tools`."""
+    offered = schemas_of(list(functions(trace.tools)) or as_list(control.params.get("tools")))
+    left_out = schemas_of(trace.tools).keys() - offered.keys()
     return any(call.name in left_out for call in trace.tool_calls)
 
 
