@@ -22,6 +22,7 @@ def at(url, model, **settings):
         ("whisper-1", None),
         (at("https://api.openai.com/v1", "gpt-4o-2024-08-06"), GPT_4O),
         (at("http://gateway:4000/v1", "gpt-4o-2024-08-06"), GPT_4O),
+        ("anthropic.claude-v2:1", 0.0104),
         ("global.anthropic.claude-sonnet-4-5-20250929-v1:0", 0.0045),
         (at("http://gateway:4000/v1", "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0"), 0.00495),
         (at("http://localhost:8000/v1", "mistral-7b"), None),

@@ -58,8 +58,8 @@ def cost(
 def _tariff(name: str, url: str | None) -> _Tariff | None:
     if url and not _is_private(url) and (tariff := _listed(name, url=url)):
         return tariff
-    if sold := _ON_BEDROCK.search(name):
-        return _listed(sold[0], provider="aws")
+    if (sold := _ON_BEDROCK.search(name)) and (tariff := _listed(sold[0], provider="aws")):
+        return tariff
     if url and not _SOLD_ONLY.match(name):
         return None
     provider, _, bare = name.partition("/")
