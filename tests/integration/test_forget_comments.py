@@ -66,3 +66,15 @@ def test_the_search_for_the_forgotten_runs_no_subquery_for_each_trace(monkeypatc
             )
             feedback.waiting_with_text(store, only_forgotten=True)
     assert "UNNEST" in str(plans) and "DELIM" not in str(plans)
+
+
+def test_a_store_from_before_the_other_ids_takes_traces_and_keeps_a_conversation_forgotten(tmp_path):
+    with running(CONFIG, tmp_path) as service:
+        forget(service, conversations=["alice"])
+        service.app.store.rows("UPDATE forgotten SET mark = replace(mark, '%', '#')")
+        service.app.store.rows("ALTER TABLE feedback_traces DROP COLUMN others")
+    names = ["alice", "bob"]
+    with running(CONFIG, tmp_path) as service:
+        service.post(calls(2, conversation=names.__getitem__))
+        service.post([vote(f"t{n}", False, comment=name) for n, name in enumerate(names)])
+        assert comments(service) == {"bob"}

@@ -13,7 +13,7 @@ import duckdb
 from driftline.errors import StoreError
 from driftline.store import connections, disk, pieces
 from driftline.store.connections import CHECKPOINT_AT_BYTES, NAME, Connection, cause
-from driftline.store.migrations import Migrations, migrate, shipped, upgrade
+from driftline.store.migrations import Migrations, mend, migrate, shipped, upgrade
 from driftline.store.owner import Owner
 
 log = logging.getLogger(__name__)
@@ -59,6 +59,7 @@ class Store:
                 stack.callback(self._disconnect)
                 self._connection = self._connect()
                 migrate(self._connection, migrations)
+                mend(self._connection)
             except (OSError, duckdb.Error) as error:
                 raise StoreError(f"can't open the store in {folder}: {cause(error)}") from None
             self._cleanup = stack.pop_all()

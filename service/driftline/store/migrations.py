@@ -88,6 +88,19 @@ def migrate(connection: Connection, migrations: Migrations) -> None:
     connection.execute("CHECKPOINT")
 
 
+def mend(connection: Connection) -> None:
+    """The first stores of format 2 have no `others`, and mark a forgotten conversation as a trace."""
+    sql = """SELECT bool_or(column_name = 'others') FROM duckdb_columns()
+             WHERE database_name = current_database() AND table_name = 'feedback_traces'"""
+    if connection.execute(sql).fetchall() == [(False,)]:
+        connection.execute(
+            """BEGIN;
+               ALTER TABLE feedback_traces ADD COLUMN others BIGINT[];
+               INSERT INTO forgotten SELECT '%' || mark[2:] FROM forgotten WHERE mark[1] = '#';
+               COMMIT; CHECKPOINT"""
+        )
+
+
 def _draft(file: Path, found: int, draft: Path, spill: Path, migrations: Migrations) -> None:
     if found == 1 and migrations[2] == shipped()[2]:
         with connect(draft, spill) as connection:
