@@ -52,20 +52,14 @@ def test_a_conversation_and_a_trace_with_one_number_are_told_apart(kind, left):
         assert comments(service) == {left}
 
 
-def test_the_search_for_the_forgotten_runs_no_subquery_for_each_trace(monkeypatch):
-    """It runs over millions of traces for every batch with a comment, while all else waits."""
+def test_the_search_for_the_forgotten_does_not_number_every_trace():
+    """DuckDB does so for a subquery on each row. With millions, each batch of comments then takes seconds."""
     with running(CONFIG) as service:
         service.post(calls(50, user="shop", attributes=lambda n: {"user_id": f"u{n}"}))
         service.idle()
         forget(service, users=["u1"])
-        store, plans = service.app.store, []
-        rows = store.rows
-        with store.alone(), monkeypatch.context() as patch:
-            patch.setattr(
-                store, "rows", lambda sql, *given: plans.append(rows(f"EXPLAIN {sql}", *given)) or []
-            )
-            feedback.waiting_with_text(store, only_forgotten=True)
-    assert "UNNEST" in str(plans) and "DELIM" not in str(plans)
+        plan = str(service.app.store.rows(f"EXPLAIN (FORMAT json) FROM {feedback._FORGOTTEN_KEYS}"))
+    assert "UNNEST" in plan and "WINDOW" not in plan
 
 
 def test_a_store_from_before_the_other_ids_takes_traces_and_keeps_a_conversation_forgotten(tmp_path):
