@@ -195,11 +195,9 @@ def comments(service):
 
 @pytest.mark.parametrize("when", ["after", "before"])
 @pytest.mark.parametrize(("kind", "key"), [("users", "user.id"), ("conversations", "session.id")])
-@pytest.mark.parametrize(
-    ("who", "left"), [("alice", {"bob", "nobody", "carol"}), ("carol", {"alice", "bob"})]
-)
+@pytest.mark.parametrize(("who", "left"), [("alice", {"bob", "carol"}), ("carol", {"alice", "bob"})])
 def test_a_shared_request_leaves_the_calls_and_comments_of_others(who, left, kind, key, when):
-    """The request names carol, as its last call does."""
+    """The request belongs to each of them, so the call that names nobody goes with any."""
     names = dict(enumerate(["alice", "bob", "nobody", "carol"], 2))
     made = agent(1, "Run the batch.")[:1]
     for n, name in names.items():
