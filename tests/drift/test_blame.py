@@ -242,6 +242,14 @@ def test_a_route_that_grows_is_blamed_unless_its_questions_did(share, inputs, bl
     routed = rng.random(2600) < np.where(np.arange(2600) < 2000, 0.05, share)
     values = (rng.random(2600) < np.where(routed, 0.4, 0.9)).astype(float)
     incident = played(values, facets=lambda n: {"model": "small" if routed[n] else "large"}).served
-    incident.diagnosis.inputs = inputs
+    incident.diagnosis.inputs, incident.changes = inputs, []
     incident.assess()
     assert incident.changes == [Change("model", "large", "small")] * blamed
+
+
+def test_a_short_failover_to_a_route_is_named_at_once_and_stays_so():
+    rng = np.random.default_rng(0)
+    routed = (rng.random(2200) < 0.03) | (np.arange(2200) // 100 == 20)
+    values = (rng.random(2200) < np.where(routed, 0.2, 0.92)).astype(float)
+    rig = played(values, facets=lambda n: {"model": "small" if routed[n] else "large"})
+    assert [one.changes for one in rig.journal.all.values()] == [[Change("model", "large", "small")]]

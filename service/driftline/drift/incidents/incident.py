@@ -25,7 +25,7 @@ from driftline.traces.sample import SETTINGS
 SEVERITIES: tuple[Severity, ...] = ("none", "ticket", "page")
 
 PAGE_WITH_RELEASE = 0.05
-SECOND_FALL_LASTS, _ROLLBACK_HELPS_WITHIN = 1440, 400  # samples
+SECOND_FALL_LASTS, _ROLLBACK_HELPS_WITHIN, _SHOWS_A_SHIFT = 1440, 400, 150  # samples
 _NO_FAULT = {"traffic", "judge", "control"}
 _OF_THE_APPLICATION = {"release", "retrieval", "tool"}
 
@@ -257,11 +257,12 @@ class Incident(Struct):
 
     def _may_follow_the_inputs(self, change: Change, facets: Facets) -> bool:
         edit, inputs = self.prompts.edit, self.diagnosis.inputs
-        if facets.is_rerouting(change) or (change.field == "system_prompt" and edit and edit.extra):
-            return self._inputs_may_explain or (
-                inputs is not None and inputs.may_be_the_mix(self.before - self.after)
-            )
-        return change.field in SETTINGS and self._inputs_may_explain
+        if not (facets.is_rerouting(change) or (change.field == "system_prompt" and edit and edit.extra)):
+            return change.field in SETTINGS and self._inputs_may_explain
+        if inputs is None:  # votes may never have enough samples to read
+            return self._inputs_may_explain and self.voted is None
+        waits = inputs.n < _SHOWS_A_SHIFT and self.voted is None and change not in self.changes
+        return waits or self._inputs_may_explain or inputs.may_be_the_mix(self.before - self.after)
 
     def assess(self) -> None:
         """Work out the causes and the severity from what is known now."""

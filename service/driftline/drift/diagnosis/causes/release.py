@@ -14,7 +14,7 @@ from driftline.store.samples import Scored
 from driftline.traces.sample import SETTINGS
 
 SHARE_GAIN = 0.20
-_MOST_VALUES, _SETTLED, _ALONE, _ROLLED_OUT = 200, 0.5, 0.9, 0.95
+_MOST_VALUES, _SETTLED, _ALONE, _ROLLED_OUT, _FAILED_OVER = 200, 0.5, 0.9, 0.95, 0.8
 _FEWEST, _APART, _FIRST, _PROVEN = 20, 30, 100, 120  # samples
 LONG_BEFORE = 6000  # samples
 _LIKELY, _SURE = 3, 20  # odds
@@ -181,9 +181,9 @@ class Facets(Struct):
         return count >= _FIRST and wilson(sum(total for _, total in earlier) / count, count)[1] < level
 
     def is_rerouting(self, change: Change) -> bool:
-        """Whether it is to a model that has long had some of the traffic and hasn't all now."""
+        """Whether it is to a model that has long had some of the traffic and hasn't nearly all now."""
         is_route = change.field == "model" and change.new in self.routes
-        return is_route and self.since["model"][change.new][0] < _ROLLED_OUT * self.n
+        return is_route and self.since["model"][change.new][0] < _FAILED_OVER * self.n
 
     def came_apart(self, change: Change, earlier_mean: float) -> bool:
         """Whether it came clearly before the fall began, or after."""

@@ -10,7 +10,7 @@ from driftline.traces.sample import Inputs
 Share = Annotated[float, Meta(ge=0, le=1)]
 Sign = Literal["search_failed", "no_documents", "score", "unrelated", "failed", "empty", "same"]
 
-_AT_ONCE, _SHOWS_A_SHIFT, _SOON = 100, 150, 600  # samples
+_AT_ONCE, _SOON = 100, 600  # samples
 
 
 class Asked(NamedTuple):
@@ -79,4 +79,4 @@ class Evidence(Struct, frozen=True):
         """Whether more of a known kind of question may be all that happened. That kind is partly familiar."""
         familiar = self.familiar
         fell_too = familiar is not None and familiar.z < -2.576 and -familiar.effect >= fall / 2
-        return self.n < _SHOWS_A_SHIFT or (self.changed and not fell_too)
+        return self.changed and not fell_too
