@@ -23,6 +23,7 @@ from driftline.traces.requests.offsets import Split
 LARGE_BYTES = 128 * 2**10
 _ASIDE_BYTES = 16 * 2**20
 _OVERTAKEN_S = 300.0
+_CROWDED_BYTES = 32 * 2**20
 
 
 class KafkaSource(GroupMember):
@@ -115,7 +116,7 @@ class KafkaSource(GroupMember):
     def _expire(self) -> None:
         if self.joiner.held_bytes and (now := time.monotonic()) >= self._expire_at:
             offsets, waited = self.joiner.earliest(), self.joiner.held_bytes
-            records = self.joiner.expire(self._pace.read_up_to(self._lags()))
+            records = self.joiner.expire(self._pace.read_up_to(self._awaited()))
             size = (waited - self.joiner.held_bytes) // max(1, len(records))
             self._merge.add(None, [Read(record, size, None, 0, offsets) for record in records])
             self._expire_at = now + COMMIT_EVERY_S
@@ -196,8 +197,13 @@ class KafkaSource(GroupMember):
 
     def _lags(self) -> dict[TopicPartition, int]:
         """The records that can be read, and are not yet. A partition that is unmeasured may have some."""
-        readable = ((p, read) for p, read in self._at.read.items() if p not in self.unreadable)
+        unreadable = self.unreadable
+        readable = ((p, read) for p, read in self._at.read.items() if p not in unreadable)
         return {p: max(0, self._at.ends[p] - read) if p in self._at.ends else 1 for p, read in readable}
+
+    def _awaited(self) -> dict[TopicPartition, int]:
+        """The lags, and for a while the records behind an open transaction."""
+        return {p: lag or int(p in self._stalls.withheld) for p, lag in self._lags().items()}
 
     def _behind(self) -> set[TopicPartition]:
         """The partitions that have records to give now."""
@@ -207,7 +213,9 @@ class KafkaSource(GroupMember):
         # A request's spans may lie in several partitions of one topic.
         apart = self._assigned if "request" in self.joiner.units else {p.topic for p in self._assigned}
         several = self.joiner.fed and len(apart) > 1
-        return set(self._pace.ahead(self._lags()) if several else ())
+        # A transaction stops the other partitions only before what waits for it would outgrow its memory.
+        lags = self._awaited if self.joiner.held_bytes > _CROWDED_BYTES else self._lags
+        return set(self._pace.ahead(lags()) if several else ())
 
 
 def _arrival(message: Any) -> float:

@@ -17,6 +17,7 @@ from driftline.sources.kafka_client import explain
 from driftline.sources.kafka_offsets import Backlog, Note
 from driftline.sources.kafka_positions import Offsets, Positions
 from driftline.sources.kafka_session import Session
+from driftline.sources.kafka_stalls import Stalls
 from driftline.sources.kafka_topics import Losses, name_of
 from driftline.sources.order import BATCH_BYTES, BATCH_RECORDS
 from driftline.traces.requests.offsets import Split
@@ -33,7 +34,7 @@ class GroupMember(ABC):
     """Driven by one thread that calls `step`. A subclass says what becomes of the records.
 
     `member` is a name that lasts across restarts, so that the broker hands the partitions straight back
-    after a crash.
+    after a crash. Such a member has a store of its own, and must read every partition.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class GroupMember(ABC):
         self.problem: str | None = "not connected yet"
         self.losses = Losses(config.topics)
         self._at = Positions(self.losses)
+        self._stalls = Stalls(config)
         self.waiting = 0
 
     @abstractmethod
@@ -99,7 +101,7 @@ class GroupMember(ABC):
 
     @property
     def unreadable(self) -> frozenset[TopicPartition]:
-        return self._session.unreadable
+        return self._session.unreadable | self._stalls.overdue
 
     @property
     def lag(self) -> Offsets:
@@ -136,6 +138,7 @@ class GroupMember(ABC):
         self._session.close()
         self._assigned, self._measure_at = set(), 0.0
         self._at.begin({}, ())
+        self._stalls = Stalls(self._config)
 
     def _consume(self) -> None:
         if not self._owing:
@@ -162,6 +165,7 @@ class GroupMember(ABC):
             for partition, messages in polled.items():
                 self._advance(partition, messages[0].offset, messages[-1].offset + 1)
                 self._at.ends[partition] = self._session.consumer.highwater(partition) or 0
+                self._stalls.gave(partition)
                 self._take(partition, messages)
                 count += len(messages)
                 size += sum(message.serialized_value_size for message in messages)
@@ -178,7 +182,7 @@ class GroupMember(ABC):
         return {partition: messages for partition, messages in polled.items() if partition in self._at.read}
 
     def _is_unsettled(self) -> bool:
-        begun = self._at.read.keys() | self.unreadable
+        begun = self._at.read.keys() | self._session.unreadable
         return self._session.rebalanced or not self._session.assigned() == self._assigned == begun
 
     def _check_topics(self) -> None:
@@ -253,13 +257,15 @@ class GroupMember(ABC):
                 self._at.written[partition] = consumer.highwater(partition) or 0
         self._progress()
         self._count_losses()
-        self.up = not self.unreadable.issuperset(session.partitions)
-        self._report(session.problem())
+        elsewhere = set(session.partitions) - self._assigned if self._member else ()
+        self._stalls.measure(self._at, ends.keys() & self._at.read.keys(), elsewhere)
+        self.up = not session.unreadable.issuperset(session.partitions)
+        self._report("; ".join(filter(None, (session.problem(), *self._stalls.problems))) or None)
         session.claim_partitions()
         self._measured()
 
     def _count_losses(self) -> None:
-        jumped = self._at.gaps.keys() - self.unreadable
+        jumped = self._at.gaps.keys() - self._session.unreadable
         self._at.count_expired(self._session.beginnings(jumped))
 
     def _progress(self) -> None:

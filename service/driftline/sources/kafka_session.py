@@ -112,10 +112,12 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed, self.rebalanced = {}, False
 
     def pause_only(self, partitions: set[TopicPartition]) -> None:
+        """Each is fetched once first, since only a fetch shows what lies behind an open transaction."""
         if partitions != (paused := self.consumer.paused()):
             assigned = self.consumer.assignment()
             self.consumer.resume(*(paused - partitions) & assigned)
-            self.consumer.pause(*(partitions - paused) & assigned)
+            more = (partitions - paused) & assigned
+            self.consumer.pause(*(p for p in more if self.consumer.highwater(p) is not None))
 
     def poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
         polled = self._poller.poll(self.consumer, timeout_ms)
