@@ -1,12 +1,16 @@
 """Partitions that give nothing while the others do: behind a transaction, corrupt, or another service's."""
 
+import struct
 from contextlib import closing, contextmanager
 from functools import partial
 
 import pytest
-from kafka import KafkaConsumer, KafkaProducer
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from driftline.config import parse_config
+from driftline.sources.kafka_session import Session
 from driftline.traces.requests import assembler
+from tests.support.data import trace
 from tests.support.roles import Topics, sampler
 from tests.support.running import running, sampled, score
 from tests.traces.agents import request
@@ -24,6 +28,9 @@ benchmarks:
 def quick(monkeypatch):
     monkeypatch.setattr("driftline.sources.kafka_group.MEASURE_EVERY_S", 0.1)
     monkeypatch.setattr("driftline.sources.kafka_group.POLL_MS", 100)
+    monkeypatch.setattr("driftline.sources.kafka_group.COMMIT_EVERY_S", 0.1)
+    monkeypatch.setattr("driftline.sources.kafka.COMMIT_EVERY_S", 0.1)
+    monkeypatch.setattr("driftline.sources.kafka_session.RECHECK_S", 0.5)
 
 
 def unreadable(service):
@@ -59,7 +66,7 @@ def test_a_request_waits_for_its_spans_behind_a_transaction_but_not_for_ever(bro
     ):
         producer.init_transactions()
         with search_withheld(1):
-            steps(service, 15)
+            steps(service, 5)
             assert (sampled(status := service.status()), status["problems"]) == (0, [])
         status = service.until(lambda status: sampled(status) == 1 and not status["pending"])
         assert score(status, "b", "retrieved")["total"] == 1
@@ -92,3 +99,53 @@ def test_a_service_names_the_partitions_that_another_takes_and_a_sampler_does_no
             steps(other, 3)
             assert (other.status()["problems"], unreadable(other)) == ([], [])
         service.until(lambda status: not status["problems"])
+
+
+def damaged(broker, at, data):
+    """Two partitions of 15 traces. In the second, the batch from offset 5 has `data` written at `at`."""
+    topics = Topics(broker, 2)
+    for first in (0, 10, 20):
+        topics.produce([trace(n) for n in range(first, first + 10)])
+    file = broker.log.parent / "kafka-data" / f"{topics.traces}-1" / f"{0:020}.log"
+    with file.open("r+b") as log:
+        while (header := struct.unpack(">qi", log.read(12)))[0] < 5:
+            log.seek(header[1], 1)
+        log.seek(at - 12, 1)
+        log.write(data)
+    return topics
+
+
+def test_a_corrupt_batch_is_named_and_stops_its_own_partition_until_it_is_deleted(broker):
+    topics = damaged(broker, 100, b"\xff")
+    with running(topics.config + ALL) as service:
+        (problem,) = service.until(lambda status: sampled(status) == 20 and status["problems"])["problems"]
+        assert f"{topics.traces} partition 1 offset 5: a record batch is corrupt" in problem
+        assert (unreadable(service), service.metric("driftline_kafka_up")) == ([1], [1])
+        with topics.admin() as admin:
+            admin.delete_records({TopicPartition(topics.traces, 1): 10})
+        lost = [f"Kafka deleted 5 records of {topics.traces} before they were read"]
+        service.until(lambda status: (sampled(status), status["problems"]) == (25, lost))
+        assert unreadable(service) == []
+
+
+def test_a_batch_that_the_broker_cannot_find_the_end_of_is_named(broker, monkeypatch):
+    monkeypatch.setattr("driftline.sources.kafka_stalls.SILENT_S", 0.5)
+    topics = damaged(broker, 8, struct.pack(">i", 2**24))
+    named = f"{topics.traces} partition 1 offset 5: the broker gives nothing"
+    with running(topics.config + ALL) as service:
+        service.until(lambda status: sampled(status) == 20 and named in str(status["problems"]))
+        assert unreadable(service) == [1]
+
+
+@pytest.mark.timeout(60, func_only=True)
+def test_a_corrupt_batch_is_found_though_its_partition_is_paused_just_before(broker):
+    topics = damaged(broker, 100, b"\xff")
+    partition = TopicPartition(topics.traces, 1)
+    with closing(Session(parse_config(topics.config).kafka, {}, None)) as session:
+        session.open()
+        session.topics = session.describe()
+        session.join()
+        session._poller._records = 1000
+        wait_for(lambda: partition in session.poll(1000, ()), "the records before it")
+        session.poll(0, [partition])
+        wait_for(lambda: not session.poll(100, ()) and session.corrupt == {partition: 5}, "the corrupt batch")

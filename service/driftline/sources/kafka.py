@@ -72,12 +72,13 @@ class KafkaSource(GroupMember):
         self._unjoined_from = self._at.read | self.joiner.earliest()
         super()._gather()
 
-    def _poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
+    def _poll(
+        self, timeout_ms: int, paused: Collection[TopicPartition] = ()
+    ) -> dict[TopicPartition, list[Any]]:
         behind = self._behind()
-        ahead = self._merge.ahead(self._assigned, behind) | self._out_of_step()
-        self._session.pause_only(ahead)
+        ahead = self._merge.ahead(self._assigned, behind) | self._out_of_step().union(paused)
         start = time.monotonic()
-        polled = super()._poll(timeout_ms)
+        polled = super()._poll(timeout_ms, ahead)
         self._merge.polled(time.monotonic() - start, behind - ahead, polled)
         return polled
 

@@ -101,7 +101,7 @@ class GroupMember(ABC):
 
     @property
     def unreadable(self) -> frozenset[TopicPartition]:
-        return self._session.unreadable | self._stalls.overdue
+        return self._stalls.overdue.union(self._session.unreadable, self._session.corrupt)
 
     @property
     def lag(self) -> Offsets:
@@ -157,6 +157,8 @@ class GroupMember(ABC):
         if now >= self._commit_at:
             self._commit()
             self._commit_at = now + COMMIT_EVERY_S
+            if self._session.is_mended():
+                self._disconnect()
 
     def _gather(self) -> None:
         """Take what has been fetched, up to a batch, since each batch may cost a transaction."""
@@ -165,15 +167,17 @@ class GroupMember(ABC):
             for partition, messages in polled.items():
                 self._advance(partition, messages[0].offset, messages[-1].offset + 1)
                 self._at.ends[partition] = self._session.consumer.highwater(partition) or 0
-                self._stalls.gave(partition)
                 self._take(partition, messages)
                 count += len(messages)
                 size += sum(message.serialized_value_size for message in messages)
             # In a backlog the next fetch is on its way.
             timeout_ms = _NEXT_FETCH_MS if any(self._at.ends[p] > self._at.read[p] for p in polled) else 0
 
-    def _poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
-        polled = self._session.poll(timeout_ms)
+    def _poll(
+        self, timeout_ms: int, paused: Collection[TopicPartition] = ()
+    ) -> dict[TopicPartition, list[Any]]:
+        polled = self._session.poll(timeout_ms, paused)
+        self._stalls.polled(self._assigned.difference(paused, self._session.corrupt), polled)
         if any(messages[0].offset < self._at.read.get(p, 0) for p, messages in polled.items()):
             self._check_topics()
         if self._is_unsettled():
@@ -259,7 +263,7 @@ class GroupMember(ABC):
         self._count_losses()
         elsewhere = set(session.partitions) - self._assigned if self._member else ()
         self._stalls.measure(self._at, ends.keys() & self._at.read.keys(), elsewhere)
-        self.up = not session.unreadable.issuperset(session.partitions)
+        self.up = not session.unreadable.union(session.corrupt).issuperset(session.partitions)
         self._report("; ".join(filter(None, (session.problem(), *self._stalls.problems))) or None)
         session.claim_partitions()
         self._measured()

@@ -1,8 +1,11 @@
 """Polls of a bounded size. The client limits a fetch by its compressed bytes, and a poll by its records."""
 
+from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
-from kafka import TopicPartition
+from kafka import KafkaConsumer, TopicPartition
+from kafka.errors import CorruptRecordError
 from kafka.serializer import Deserializer
 
 from driftline.sources.order import BATCH_RECORDS
@@ -20,6 +23,23 @@ def fetch_settings(partitions: int) -> dict[str, int]:
     }
 
 
+def find_corrupt(
+    settings: Mapping[str, Any], offsets: Mapping[TopicPartition, int], timeout_ms: int
+) -> dict[TopicPartition, int]:
+    """Those at which a corrupt batch comes next. The client's error doesn't always say where it was."""
+    corrupt = {}
+    own = {"auto_offset_reset": "earliest", "isolation_level": "read_committed", "metrics_enabled": False}
+    with closing(KafkaConsumer(**own, **settings)) as consumer:
+        for partition, offset in offsets.items():
+            consumer.assign([partition])
+            consumer.seek(partition, offset)
+            try:
+                consumer.poll(timeout_ms=timeout_ms, max_records=1)
+            except CorruptRecordError:
+                corrupt[partition] = offset
+    return corrupt
+
+
 class Poller(Deserializer):  # type: ignore[misc]
     """Give it to the consumer as its `value_deserializer`: that is where it sees a record's true size."""
 
@@ -32,10 +52,11 @@ class Poller(Deserializer):  # type: ignore[misc]
         self._size += len(data or b"")
         return data
 
-    def poll(self, consumer: Any, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
+    def poll(self, consumer: Any, timeout_ms: int, most: int | None) -> dict[TopicPartition, list[Any]]:
         """Up to POLL_BYTES and one more record. What a poll brings beyond that is fetched again."""
         self._size, taken = 0, {}
-        for partition, messages in consumer.poll(timeout_ms=timeout_ms, max_records=self._records).items():
+        polled = consumer.poll(timeout_ms=timeout_ms, max_records=most or self._records)
+        for partition, messages in polled.items():
             kept = [message for message in messages if message.value is not _LEFT_OUT]
             if len(kept) < len(messages) and partition in consumer.assignment():
                 consumer.seek(partition, messages[len(kept)].offset)

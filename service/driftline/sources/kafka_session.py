@@ -1,5 +1,6 @@
 """A group member's talk with the brokers: connecting, joining, polling, asking for offsets, committing."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -15,6 +16,7 @@ from kafka import (
 from kafka.errors import (
     CommitFailedError,
     CoordinatorNotAvailableError,
+    CorruptRecordError,
     KafkaError,
     KafkaTimeoutError,
     RebalanceInProgressError,
@@ -24,17 +26,19 @@ from driftline.config import KafkaConfig
 from driftline.sources.kafka_client import connection_settings, sign_in
 from driftline.sources.kafka_internals import finish_joining, request_rebalance
 from driftline.sources.kafka_offsets import Note
-from driftline.sources.kafka_poll import Poller, fetch_settings
+from driftline.sources.kafka_poll import Poller, fetch_settings, find_corrupt
 from driftline.sources.kafka_positions import Offsets
-from driftline.sources.kafka_topics import NO_LEADER, Topic, describe, name_of
+from driftline.sources.kafka_topics import NO_LEADER, Topic, damage, describe, names_of
 
 REQUEST_MS, _RETRY_MS = 5000, 1000  # a retry may wait behind a fetch of half a second
+RECHECK_S = 30.0
 
 
 class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     """`open` it, set its `topics` from `describe`, and `join`. It may be opened again after `close`.
 
-    `unreadable` are the partitions whose leader is missing or silent. They hold up no other.
+    `unreadable` are the partitions whose leader is missing or silent, and `corrupt` those that are paused at
+    the offset of a corrupt batch. They hold up no other.
     """
 
     def __init__(self, config: KafkaConfig, environ: Mapping[str, str], member: str | None) -> None:
@@ -47,6 +51,8 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self.consumer: Any = None
         self.topics: dict[str, Topic] = {}
         self.unreadable: frozenset[TopicPartition] = frozenset()
+        self.corrupt: Offsets = {}
+        self._recheck_at = 0.0
         self.rebalanced = False
 
     def on_partitions_revoked(self, revoked: object) -> None:
@@ -91,7 +97,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         if self._admin is not None:
             self._admin.close()
         self._admin = self.consumer = None
-        self._claimed, self._committed, self.unreadable = [], {}, frozenset()
+        self._claimed, self._committed, self.unreadable, self.corrupt = [], {}, frozenset(), {}
 
     def assigned(self) -> set[TopicPartition]:
         """Less those of a topic that is gone."""
@@ -109,20 +115,46 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         """This settles a rebalance."""
         for partition, start in starts.items():
             self.consumer.seek(partition, start or 0)
+        self.corrupt = {p: offset for p, offset in self.corrupt.items() if starts.get(p) == offset}
         self._committed, self.rebalanced = {}, False
 
-    def pause_only(self, partitions: set[TopicPartition]) -> None:
-        """Each is fetched once first, since only a fetch shows what lies behind an open transaction."""
-        if partitions != (paused := self.consumer.paused()):
-            assigned = self.consumer.assignment()
-            self.consumer.resume(*(paused - partitions) & assigned)
-            more = (partitions - paused) & assigned
-            self.consumer.pause(*(p for p in more if self.consumer.highwater(p) is not None))
-
-    def poll(self, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
-        polled = self._poller.poll(self.consumer, timeout_ms)
-        finish_joining(self.consumer, REQUEST_MS)
+    def poll(self, timeout_ms: int, paused: Collection[TopicPartition]) -> dict[TopicPartition, list[Any]]:
+        """Each of `paused` is fetched once first, since only a fetch shows an open transaction."""
+        consumer, before = self.consumer, self.consumer.paused()
+        more = {
+            p
+            for p in consumer.assignment().intersection(paused) - before
+            if consumer.highwater(p) is not None
+        }
+        # The client keeps an error for its next poll. If the partition is paused by then, it drops the error,
+        # and spins for ever once that is resumed. A poll for one record raises the error, and keeps none.
+        polled = self._poll(0, 1) if more else {}
+        assigned = consumer.assignment()
+        consumer.pause(*more & assigned)
+        consumer.resume(*before.difference(paused, self.corrupt) & assigned)
+        polled = polled or self._poll(timeout_ms)
+        finish_joining(consumer, REQUEST_MS)
         return polled
+
+    def _poll(self, timeout_ms: int, most: int | None = None) -> dict[TopicPartition, list[Any]]:
+        try:
+            return self._poller.poll(self.consumer, timeout_ms, most)
+        except CorruptRecordError:
+            ends = self.ends(self.assigned() - self.corrupt.keys())
+            positions = {p: self.consumer.position(p, timeout_ms=0) for p in ends}
+            unread = {p: at for p, at in positions.items() if at is not None and at < ends[p]}
+            if not (found := find_corrupt(self._settings, unread, REQUEST_MS)):
+                raise
+            self.consumer.pause(*found.keys() & self.consumer.assignment())
+            self.corrupt, self._recheck_at = self.corrupt | found, time.monotonic() + RECHECK_S
+            return {}
+
+    def is_mended(self) -> bool:
+        """Whether a corrupt batch is sound now, or gone. Only a new consumer can read on from there."""
+        if not self.corrupt or time.monotonic() < self._recheck_at:
+            return False
+        self._recheck_at = time.monotonic() + RECHECK_S
+        return find_corrupt(self._settings, self.corrupt, REQUEST_MS) != self.corrupt
 
     def beginnings(self, partitions: Collection[TopicPartition]) -> Offsets:
         return self._ask(self.consumer.beginning_offsets, partitions)
@@ -172,9 +204,10 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     def problem(self) -> str | None:
         """What can't be read, though the cluster answers."""
         missing = ", ".join(topic for topic in self._config.topics if topic not in self.topics)
-        silent = ", ".join(map(name_of, sorted(self.unreadable)))
+        silent = names_of(self.unreadable)
         faults = (
             missing and f"the broker lists no topic {missing}",
             silent and f"can't read the partition {silent}: no leader answers",
+            *(damage(p, offset, "a record batch is corrupt") for p, offset in sorted(self.corrupt.items())),
         )
         return "; ".join(filter(None, faults)) or None

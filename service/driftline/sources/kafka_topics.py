@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kafka import TopicPartition
@@ -28,9 +28,20 @@ def name_of(partition: TopicPartition) -> str:
     return f"{partition.topic}/{partition.partition}"
 
 
+def names_of(partitions: Collection[TopicPartition]) -> str:
+    return ", ".join(map(name_of, sorted(partitions)))
+
+
 def position_of(partition: TopicPartition) -> str:
     """A record's position, less its offset."""
     return f"{partition.topic} partition {partition.partition} offset "
+
+
+def damage(partition: TopicPartition, offset: int, sign: str) -> str:
+    return (
+        f"can't read past {position_of(partition)}{offset}: {sign}; make a sound replica its leader, "
+        "or give up the damaged records with `kafka-delete-records.sh`"
+    )
 
 
 def describe(admin: Any, names: Sequence[str]) -> dict[str, Topic]:
