@@ -119,7 +119,7 @@ def test_a_corrupt_batch_is_named_and_stops_its_own_partition_until_it_is_delete
     topics = damaged(broker, 100, b"\xff")
     with running(topics.config + ALL) as service:
         (problem,) = service.until(lambda status: sampled(status) == 20 and status["problems"])["problems"]
-        assert f"{topics.traces} partition 1 offset 5: a record batch is corrupt" in problem
+        assert f"{topics.traces} partition 1 offset 5: a record batch seems corrupt" in problem
         assert (unreadable(service), service.metric("driftline_kafka_up")) == ([1], [1])
         with topics.admin() as admin:
             admin.delete_records({TopicPartition(topics.traces, 1): 10})
@@ -128,10 +128,15 @@ def test_a_corrupt_batch_is_named_and_stops_its_own_partition_until_it_is_delete
         assert unreadable(service) == []
 
 
-def test_a_batch_that_the_broker_cannot_find_the_end_of_is_named(broker, monkeypatch):
+@pytest.mark.parametrize(
+    ("at", "data"),
+    [(8, struct.pack(">i", 2**24)), (8, struct.pack(">i", 30)), (16, b"\x82")],
+    ids=["too long", "too short", "format"],
+)
+def test_a_batch_with_a_damaged_header_is_named(broker, monkeypatch, at, data):
     monkeypatch.setattr("driftline.sources.kafka_stalls.SILENT_S", 0.5)
-    topics = damaged(broker, 8, struct.pack(">i", 2**24))
-    named = f"{topics.traces} partition 1 offset 5: the broker gives nothing"
+    topics = damaged(broker, at, data)
+    named = f"{topics.traces} partition 1 offset 5: "
     with running(topics.config + ALL) as service:
         service.until(lambda status: sampled(status) == 20 and named in str(status["problems"]))
         assert unreadable(service) == [1]

@@ -104,3 +104,16 @@ def test_a_tombstone_is_no_rejection_and_a_run_of_them_is_named(caplog):
     assert [record.item.reason for record in delivered] == ["empty", "empty"]
     ((sample,),) = (family.samples for family in tombstone_metrics(source.tombstones))
     assert (source.problems(), sample.labels, sample.value) == ([], {"topic": "t"}, 101)
+
+
+def test_a_transaction_pauses_the_other_partitions_only_when_much_waits_for_it(monkeypatch):
+    source = KafkaSource(KafkaConfig(topics=["t"]), {}, [].extend, UnstoredBacklog(), None)
+    source._assigned, source.joiner.units = {OWN, SLOW}, {"request"}
+    source._at.read = source._at.ends = {OWN: 1, SLOW: 0}
+    source._take(OWN, [SimpleNamespace(offset=0, key=None, value=CALL, timestamp=10**6)])
+    source._stalls.withheld = {SLOW: 1.0}
+    assert source._out_of_step() == set()
+    monkeypatch.setattr("driftline.sources.kafka._CROWDED_BYTES", 0)
+    assert source._out_of_step() == {OWN}
+    source._stalls.overdue = frozenset([SLOW])
+    assert source._out_of_step() == set()

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import CorruptRecordError
+from kafka.errors import CorruptRecordError, InvalidRecordError, KafkaError, UnknownError
 from kafka.serializer import Deserializer
 
 from driftline.sources.order import BATCH_RECORDS
@@ -13,6 +13,12 @@ from driftline.sources.order import BATCH_RECORDS
 POLL_BYTES = 4 * 2**20
 _ALL_FETCHES_BYTES = 12 * 2**20
 _LEFT_OUT = object()
+READING = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "earliest",
+    "isolation_level": "read_committed",
+    "metrics_enabled": False,
+}
 
 
 def fetch_settings(partitions: int) -> dict[str, int]:
@@ -23,19 +29,27 @@ def fetch_settings(partitions: int) -> dict[str, int]:
     }
 
 
+def may_be_corruption(error: Exception) -> bool:
+    """A batch's header is outside its checksum, so damage there trips the broker, or the client's parser."""
+    if isinstance(error, KafkaError | OSError):
+        return isinstance(error, CorruptRecordError | InvalidRecordError | UnknownError)
+    return True
+
+
 def find_corrupt(
     settings: Mapping[str, Any], offsets: Mapping[TopicPartition, int], timeout_ms: int
 ) -> dict[TopicPartition, int]:
     """Those at which a corrupt batch comes next. The client's error doesn't always say where it was."""
     corrupt = {}
-    own = {"auto_offset_reset": "earliest", "isolation_level": "read_committed", "metrics_enabled": False}
-    with closing(KafkaConsumer(**own, **settings)) as consumer:
+    with closing(KafkaConsumer(**READING, **settings)) as consumer:
         for partition, offset in offsets.items():
             consumer.assign([partition])
             consumer.seek(partition, offset)
             try:
                 consumer.poll(timeout_ms=timeout_ms, max_records=1)
-            except CorruptRecordError:
+            except Exception as error:
+                if not may_be_corruption(error):
+                    raise
                 corrupt[partition] = offset
     return corrupt
 

@@ -16,7 +16,6 @@ from kafka import (
 from kafka.errors import (
     CommitFailedError,
     CoordinatorNotAvailableError,
-    CorruptRecordError,
     KafkaError,
     KafkaTimeoutError,
     RebalanceInProgressError,
@@ -26,7 +25,7 @@ from driftline.config import KafkaConfig
 from driftline.sources.kafka_client import connection_settings, sign_in
 from driftline.sources.kafka_internals import finish_joining, request_rebalance
 from driftline.sources.kafka_offsets import Note
-from driftline.sources.kafka_poll import Poller, fetch_settings, find_corrupt
+from driftline.sources.kafka_poll import READING, Poller, fetch_settings, find_corrupt, may_be_corruption
 from driftline.sources.kafka_positions import Offsets
 from driftline.sources.kafka_topics import NO_LEADER, Topic, damage, describe, names_of
 
@@ -78,12 +77,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         consumer = KafkaConsumer(
             group_id=self._config.group,
             group_instance_id=self._member,
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
             session_timeout_ms=int(self._config.session_timeout * 1000),
             value_deserializer=self._poller,
-            metrics_enabled=False,
+            **READING,
             **fetch_settings(len(self.partitions)),
             **self._settings,
         )
@@ -139,7 +135,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     def _poll(self, timeout_ms: int, most: int | None = None) -> dict[TopicPartition, list[Any]]:
         try:
             return self._poller.poll(self.consumer, timeout_ms, most)
-        except CorruptRecordError:
+        except Exception as error:
+            if not may_be_corruption(error):
+                raise
             ends = self.ends(self.assigned() - self.corrupt.keys())
             positions = {p: self.consumer.position(p, timeout_ms=0) for p in ends}
             unread = {p: at for p, at in positions.items() if at is not None and at < ends[p]}
@@ -208,6 +206,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         faults = (
             missing and f"the broker lists no topic {missing}",
             silent and f"can't read the partition {silent}: no leader answers",
-            *(damage(p, offset, "a record batch is corrupt") for p, offset in sorted(self.corrupt.items())),
+            *(
+                damage(p, offset, "a record batch seems corrupt")
+                for p, offset in sorted(self.corrupt.items())
+            ),
         )
         return "; ".join(filter(None, faults)) or None
