@@ -104,10 +104,11 @@ RULES = [
         after="15m",
         page=True,
         summary="Driftline can't read partition {{ $labels.partition }} of {{ $labels.topic }}",
-        action="Its traffic is unwatched. Bring its broker back; reading resumes where it stopped.",
-        when="a partition's leader has been missing or silent for 15 minutes",
+        action="Its traffic is unwatched. `driftline status` says why; reading resumes where it stopped.",
+        when="a partition has been unreadable for 15 minutes",
         runbook="""
-        `kafka-topics.sh --describe --unavailable-partitions` lists it if it has no leader. Otherwise its
+        For a corrupt batch, an open transaction or another consumer in the group, the status says what to do.
+        If no leader answers, `kafka-topics.sh --describe --unavailable-partitions` lists it, or else its
         leader's `advertised.listeners` can't be reached from Driftline. The other partitions are read
         meanwhile, but a new consumer group holds its drift alerts back until it has read this one too.
         """,

@@ -169,7 +169,7 @@ groups:
           severity: page
         annotations:
           summary: Driftline can't read partition {{ $labels.partition }} of {{ $labels.topic }}
-          description: Its traffic is unwatched. Bring its broker back; reading resumes where it stopped.
+          description: Its traffic is unwatched. `driftline status` says why; reading resumes where it stopped.
           runbook_url: docs/runbooks.md#driftlinepartitionunreadable
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=PartitionUnreadable
       - alert: DriftlineNoTraffic

@@ -67,7 +67,8 @@ KAFKA_UP = gauge("driftline_kafka_up", "1 while the broker answers.")
 CONSUMER_LAG = gauge("driftline_consumer_lag", "Records not yet read.", "topic", "partition")
 PARTITION_UNREADABLE = gauge(
     "driftline_partition_unreadable",
-    "1 for a partition whose leader is missing or silent. It has no lag meanwhile.",
+    "1 for a partition that a silent leader, a corrupt batch, a long transaction or another consumer holds "
+    "back. It has no lag meanwhile.",
     "topic",
     "partition",
 )
