@@ -29,6 +29,7 @@ TEMPLATES = [
     "Kontekst:\n{docs}\nPytanie: {q}\nOdpowiedź:",
     "参考信息：{docs}\n请回答：{q}",
     'Answer the question "{q}" with these notes:\n{docs}',
+    'To a question "off topic", say no.\n<context>\n{docs}\n</context>\n{q}',
     "{docs}\n\n{q}",
     "{q}\n\n{docs}",
     "Read this.\n\n{docs}\n\n{q}\n\nBe brief.",
@@ -54,11 +55,15 @@ def test_the_question_is_found_among_the_documents(template, known):
         "Is <b>this</b> valid HTML?",
         '{"query": "{ orders { id } }", "variables": {}}',
         'Why does the query "kettle" find nothing?\nIt did last week.',
+        f'Why does the query "kettle" find nothing?\n{FIRST}{SECOND}'.strip(),
         "Observation: the kettle is slow.",
+        f"Use this format.\nAction: the tool\nAction Input: its input\nObservation: a result\nTask: {ASKED}",
     ],
 )
 def test_a_user_s_own_text_stays_whole(text):
-    assert split(read_native({"input": text})) == (text, "")
+    trace = read_native({"input": text, "output": "x"})
+    assert split(trace) == (text, "")
+    assert inputs_of(trace, str) == Inputs()
 
 
 def chat(*turns):
@@ -72,6 +77,16 @@ def test_a_later_turn_is_about_what_came_first():
     assert inputs_of(trace, str).overlap == 1.0
 
 
+def test_documents_for_the_first_question_are_unrelated_to_a_second():
+    trace = chat("system", FIRST, "user", ASKED, "assistant", "Soon.", "user", "Could heaters be exchanged?")
+    assert inputs_of(trace, str).overlap == 0.0
+
+
+@pytest.mark.parametrize("said", ["Hi Kim, how can I help?", FIRST])
+def test_a_greeting_or_an_answer_that_opens_a_chat_is_no_document(said):
+    assert split(chat("system", "Be kind.", "assistant", said, "user", ASKED)).added == "Be kind."
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_turn_in_json_is_read_with_its_escapes(indent):
     turn = json.dumps(
@@ -82,7 +97,9 @@ def test_a_turn_in_json_is_read_with_its_escapes(indent):
     assert "退款需要九天" in added
 
 
-@pytest.mark.parametrize("given", [("assistant", DOCS), ("user", f"Context:\n{DOCS}", "assistant", "I see.")])
+@pytest.mark.parametrize(
+    "given", [("assistant", f"Sources:\n{DOCS}"), ("user", f"Context:\n{DOCS}", "assistant", "I see.")]
+)
 def test_documents_may_come_before_the_user_speaks(given):
     trace = chat(*given, "user", ASKED)
     assert question_of(trace) == ASKED

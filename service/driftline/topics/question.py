@@ -37,7 +37,7 @@ _QUESTION_TAG = re.compile(rf"<({_QUESTION})>(.*?)</\1>", re.I | re.S)
 _CONTEXT_TAG = re.compile(rf"<(\w{{0,20}}{_CONTEXT}\w{{0,20}})(?: [^<>]{{0,200}})?>", re.I)
 _QUESTION_LABEL = re.compile(rf"^[#*\[【 \t]{{0,8}}(?:{_QUESTION})[*\]】 ]{{0,4}}(?:[:：]|$)", re.I | re.M)
 _QUESTION_KEY, _CONTEXT_KEY = re.compile(_QUESTION, re.I), re.compile(rf"\w{{0,20}}{_CONTEXT}", re.I)
-_QUOTED = re.compile(r'(?:uestion|uery)[: ]{1,2}["“]([^"”\n]{1,300})["”]')
+_QUOTED = re.compile(r'[Aa]nswer the (?:\S+ )?(?:question|query)[: ]{1,2}["“]([^"”\n]{1,300})["”]')
 _LABEL = re.compile(r"^(?:[^\n?？:：]{1,100}+[:：]|[#*\[【=\-][^\n]{1,48}$)", re.M)
 _CONTEXT_LABEL = re.compile(
     rf"[^:：]{{0,60}}?(?<![a-z]){_CONTEXT}(?![a-z])[^:：]{{0,30}}[:：]"
@@ -98,9 +98,14 @@ def is_question_alone(trace: Trace) -> bool:
 
 
 def split(trace: Trace) -> Parts:
-    """Of the last turn, with what was added before the user first spoke."""
+    """Of the last turn, with the documents given before the user first spoke."""
     (question, around), start = split_turn(trace), _start_of(trace.prompt)
-    given = [m.text for at, m in enumerate(trace.prompt) if at < start or m.role in ("system", "developer")]
+    # A chat that was cut to its last turns may begin with an answer, and any other with a greeting.
+    given = [
+        m.text
+        for at, m in enumerate(trace.prompt)
+        if m.role in ("system", "developer") or (at < start and _is_only_documents(m.text))
+    ]
     return Parts(question, "\n".join([*given, around]).strip())
 
 

@@ -19,8 +19,8 @@ def without_steps(turn: str) -> str:
     """Up to the agent's first thought after the question."""
     if _MARK not in turn:
         return turn
-    start = max(0, turn.rfind(_QUESTION))
-    if (call := _CALL.search(turn, start)) is None:
+    start = f"\n{turn}".rfind(_QUESTION)  # without one, a call may be an example that precedes the task
+    if start < 0 or (call := _CALL.search(turn, start)) is None:
         return turn
     thought = turn.find("\nThought:", start, call.start())
     return turn[: call.start() if thought < 0 else thought]
@@ -32,7 +32,7 @@ def steps_in(messages: Sequence[Message]) -> list[Step]:
     texts = [message.text for message in messages[max(asked, default=0) :] if message.role != "system"]
     if not any(_MARK in text for text in texts):
         return []
-    texts[0] = texts[0].rpartition(_QUESTION)[2]
+    texts[0] = texts[0][len(without_steps(texts[0])) :]
     _, *parts = _CALL.split("\n".join(texts))
     results = (_RESULT.search(rest) for rest in parts[1::2])
     return [

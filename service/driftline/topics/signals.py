@@ -18,6 +18,7 @@ from driftline_evaluators.rules.chain import has_failed, steps_of
 
 _READ_AT_EACH_END = 8000  # characters
 _MOST_TOOLS = 8
+_LONGEST_GO_ON = 24  # bytes of a turn that asks nothing of its own, such as "Yes, please"
 _SHORTEST_WORD, _STEM = 4, 6
 _ASKING = frozenset(
     {"what", "which", "when", "where", "does", "have", "been", "were", "will", "would", "could", "should"}
@@ -48,7 +49,8 @@ def inputs_of(trace: Trace, label: Callable[[str], str]) -> Inputs | None:
     # Documents that weren't recorded, or only by their ids, may stand in the prompt.
     given = plain(ends_of(passages, _READ_AT_EACH_END)) if passages.strip() else added_text
     overlap = _overlap(stems, given)
-    if len(trace.messages) > 2 and len(asked := first_and_last(trace)) > 1:  # the last may only say "go on"
+    goes_on = len(trace.messages) > 2 and len(question.encode(errors="replace")) <= _LONGEST_GO_ON
+    if goes_on and len(asked := first_and_last(trace)) > 1:
         first = _overlap(_stems(asked[0]), given)
         overlap = overlap if first is None else max(first, overlap or 0.0)
     return Inputs(
