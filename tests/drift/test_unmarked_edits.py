@@ -4,11 +4,15 @@ import json
 import random
 
 import pytest
+from msgspec.structs import replace
 
+from driftline.drift.diagnosis.causes.release import Change
 from driftline.drift.diagnosis.edits import Diffs, check_prompts
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts, Trace
 from driftline_evaluators import Message
+from tests.drift.test_lasting import played, scores
+from tests.drift.test_settings import FALLS_AT, incident_of
 from tests.support.data import prose
 
 CAREFUL = "You work at a help desk. Say only what you know for sure."
@@ -26,12 +30,12 @@ LAYOUTS = {
 ABOVE = LAYOUTS["above"]
 
 
-def checked(before, since, score=lambda turns: 0.5):
+def checked(before, since, score=lambda turns: 0.5, user=lambda turns: None):
     """The check, and its lines that went and came. The functions make the turns for a question."""
     rng, traces, samples = random.Random(0), {}, []
     for seq in range(200):
         turns = (before if seq < 100 else since)(rng, f"{prose(rng.random(), 60)}?")
-        traces[seq] = Trace(tuple(map(Message, turns[::2], turns[1::2])))
+        traces[seq] = Trace(tuple(map(Message, turns[::2], turns[1::2])), user=user(turns))
         value = float(rng.random() < (0.95 if seq < 100 else score(turns)))
         samples.append(Scored(seq, value, "", SampleFacts(""), 0))
 
@@ -133,3 +137,54 @@ def test_a_document_that_many_prompts_gain_is_none():
         return turns
 
     assert checked(make(0), make(0.5), lambda turns: 0.1 if PASTED in turns[1] else 0.9)[0].edit is None
+
+
+@pytest.mark.parametrize(
+    ("layout", "share"), [(ABOVE, 1), (lambda rule, q: ("system", rule, "user", q), 0.5)]
+)
+def test_one_user_s_wording_is_none(layout, share):
+    def of_kim(turns):
+        return PASTED in turns[1]
+
+    sides = (
+        lambda rng, asked: layout(CAREFUL, asked),
+        lambda rng, asked: layout(f"{CAREFUL} {PASTED * (rng.random() < share)}", asked),
+        lambda turns: 0.1 if of_kim(turns) else 0.9,
+    )
+    assert checked(*sides, lambda turns: turns[-1])[0].edit
+    assert checked(*sides, lambda turns: "kim" if of_kim(turns) else turns[-1])[0].edit is None
+
+
+def test_an_instruction_in_the_turns_leaves_unlike_system_prompts_to_their_hashes():
+    def turns(rng, asked):
+        return (
+            "system",
+            rng.choice(["Help savers.", "Talk of invoices.", "Be merry."]),
+            *ABOVE(CAREFUL, asked),
+        )
+
+    assert not checked(turns, turns)[0].has_template
+
+
+@pytest.mark.parametrize("share", [1, 0.6])
+def test_wording_that_comes_with_another_subject_is_neither_blamed_nor_quoted(share, tmp_path):
+    rng = random.Random(2)
+    new = [n >= FALLS_AT and rng.random() < share for n in range(1600)]
+
+    def fields(n):
+        words = [f"{a}{b}{'x' * new[n]}" for a in "bcdfgh" for b in ("an", "el", "it", "or", "um")]
+        signed = "Regards from Kim at the clinic." if new[n] else "Best wishes, and thanks for your order."
+        mail = f"{CAREFUL}\n{' '.join(rng.sample(words, 10))}\n{signed}"
+        return {"messages": [{"role": "user", "content": mail}]}
+
+    incident = incident_of(tmp_path, fields, lambda n: 0.3 if new[n] else 0.95)
+    assert (incident.changes, incident.diff) == ([], [])
+
+
+def test_where_no_questions_are_compared_only_the_hashes_of_system_prompts_count():
+    check, _ = checked(lambda rng, asked: ABOVE(CAREFUL, asked), lambda rng, asked: ABOVE(LOOSE, asked))
+    incident = played(scores((2000, 0.95), (300, 0.5))).served
+    incident.prompts, incident.measure, incident.diagnosis.inputs = check, "latency", None
+    incident.assess()
+    assert incident.changes == []
+    assert not replace(check, has_template=False).is_tentative(Change("system_prompt", "a", "b"))

@@ -116,7 +116,7 @@ class Monitor:
             worse = examples_of(
                 incident.diagnosis, incident.evaluator, means.versions, means.runs, None, None
             )
-            diff = Diffs(partial(traces_of, self._store)).of(incident.prompts)
+            diff = Diffs(partial(traces_of, self._store)).of(incident.shown_prompts)
             return incident_view(
                 incident, self._parts(incident), worse, diff, TopicViews(self._store).of(incident)
             )

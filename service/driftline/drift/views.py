@@ -326,7 +326,7 @@ def incident_views(
     closed = [parts for parts in falls if all(part.closed_by for part in parts)]
     hidden = {parts[0].id for parts in closed[:-CLOSED_SHOWN]}
     views = [
-        incident_view(part, parts, worse(part), diff(part.prompts), topics(part))
+        incident_view(part, parts, worse(part), diff(part.shown_prompts), topics(part))
         for parts in falls
         if parts[0].id not in hidden
         for part in parts

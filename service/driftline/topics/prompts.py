@@ -69,6 +69,7 @@ class Prompt:
         fixed: Container[int] | None = None,
     ) -> None:
         self.number, self._read = number, read
+        self.user = trace.user or trace.conversation
         self.hashes = {hash(message.text) for message in trace.prompt[:_MOST_TURNS]}
         self.turns = None if fixed is None else _opening(trace, fixed)
         self.text = text_of(trace, self.turns)

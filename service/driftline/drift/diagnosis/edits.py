@@ -53,6 +53,11 @@ class Edit(Struct, frozen=True):
     lines: list[tuple[Literal["-", "+", " "], list[tuple[int, int] | None]]]
     extra: bool = False
 
+    @property
+    def is_tentative(self) -> bool:
+        """Whether other users or subjects could have brought the wording, as they do a signature."""
+        return self.extra or self.new.turns is not None
+
 
 class PromptCheck(Struct, frozen=True):
     """Unless `has_template`, only the hashes of whole prompts can tell. By the sample `unedited_at` the fall
@@ -62,6 +67,17 @@ class PromptCheck(Struct, frozen=True):
     has_template: bool = False
     edit: Edit | None = None
     unedited_at: int = 0
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has an edit that only the application can have made."""
+        return self.edit is not None and not self.edit.is_tentative
+
+    def is_tentative(self, change: Change) -> bool:
+        """Whether only a tentative edit speaks for it."""
+        if self.edit is None or self.is_plain:
+            return False
+        return change == self.edit.change or (change.field == "system_prompt" and self.has_template)
 
 
 def check_prompts(
@@ -80,14 +96,18 @@ def check_prompts(
         return PromptCheck()
     edit = templates.edit_between(before, since)
     if edit is None and (extra := templates.extra_between(before, since)):
-        edit = extra if _holds_the_move(extra, earlier, later, prompts_at) else None
+        is_general = not _is_one_user_s(extra, before, since)
+        edit = extra if is_general and _holds_the_move(extra, earlier, later, prompts_at) else None
     if edit is None:
         prompts_at = partial(_read, read, partial(prompt, fixed=_fixed_turns(before, since)))
         opened, opens = (list(prompts_at([one.number for one in side])) for side in (before, since))
         if min(len(opened), len(opens)) < FEWEST_PROMPTS:  # their text has just expired
             return PromptCheck(templates.has_template(before))
-        if (edit := templates.edit_in_turns(opened, opens)) is None:
-            return PromptCheck(templates.has_template(before) or templates.has_instruction(opened))
+        edit = templates.edit_in_turns(opened, opens)
+        if edit is None or _is_one_user_s(edit, opened, opens):
+            # An instruction in the turns says nothing of system prompts, whose hashes may still tell.
+            bare = not any(one.text for one in (*before, *since))
+            return PromptCheck(templates.has_instruction(opened) if bare else templates.has_template(before))
     if unedited_at:
         early = since_up_to(unedited_at, 2 * _RECENT)
         # Without the last, among which a try at mending it may just have begun.
@@ -103,6 +123,12 @@ def _fixed_turns(*sides: Sequence[Prompt]) -> set[int]:
     """The hashes of turns that many prompts of a side have word for word."""
     counted = ((Counter(turn for prompt in side for turn in prompt.hashes), len(side)) for side in sides)
     return {turn for counts, size in counted for turn, n in counts.items() if n >= max(3, size / 5)}
+
+
+def _is_one_user_s(edit: templates.Edit, before: Sequence[Prompt], since: Sequence[Prompt]) -> bool:
+    """As a busy user's memory is, or the start of a long chat."""
+    users = {prompt.user for prompt in since if edit.is_in(prompt)}
+    return len(users) == 1 and None not in users and any(prompt.user not in users for prompt in before)
 
 
 def _holds_the_move(

@@ -213,6 +213,12 @@ class Incident(Struct):
         all_new = inputs.changed and inputs.familiar is None
         return all_new or inputs.clears_the_application or bool(inputs.signals)
 
+    @property
+    def shown_prompts(self) -> PromptCheck:
+        """Wording that isn't blamed may be a user's own."""
+        edit, blamed = self.prompts.edit, any(change.field == "system_prompt" for change in self.changes)
+        return PromptCheck() if edit and edit.is_tentative and not blamed else self.prompts
+
     def subject(self) -> Subject:
         # A pass's finding is repeated by the inquiry's own answers.
         move = Move(self.model, self.diagnosis.size, self.confirmed or self.anchored, bool(self.changes))
@@ -256,11 +262,11 @@ class Incident(Struct):
         return [change for change in changes if not self._may_follow_the_inputs(change, facets)]
 
     def _may_follow_the_inputs(self, change: Change, facets: Facets) -> bool:
-        edit, inputs = self.prompts.edit, self.diagnosis.inputs
-        if not (facets.is_rerouting(change) or (change.field == "system_prompt" and edit and edit.extra)):
+        tentative, inputs = self.prompts.is_tentative(change), self.diagnosis.inputs
+        if not (tentative or facets.is_rerouting(change)):
             return change.field in SETTINGS and self._inputs_may_explain
         if inputs is None:  # votes may never have enough samples to read
-            return self._inputs_may_explain and self.voted is None
+            return tentative or (self._inputs_may_explain and self.voted is None)
         waits = inputs.n < _SHOWS_A_SHIFT and self.voted is None and change not in self.changes
         return waits or self._inputs_may_explain or inputs.may_be_the_mix(self.before - self.after)
 

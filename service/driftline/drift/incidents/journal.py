@@ -150,15 +150,18 @@ class Journal:
         return incident
 
     def _check_prompts(self, series: WatchedSeries, incident: Incident, now: int) -> None:
-        """An edit that was found stays, since a rollback hides it from later checks."""
-        settled = incident.prompts.edit and incident.prompts.has_template
+        """An edit that was found stays, since a rollback hides it from later checks.
+
+        A tentative one gives way to a plain one, as when its roll-out ends.
+        """
+        settled = incident.prompts.is_plain and incident.prompts.has_template
         if self.read and incident.model == SERVED and not settled:
             assert incident.measurement
             began, unedited_at = incident.diagnosis.since.position, incident.prompts.unedited_at
             since = partial(series.scores, began, in_slice=incident.slice)
             check = check_prompts(series.before(began, incident.slice), since, now, self.read, unedited_at)
             is_sure = incident.confirmed and incident.measurement.drops.n + 1 >= SETTLED_FROM
-            if unedited_at or (is_sure and check.has_template and not check.edit):
+            if unedited_at or (is_sure and check.has_template and not check.is_plain):
                 check = replace(check, has_template=True, unedited_at=unedited_at or now)
             incident.prompts = check if check.edit or not incident.prompts.edit else incident.prompts
 

@@ -208,7 +208,7 @@ class VoteWatch:
 
     def _diagnose(self, incident: Incident, span: Span, facets: Facets) -> None:
         source, read = self.source, self._journal.read
-        if read and not incident.prompts.edit:  # one that was found stays, since its text may expire
+        if read and not incident.shown_prompts.edit:  # one that was found stays, since its text may expire
             incident.prompts = prompts_in(source, span, incident.slice, read)
         # The votes' hashes of whole prompts tell only where there was one prompt, and no documents in it.
         incident.prompts = replace(incident.prompts, has_template=not facets.was_settled("system_prompt"))
