@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from driftline.drift.diagnosis.causes.release import Change
 from driftline.drift.diagnosis.edits import Diffs, check_prompts
+from driftline.ingest.facts import shows_template
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts, Trace
 from driftline_evaluators import Message
@@ -188,3 +189,11 @@ def test_where_no_questions_are_compared_only_the_hashes_of_system_prompts_count
     incident.assess()
     assert incident.changes == []
     assert not replace(check, has_template=False).is_tentative(Change("system_prompt", "a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("role", "size", "kept"), [("user", 500, 2), ("user", 50_000, 0), ("system", 50_000, 2)]
+)
+def test_a_scan_redacts_a_long_prompt_only_for_a_sure_template(role, size, kept):
+    trace = Trace((Message(role, "word " * (size // 5)),), output="x")
+    assert sum(shows_template(trace, draw) for draw in range(8)) == kept

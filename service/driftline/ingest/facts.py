@@ -9,6 +9,7 @@ from driftline.ingest.arms import arm_of
 from driftline.ingest.planners import helpers_of, is_cut_short
 from driftline.privacy import Hasher, Redactor
 from driftline.topics.dates import without_dates
+from driftline.topics.prompts import text_of
 from driftline.topics.signals import inputs_of
 from driftline.traces import Counts, SampleFacts, Trace
 from driftline.traces.errors import kind_of_error
@@ -19,7 +20,7 @@ from driftline_evaluators.declarations import functions
 from driftline_evaluators.silent import signal_of
 
 RELEASE_KEYS = ("release", "service.version")
-_LONGEST_NAMES = 120  # characters
+_LONGEST_NAMES, _QUICK_TO_REDACT = 120, 8000  # characters
 _RETRY_S = 30  # as often as the default budget samples
 
 
@@ -78,7 +79,9 @@ def arm_labeller(redactor: Redactor) -> Callable[[Trace], tuple[str, str]]:
 
 def shows_template(trace: Trace, draw: int) -> bool:
     """Whether to keep a sample's text where no model reads it. A quarter is enough to find an edit."""
-    return draw % 4 == 0 and not trace.textless
+    if draw % 4 or trace.textless:
+        return False
+    return sum(len(message.text) for message in trace.messages) <= _QUICK_TO_REDACT or bool(text_of(trace))
 
 
 def facts_of(trace: Trace, redactor: Redactor, hasher: Hasher) -> SampleFacts:
