@@ -430,6 +430,7 @@ class Facets(Struct):
     doubtful: bool = False
     neighbours: list[str] = []
     settings: dict[str, Setting] = {}
+    routes: list[str] = []
 
 
 class Moments(Struct, array_like=True):
