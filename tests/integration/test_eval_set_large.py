@@ -22,7 +22,7 @@ def app(monkeypatch):
     monkeypatch.setattr("driftline.evalsets.paging._MOST_CHARS", 2 * CHARS)
     monkeypatch.setattr("driftline.evalsets.paging.pages.__defaults__", (2,))
     monkeypatch.setattr("driftline.store.pieces._BATCH_CHARS", 2 * CHARS)
-    monkeypatch.setattr("driftline.store.samples._LONG_AT_ONCE", 2)
+    monkeypatch.setattr("driftline.store.samples._PIECES_AT_ONCE", 2 * CHARS // 2000)
     system = Message("system", prose(0, CHARS))
     with App(parse_config(config(eval_set=f"size: {COUNT - 8}")), None, environ={}) as app:
         app.ledger.add(

@@ -107,3 +107,16 @@ def test_a_text_that_lacks_a_piece_is_set_aside_and_not_read_short(store):
     store.rows("DELETE FROM pieces WHERE id = ?", int(re.findall(r"\d+", reference)[3]))
     assert samples.traces_of(store, [1, 2]) == {2: whole[1].trace}
     assert store.set_aside == {"text": 1}
+
+
+@pytest.mark.parametrize("step", [1000, 1], ids=["scattered", "larger than the cache"])
+def test_reading_a_text_leaves_most_of_the_store_out_of_memory(store, step):
+    store.rows("INSERT INTO pieces SELECT n, uuid(), repeat(md5(n::TEXT), 120) FROM range(16000) AS ids(n)")
+    store.rows("CHECKPOINT")
+    store.release_memory()
+    ids = list(range(0, 16000, step))
+    [(text,)] = store.texts("SELECT ?", f"@{ids}")
+    assert len(text) == len(ids) * 32 * 120
+    [(used,)] = store.rows("SELECT sum(memory_usage_bytes) FROM duckdb_memory()")
+    assert used < 40e6 < store.size()
+    assert store.rows("SELECT current_setting('memory_limit')") == [("122.0 MiB",)]

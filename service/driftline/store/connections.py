@@ -1,7 +1,7 @@
 """How DuckDB is opened, written to and copied."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ CHECKPOINT_AT_BYTES = 4 * 2**20
 # A checkpoint rewrites whole groups, and merges several in memory, while everything waits. DuckDB's 122,880
 # rows are 500 MB of text.
 _ROW_GROUP = 4096
-_CACHE = "8MB"
+_MEMORY, _CACHE, _PASSING_CACHE = 128 * 10**6, 8 * 10**6, 32 * 10**6  # bytes
 
 _SETTINGS = {
     "autoinstall_known_extensions": False,
@@ -24,7 +24,7 @@ _SETTINGS = {
     # DuckDB would checkpoint inside a commit. If the disk filled just then, a write that is already
     # durable would be reported as failed, and be made again.
     "checkpoint_threshold": "1TB",
-    "memory_limit": "128MB",
+    "memory_limit": f"{_MEMORY}B",
     "threads": 1,
 }
 
@@ -76,10 +76,27 @@ def checkpoint(connection: Connection) -> None:
     _shrink_cache(connection)  # DuckDB would keep the blocks that it wrote, though few are read again
 
 
+@contextmanager
+def passing_over(connection: Connection) -> Iterator[None]:
+    """For reads that load far more than they give, and would fill the cache with it."""
+    sql = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag != 'BASE_TABLE'"
+    with _limited(connection, min(_MEMORY, connection.execute(sql).fetchall()[0][0] + _PASSING_CACHE)):
+        yield
+
+
 def _shrink_cache(connection: Connection) -> None:
+    with _limited(connection, _CACHE):
+        pass
+
+
+@contextmanager
+def _limited(connection: Connection, size: int) -> Iterator[None]:
     with suppress(duckdb.OutOfMemoryException):  # more than this is in use
-        connection.execute("SET memory_limit = ?", [_CACHE])
-    connection.execute("SET memory_limit = ?", [_SETTINGS["memory_limit"]])
+        connection.execute("SET memory_limit = ?", [f"{size}B"])
+    try:
+        yield
+    finally:
+        connection.execute("SET memory_limit = ?", [_SETTINGS["memory_limit"]])
 
 
 def copy(cursor: Connection, target: Path) -> None:

@@ -4,7 +4,7 @@ import logging
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +86,13 @@ class Store:
     def texts(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         """`rows`, for a query whose last column is one of `pieces.TEXTS`."""
         with self._guard() as connection:
-            return pieces.whole(connection, connection.execute(sql, parameters).fetchall())
+            rows = connection.execute(sql, parameters).fetchall()
+            if not pieces.are_needed(rows):
+                return rows
+            with self._unless_copying() as free:
+                # A copy shares the limit, and with no file the cache is all that there is.
+                with connections.passing_over(connection) if free and self.folder else nullcontext():
+                    return pieces.whole(connection, rows)
 
     def insert_texts(self, table: str, rows: Iterable[Sequence[Any]]) -> None:
         """`insert`, for a table of `pieces.TEXTS`. Rows are taken a few at a time."""

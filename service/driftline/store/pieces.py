@@ -53,6 +53,10 @@ def shortened(connection: Connection, rows: Iterable[Row]) -> Iterator[list[Row]
         yield _shorten(connection, batch)
 
 
+def are_needed(rows: Iterable[Row]) -> bool:
+    return any(row[-1].startswith("@") for row in rows)
+
+
 def whole(connection: Connection, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     """These rows with their texts. A broken reference is left as it is, and is no JSON."""
     named = {n: _ids(row[-1]) for n, row in enumerate(rows) if row[-1].startswith("@")}

@@ -7,6 +7,7 @@ from driftline.store import unreadable
 from driftline.store.database import Store
 from driftline.store.documents import to_json
 from driftline.store.facts import SLICES, read_facts
+from driftline.store.pieces import ids_in
 from driftline.traces import Sample, SampleFacts, Trace
 from driftline_evaluators import Answer, Score
 
@@ -14,7 +15,7 @@ SCORE = "if(value BETWEEN 0 AND 1, value, NULL), if(value NOT BETWEEN 0 AND 1, '
 """A score's value and reason. One that no evaluator can have given is unscored."""
 
 _PAGE = 1000
-SHORT_AT_ONCE, _LONG_AT_ONCE = 500, 8  # a long text may be a megabyte
+SHORT_AT_ONCE, _PIECES_AT_ONCE = 500, 2000
 _Rows = list[tuple[Any, ...]]
 
 
@@ -76,19 +77,24 @@ def traces_of(store: Store, seqs: list[int], *, short_only: bool = False) -> dic
 def each_trace(store: Store, seqs: Sequence[int]) -> Iterator[tuple[int, Trace]]:
     """As `traces_of`, for distinct samples in the order given, and in bounded memory.
 
-    Each query may wait for a write, so the short texts come many at a time.
+    Each query may wait for a write, and may pass over much of the store, so it reads all that fits.
     """
+    for batch in _batches(store, seqs):
+        traces = traces_of(store, batch)
+        yield from ((seq, traces.pop(seq)) for seq in batch if seq in traces)
+
+
+def _batches(store: Store, seqs: Sequence[int]) -> Iterator[list[int]]:
     for start in range(0, len(seqs), SHORT_AT_ONCE):
         page = list(seqs[start : start + SHORT_AT_ONCE])
-        short = traces_of(store, page, short_only=True)
-        others = [seq for seq in page if seq not in short]
-        places = {seq: at for at, seq in enumerate(others)}
-        long: dict[int, Trace] = {}
-        for seq in page:
-            if (at := places.get(seq)) is not None and not at % _LONG_AT_ONCE:
-                long = traces_of(store, others[at : at + _LONG_AT_ONCE])
-            if trace := short.get(seq) or long.get(seq):
-                yield seq, trace
+        sizes = dict(_among(store.rows, f"SELECT seq, len({ids_in('trace')}) FROM texts", page))
+        batch, pieces = list[int](), 0
+        for seq in filter(sizes.__contains__, page):
+            batch.append(seq)
+            if (pieces := pieces + (sizes[seq] or 0)) >= _PIECES_AT_ONCE:
+                yield batch
+                batch, pieces = [], 0
+        yield batch
 
 
 def answers_of(store: Store, seqs: list[int]) -> dict[tuple[int, str], Answer]:
