@@ -52,18 +52,18 @@ def functions(tools: Iterable[Any]) -> Iterator[dict[str, Any]]:
     return filter(None, map(function_of, declarations(tools)))
 
 
-def schemas_of(tools: Iterable[Any]) -> dict[str, Any]:
-    """By name, and None for a tool whose calls have no schema to fit. One of the provider's own may be
-    known by its type alone."""
-    schemas: dict[str, Any] = {}
+def schemas_of(tools: Iterable[Any]) -> dict[str, list[Any]]:
+    """By name, which functions in two namespaces may share. None is for a tool whose calls have no schema to
+    fit. One of the provider's own may be known by its type alone."""
+    schemas: dict[str, list[Any]] = {}
     for tool in declarations(tools):
         spec = function_of(tool) or tool
         if takes_text(tool):
             spec = tool["custom"] if isinstance(tool.get("custom"), dict) else tool
         if isinstance(name := spec.get("name"), str):
-            schemas[name] = None if takes_text(tool) else spec.get("parameters") or {}
+            schemas.setdefault(name, []).append(None if takes_text(tool) else spec.get("parameters") or {})
         elif (kind := tool.get("type")) in _RUN_BY_THE_APPLICATION:
-            schemas[kind.removesuffix("_use_preview")] = None
+            schemas[kind.removesuffix("_use_preview")] = [None]
     return schemas
 
 

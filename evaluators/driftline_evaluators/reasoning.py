@@ -23,12 +23,11 @@ OPENS = (
 )
 CLOSES = (
     rf"</{_TAG}\s?>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final|<channel\|>"
+    r"|</details>"
 )
-MAY_CLOSE = "</details>"
-"""Any answer in HTML may have it, so it closes only what is open."""
 
 # A tag in backticks is being spoken of.
-_TAGS = re.compile(rf"(?P<opens>{OPENS})(?!`(?!`))|(?:{CLOSES}|{MAY_CLOSE})(?!`(?!`))", re.IGNORECASE)
+_TAGS = re.compile(rf"(?P<opens>{OPENS})(?!`(?!`))|(?:{CLOSES})(?!`(?!`))", re.IGNORECASE)
 _AROUND_THE_ANSWER = re.compile(
     r"<\|(?:start\|>assistant|constrain\|>\w*|(?:message|return|end|(?:begin|end)_of_solution"
     r"|(?:start|end)_response)\|>)",
@@ -56,7 +55,7 @@ def without_reasoning(text: str) -> str:
         if tag["opens"]:
             opened = opened or tag
             continue
-        if (tag[0].lower() == MAY_CLOSE) != bool(opened and opened[0].lower().startswith("<details")):
+        if not closes(tag, opened):
             continue
         if opened:
             kept.append(text[start : opened.start()])
@@ -68,6 +67,11 @@ def without_reasoning(text: str) -> str:
         return text
     kept.append(text[start : opened.start() if opened and cut_off else None])
     return _AROUND_THE_ANSWER.sub("", "".join(kept)).strip()
+
+
+def closes(tag: re.Match[str], opened: re.Match[str] | None) -> bool:
+    """Of a match of CLOSES. Any answer in HTML may have `</details>`, so that closes only its own."""
+    return (tag[0].lower() == "</details>") == bool(opened and opened[0].lower().startswith("<details"))
 
 
 def names_a_tag(*texts: str) -> bool:

@@ -54,6 +54,7 @@ class Replies:
         (f"Perhaps {PASS}, verdict: pass</think>\n{FAIL}", 0),
         (f"<THINKING>{PASS}</THINKING>{FAIL}", 0),
         (f'<details type="reasoning" done="true">{PASS}</details>{FAIL}', 0),
+        (f'<details type="reasoning" done="true">It has </think>, so {PASS}</details>{FAIL}', 0),
         (f"{FAIL}<details>More</details>", 0),
         (f"{PASS}<think>It ends in </details>. {FAIL}</think>", 1),
         (f"[THINK]{PASS}[/THINK]{FAIL}", 0),

@@ -3,7 +3,6 @@
 import pytest
 
 from driftline.ingest.feedback import _others_of
-from driftline.privacy.hashing import ids_in
 from driftline.store import feedback
 from driftline.traces import Trace
 from driftline_evaluators import Step
@@ -87,8 +86,5 @@ def test_a_store_from_before_the_other_ids_takes_traces_and_keeps_a_conversation
         ({"a": {"end_user": {"name": "ann"}}, "user": "bob"}, [("user", "bob"), ("user", "ann")]),
     ],
 )
-def test_only_the_steps_that_name_someone_are_searched(output, owners, monkeypatch):
-    searched = []
-    monkeypatch.setattr("driftline.ingest.feedback.ids_in", lambda v: searched.extend(v) or ids_in(v))
+def test_the_owners_that_a_steps_output_names_are_found(output, owners):
     assert _others_of(Trace((), steps=(Step("tool", output=output),))) == owners
-    assert searched == [output] * bool(owners)

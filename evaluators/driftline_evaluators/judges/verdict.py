@@ -9,7 +9,7 @@ from typing import Any
 import regex
 
 from driftline_evaluators.core import Answer, Score
-from driftline_evaluators.reasoning import CLOSES, MAY_CLOSE, OPENS
+from driftline_evaluators.reasoning import CLOSES, OPENS, closes
 
 MAX_REASON_CHARS = 1000
 _MOST_BROKEN_OBJECTS = 200  # each costs a pass over the reply
@@ -19,7 +19,7 @@ _Pairs = tuple[tuple[str, Any], ...]
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, strict=False)
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}\p{Default_Ignorable_Code_Point}\x00-\x08\x0e-\x1f]")
 _ODD_SPACE = regex.compile(r"[\p{Zs}\p{Zl}\p{Zp}]")
-_NEXT = re.compile(rf'(?P<object>\{{\s*")|(?P<opens>{OPENS})|(?P<closes>{CLOSES})|{MAY_CLOSE}', re.IGNORECASE)
+_NEXT = re.compile(rf'(?P<object>\{{\s*")|(?P<opens>{OPENS})|(?P<closes>{CLOSES})', re.IGNORECASE)
 _STRAY = re.compile(
     r"""verdict(?P<quoted>\\?["'])?[ *]{0,4}(?:[:=]|is\b(?! (?-i:a) \w)"""  # "is a close call" names no A
     r"""|\r?\n(?=[\s*`]{0,8}[\w-]+[ *`.\r]*$))"""  # a heading, and one word below it
@@ -84,7 +84,7 @@ def _visible(text: str) -> str:
 def _read(text: str, with_reasoning: bool = False) -> _Said:
     """Left to right, so that a tag inside a JSON string is only text."""
     said, hidden = _Said(), _Said()
-    into, position, prose_from, broken, opened = said, 0, 0, 0, ""
+    into, position, prose_from, broken, opened = said, 0, 0, 0, None
     while match := _NEXT.search(text, position):
         position = match.end()
         if match.lastgroup == "object":
@@ -95,18 +95,16 @@ def _read(text: str, with_reasoning: bool = False) -> _Said:
                     return _Said()
                 continue
             _add(into, pairs)
-        elif with_reasoning or (match.lastgroup is None and not opened.startswith("<details")):
+        elif with_reasoning or (match.lastgroup == "closes" and not closes(match, opened)):
             continue
         into.prose.append(text[prose_from : match.start()])
         prose_from = position
         if match.lastgroup == "opens":
-            into, opened = hidden, opened or match[0].lower()
+            into, opened = hidden, opened or match
         elif match.lastgroup == "closes":
             # With no opening tag, all that came before was reasoning.
-            into = said = said if into is hidden else _Said()
-            opened = ""
-        elif match.lastgroup is None:
-            into, opened = said, ""
+            into = said = said if opened else _Said()
+            opened = None
     into.prose.append(text[prose_from:])
     return said
 

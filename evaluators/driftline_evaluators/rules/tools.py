@@ -25,7 +25,7 @@ from driftline_evaluators.core import (
     without_content,
     without_reference,
 )
-from driftline_evaluators.declarations import declarations, json_schema, schemas_of
+from driftline_evaluators.declarations import json_schema, schemas_of
 from driftline_evaluators.registry import register
 from driftline_evaluators.rules.structure import same, validator_for
 
@@ -92,12 +92,8 @@ class ToolValid:
                     result = _NO_TOOLS
                     continue
                 return UNDECLARED
-            if (fit := _fit(call, schemas[call.name])).value == 0:
-                # Functions in two namespaces may share a name, and a call doesn't keep its namespace.
-                each = (schemas_of([tool]) for tool in declarations(case.tools))
-                fits = (_fit(call, own[call.name]) for own in each if call.name in own)
-                fit = next((other for other in fits if other.value != 0), fit)
-            if fit.value == 0:
+            fits = [_fit(call, schema) for schema in schemas[call.name]]  # a call doesn't keep its namespace
+            if (fit := max(fits, key=lambda fit: (fit is PASS, fit.value is None))).value == 0:
                 return fit
             result = fit if fit.value is None else result
         return result

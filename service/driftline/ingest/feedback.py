@@ -5,7 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from itertools import chain, starmap
+from itertools import starmap
 
 import msgspec
 
@@ -210,22 +210,8 @@ def _others_of(trace: Trace) -> list[tuple[str, str]]:
     """Besides its own user and conversation, each kind and id by which `forget` would find its sample."""
     own = {"user": trace.user, "conversation": trace.conversation}
     named = list(ids_in(without_copied_steps(trace).attributes))
-    named += ids_in(
-        [value for step in trace.steps for value in (step.input, step.output) if _may_name(value)]
-    )
+    named += ids_in([value for step in trace.steps for value in (step.input, step.output)])
     return [(kind, id) for kind, id in dict.fromkeys(named) if id != own[kind]][:_MOST_OTHERS]
-
-
-def _may_name(value: object) -> bool:
-    """Whether a key in it ends or begins the name of an id. It costs a fraction of the search for them."""
-    level = [value] if type(value) in _NESTED else []
-    while level:
-        objects = [item for item in level if type(item) is dict]
-        if any(id_kind(f".{key}") or id_kind(f".{key}.id") for key in set[str]().union(*objects)):
-            return True
-        inner = chain(*map(dict.values, objects), *(item for item in level if type(item) is list))
-        level = [item for item in inner if type(item) in _NESTED]
-    return False
 
 
 def _conversation_in(trace: Trace) -> str | None:

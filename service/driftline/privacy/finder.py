@@ -109,7 +109,8 @@ class Finder:
             return []
         escaped = spelling.unescaped(text)
         decoded = spelling.decoded(escaped)
-        form, joined = spelling.as_form(decoded), spelling.rejoined(decoded)
+        form = spelling.as_form(decoded)
+        joined = spelling.rejoined(decoded) if places is None or places[-1] else decoded
         if places is None:
             deadline = deadline or Deadline()
             places = [

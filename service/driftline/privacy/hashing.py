@@ -7,6 +7,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from driftline.traces.values import as_text
 KEY_VARIABLE = "DRIFTLINE_HASH_KEY"
 KEY_FILE = "hash.key"
 
+_ENDING = 40  # of a key
+_NESTED = frozenset({dict, list})
 _ID_KEY = re.compile(
     r"(?i)(?:^|\.)(?:(user)|conversation)$"
     r"|(?:^|[._-])(?:((?:end_?)?user[._-]?(?:id|name))|(?:conversation|session|thread)[._-]?id)$"
@@ -24,7 +27,7 @@ _ID_KEY = re.compile(
 
 def id_kind(key: str) -> str | None:
     """Whether an attribute of this name holds the id of a `user` or of a `conversation`."""
-    return _kind_by_ending(key[-40:])
+    return _kind_by_ending(key[-_ENDING:])
 
 
 @lru_cache(maxsize=4096)
@@ -34,22 +37,28 @@ def _kind_by_ending(ending: str) -> str | None:
 
 
 def ids_in(value: Any) -> Iterator[tuple[str, str]]:
-    """The kind and the text of each id that redaction would hash in it, the outer ones first."""
-    queue: list[tuple[str, Any]] = [("", value)]
-    paths: defaultdict[str, dict[str, tuple[str, str | None]]] = defaultdict(dict)  # rows repeat their keys
-    for key, item in queue:
-        if isinstance(item, dict):
-            known = paths[key]
-            for name, inner in item.items():
-                if name not in known:
-                    known[name] = (path := f"{key[-40:]}.{name}"), id_kind(path)
-                path, kind = known[name]
-                if kind or type(inner) in (dict, list):
-                    queue.append((path, inner))
-        elif isinstance(item, list):
-            queue += [(key, inner) for inner in item]
-        elif (kind := id_kind(key)) and not isinstance(item, bool) and (id := as_text(item)):
-            yield kind, id
+    """The kind and the text of each id that redaction would hash in it, the outer ones first.
+
+    It is read a column at a time, since the rows of a tool's output repeat their keys.
+    """
+    level = {"": [value]}
+    while level:
+        below: defaultdict[str, list[Any]] = defaultdict(list)
+        for path, items in level.items():
+            kind, objects = id_kind(path), []
+            for item in items:
+                if isinstance(item, dict):
+                    objects.append(item)
+                elif isinstance(item, list):
+                    below[path] += item
+                elif kind and not isinstance(item, bool) and (id := as_text(item)):
+                    yield kind, id
+            if objects:
+                of_ids = {name for name in set[str]().union(*objects) if id_kind(f"{path}.{name}")}
+                for name, item in chain.from_iterable(map(dict.items, objects)):
+                    if type(item) in _NESTED or name in of_ids:
+                        below[f"{path}.{name}"[-_ENDING:]].append(item)
+        level = below
 
 
 class Hasher:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 Z95 = 1.959963984540054
+Z_10, Z_02, Z_01, Z_001 = 1.645, 2.326, 2.576, 3.291
+"""What |z| passes by chance that often."""
 _POISSON_BOUNDS = {1: 0.0513, 2: 0.3554, 3: 0.8177}  # the rate at which so many events come one time in 20
 
 

@@ -76,7 +76,7 @@ class Bookmarks:
         for partition, offset, written_ms in places:
             noted[partition] = offset, max(written_ms, noted.get(partition, (0, 0))[1])
         moved = replace(self.current, noted=noted)
-        _BOOKMARKS.put(self._store, {"": [*self._earlier[-_KEPT:], moved]})
+        self._put(moved)
         self._store.after_commit(lambda: setattr(self, "current", moved))
 
     def move(self, offsets: Mapping[str, int]) -> None:
@@ -96,5 +96,8 @@ class Bookmarks:
             self._write()
 
     def _write(self) -> None:
-        _BOOKMARKS.put(self._store, {"": [*self._earlier[-_KEPT:], self.current]})
+        self._put(self.current)
         self._saved = self.current
+
+    def _put(self, current: Bookmark) -> None:
+        _BOOKMARKS.put(self._store, {"": [*self._earlier[-_KEPT:], current]})

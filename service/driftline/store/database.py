@@ -89,10 +89,11 @@ class Store:
             rows = connection.execute(sql, parameters).fetchall()
             if not pieces.are_needed(rows):
                 return rows
-            with self._unless_copying() as free:
-                # A copy shares the limit, and with no file the cache is all that there is.
-                with connections.passing_over(connection) if free and self.folder else nullcontext():
-                    return pieces.whole(connection, rows)
+            with (
+                self._unless_copying() as free,  # a copy shares the limit
+                connections.passing_over(connection) if free and self.folder else nullcontext(),
+            ):
+                return pieces.whole(connection, rows)
 
     def insert_texts(self, table: str, rows: Iterable[Sequence[Any]]) -> None:
         """`insert`, for a table of `pieces.TEXTS`. Rows are taken a few at a time."""

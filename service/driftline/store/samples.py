@@ -16,6 +16,7 @@ SCORE = "if(value BETWEEN 0 AND 1, value, NULL), if(value NOT BETWEEN 0 AND 1, '
 
 _PAGE = 1000
 SHORT_AT_ONCE, _PIECES_AT_ONCE = 500, 2000
+_SIZES = f"SELECT seq, coalesce(len({ids_in('trace')}), 0) FROM texts"  # in pieces
 _Rows = list[tuple[Any, ...]]
 
 
@@ -87,11 +88,11 @@ def each_trace(store: Store, seqs: Sequence[int]) -> Iterator[tuple[int, Trace]]
 def _batches(store: Store, seqs: Sequence[int]) -> Iterator[list[int]]:
     for start in range(0, len(seqs), SHORT_AT_ONCE):
         page = list(seqs[start : start + SHORT_AT_ONCE])
-        sizes = dict(_among(store.rows, f"SELECT seq, len({ids_in('trace')}) FROM texts", page))
+        sizes: dict[int, int] = dict(_among(store.rows, _SIZES, page))
         batch, pieces = list[int](), 0
         for seq in filter(sizes.__contains__, page):
             batch.append(seq)
-            if (pieces := pieces + (sizes[seq] or 0)) >= _PIECES_AT_ONCE:
+            if (pieces := pieces + sizes[seq]) >= _PIECES_AT_ONCE:
                 yield batch
                 batch, pieces = [], 0
         yield batch

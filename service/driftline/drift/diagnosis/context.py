@@ -10,6 +10,7 @@ from msgspec import Struct
 from driftline.drift.diagnosis.holders import LongInputs, Route, long_inputs_of, route_of
 from driftline.drift.diagnosis.settings import FIELDS, values_of
 from driftline.drift.diagnosis.symptoms import Symptom, symptoms_of
+from driftline.stats.intervals import Z_01
 from driftline.stats.paired import unpaired
 from driftline.store.samples import Scored
 from driftline.traces.sample import SETTINGS
@@ -57,7 +58,7 @@ def context_of(before: Sequence[Scored], since: Sequence[Scored], n: int) -> Con
         old, new = _scores(before, name), _scores(since, name)
         old_share, new_share = _share(before, name), _share(since, name)
         change = unpaired(old, new)
-        if min(len(old), len(new)) >= _FEWEST and change.z < -2.576:
+        if min(len(old), len(new)) >= _FEWEST and change.z < -Z_01:
             drops.append(SliceDrop(name, fmean(old), fmean(new), len(new), -change.effect * new_share))
         if abs(new_share - old_share) >= 0.05 and _beyond_chance(
             *(_members(s, name) for s in (before, since))

@@ -9,12 +9,10 @@ from msgspec import Struct
 from driftline.drift.anchors.state import FEWEST_ANCHORS, Verdict
 from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.inputs.evidence import Evidence, Signal
+from driftline.stats.intervals import Z_001, Z_01, Z_10
 from driftline.stats.paired import Difference
 
 Severity = Literal["none", "ticket", "page"]
-
-Z_10, Z_02, Z_01, Z_001 = 1.645, 2.326, 2.576, 3.291
-"""What |z| passes by chance that often."""
 
 
 class Stage(IntEnum):

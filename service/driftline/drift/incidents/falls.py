@@ -11,9 +11,10 @@ from typing import NamedTuple
 from driftline.config import SERVED
 from driftline.drift.detection.series import WatchedSeries
 from driftline.drift.diagnosis.causes import BY_NAME, CAUSES, UNKNOWN
-from driftline.drift.diagnosis.facts import Z_01, Severity
+from driftline.drift.diagnosis.facts import Severity
 from driftline.drift.incidents.incident import SEVERITIES, Incident
 from driftline.drift.incidents.journal import Journal
+from driftline.stats.intervals import Z_01
 from driftline.stats.late import COLLAPSE
 from driftline.stats.paired import unpaired
 

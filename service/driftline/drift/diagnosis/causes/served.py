@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from driftline.config import SERVED
 from driftline.drift.anchors.state import Verdict
-from driftline.drift.diagnosis.facts import Z_01, Cause, Facts, Finding, Tests
+from driftline.drift.diagnosis.facts import Cause, Facts, Finding, Tests
+from driftline.stats.intervals import Z_01
 from driftline.stats.paired import Difference
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from driftline.config import SERVED
-from driftline.drift.diagnosis.facts import Z_001, Z_01, Z_02, Cause, Facts, Finding, Stage
+from driftline.drift.diagnosis.facts import Cause, Facts, Finding, Stage
+from driftline.stats.intervals import Z_001, Z_01, Z_02
 
 
 def _test(facts: Facts, held: Sequence[Finding]) -> list[Finding]:

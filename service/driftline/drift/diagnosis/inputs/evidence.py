@@ -4,6 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
+from driftline.stats.intervals import Z_01
 from driftline.stats.paired import Difference
 from driftline.traces.sample import Inputs
 
@@ -82,5 +83,5 @@ class Evidence(Struct, frozen=True):
     def may_be_the_mix(self, fall: float) -> bool:
         """Whether more of a known kind of question may be all that happened. That kind is partly familiar."""
         familiar = self.familiar
-        fell_too = familiar is not None and familiar.z < -2.576 and -familiar.effect >= fall / 2
+        fell_too = familiar is not None and familiar.z < -Z_01 and -familiar.effect >= fall / 2
         return self.changed and not fell_too

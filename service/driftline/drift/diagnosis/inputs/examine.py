@@ -13,6 +13,7 @@ from driftline.drift.diagnosis.inputs.evidence import Asked, Evidence
 from driftline.drift.diagnosis.inputs.likeness import MOST_FAMILIAR, Likeness, change_within
 from driftline.drift.diagnosis.inputs.signs import Row, signals_of, texts_vary
 from driftline.drift.diagnosis.inputs.topics import moved_topics
+from driftline.stats.intervals import Z_01
 from driftline.stats.paired import Difference, unpaired
 from driftline.topics.prompts import sentences_of
 from driftline.topics.question import last_turn_in
@@ -113,5 +114,5 @@ def _sits_in_the_new(whole: Difference, familiar: Difference, surest: Difference
     # The familiar samples are a part of the whole, so the variance of the gap is the difference of theirs.
     error = math.sqrt(max(familiar.error**2 - whole.error**2, whole.error**2 / 9))
     allowed = whole.effect / (2 if surest.effect > whole.effect / 4 else 3)
-    own_fall = surest.effect <= -_OWN_FALL and surest.z < -2.576
-    return whole.z < -2.576 and familiar.effect > max(allowed, whole.effect + 2.5 * error) and not own_fall
+    own_fall = surest.effect <= -_OWN_FALL and surest.z < -Z_01
+    return whole.z < -Z_01 and familiar.effect > max(allowed, whole.effect + 2.5 * error) and not own_fall

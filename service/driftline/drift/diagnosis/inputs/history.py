@@ -10,14 +10,15 @@ from statistics import fmean
 from driftline.drift.diagnosis.inputs.evidence import Asked
 from driftline.drift.diagnosis.inputs.likeness import MOST_FAMILIAR, Likeness, change_within
 from driftline.drift.diagnosis.settings import LATEST
-from driftline.stats.paired import unpaired
+from driftline.stats.intervals import Z_10
+from driftline.stats.paired import Difference, unpaired
 from driftline.topics.question import first_turn_in, last_turn_in
 from driftline.topics.words import vocabulary
 
 _LIMITS = range(20)  # earlier turns
 _USUAL, _STRAY = 0.1, 0.03
 _FEWEST_MISSED, _FEWEST = 30, 20
-_LIKELY, _BEYOND_CHANCE = 1.645, 3.5  # standard errors
+_BEYOND_CHANCE = 3.5  # standard errors
 
 
 def has_shrunk(before: Sequence[Asked], since: Sequence[Asked]) -> bool:
@@ -47,24 +48,37 @@ def cut_of(before: Sequence[Asked], since: Sequence[Asked]) -> tuple[int, int] |
 def holds_the_fall(before: Sequence[Asked], since: Sequence[Asked], cut: tuple[int, int] | None) -> bool:
     """Whether prompts now begin in the middle of a chat, while the whole chats fell under half as far."""
     examples = min(_turns(before))  # every prompt has so many
-    limit = max(examples, cut[1]) if cut else examples
-    (old, long_before), (new, long_since) = (
-        _parted(side, max(limit, examples + 1)) for side in (before, since)
-    )
-    if min(map(len, (old, new, long_before))) < _FEWEST:
+    if cut and cut[1] > examples:
+        spared = _change_below(cut[1], before, since)
+    else:
+        spared = _change_in_first_turns(examples, before, since)
+    if spared is None:
         return False
-    if limit > examples:
-        if len(long_since) < _FEWEST or not _likeness(long_before, long_since, first_turn_in).changed:
-            return False
-        spared = unpaired(_scores(old), _scores(new))
-    else:  # the whole chats are those whose only turn reads like a first one
-        likeness = _likeness(old, new, last_turn_in)
-        if not (likeness.changed and _likeness(old, long_before, last_turn_in).changed):
-            return False
-        sides = (likeness.before, old), (likeness.since, new)
-        spared = change_within(MOST_FAMILIAR, *(list(zip(b, _scores(s), strict=True)) for b, s in sides))
-    least = spared.effect - (_LIKELY * spared.error if cut else 0)  # a cut pages, so it must be sure
+    least = spared.effect - (Z_10 * spared.error if cut else 0)  # a cut pages, so it must be sure
     return least > (fmean(_scores(since)) - fmean(_scores(before))) / 2
+
+
+def _change_below(limit: int, before: Sequence[Asked], since: Sequence[Asked]) -> Difference | None:
+    """In the chats that are too short to be cut, if the others now begin with other words."""
+    (old, long_before), (new, long_since) = _parted(before, limit), _parted(since, limit)
+    if min(map(len, (old, new, long_before, long_since))) < _FEWEST:
+        return None
+    is_cut = _likeness(long_before, long_since, first_turn_in).changed
+    return unpaired(_scores(old), _scores(new)) if is_cut else None
+
+
+def _change_in_first_turns(
+    examples: int, before: Sequence[Asked], since: Sequence[Asked]
+) -> Difference | None:
+    """In the lone turns that read like first ones, if others now come among them, and follow-ups differ."""
+    (old, follow_ups), (new, _) = _parted(before, examples + 1), _parted(since, examples + 1)
+    if min(map(len, (old, new, follow_ups))) < _FEWEST:
+        return None
+    likeness = _likeness(old, new, last_turn_in)
+    if not (likeness.changed and _likeness(old, follow_ups, last_turn_in).changed):
+        return None
+    sides = (likeness.before, old), (likeness.since, new)
+    return change_within(MOST_FAMILIAR, *(list(zip(b, _scores(s), strict=True)) for b, s in sides))
 
 
 def _parted(samples: Sequence[Asked], turns: int) -> tuple[list[Asked], list[Asked]]:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from driftline.drift.diagnosis.inputs.evidence import Sign, Signal
 from driftline.drift.diagnosis.inputs.likeness import MOST_FAMILIAR, change_within
 from driftline.drift.diagnosis.inputs.neighbours import Neighbours
+from driftline.stats.intervals import Z_01
 from driftline.stats.paired import Difference, unpaired
 from driftline.traces.sample import Inputs
 
@@ -82,7 +83,7 @@ class _Sides:
         fall = fmean(row.score for row in self.before) - fmean(row.score for row in self.since)
         scores = ([(row.band, row.score) for row in side] for side in (self.before, self.since))
         familiar = change_within(MOST_FAMILIAR, *scores)
-        if familiar.z < -2.576:  # a new topic that came with the fault may have most of the fall
+        if familiar.z < -Z_01:  # a new topic that came with the fault may have most of the fall
             fall = min(fall, -familiar.effect)
         return (
             fall > 0.02
