@@ -27,6 +27,8 @@ from driftline.store import Store, unreadable
 from driftline.store.forgetting import marks_of
 from driftline.workers import Worker
 
+_REST_S, _BACKLOG_REST_S, _LONGEST_REST_S = 0.1, 1.0, 4.0  # between the steps of the monitor
+_FEW_BENCHMARKS = 5
 _SEE_THE_LOG = "The log has the error. Check the volume, and restart the process."
 _CATCHING_UP = Concern(
     "the topic's backlog is being read: incidents are recorded, and nothing alerts yet", state="blind"
@@ -195,7 +197,9 @@ class Storage:
     def _watch(self) -> bool:
         # Alerts wait until the monitor has read all that a new group's backlog brought.
         unread = self._reads_backlog()
-        self._watcher.rest = 1.0 if unread else 0.1  # a step costs much the same, however little it reads
+        # A step costs much the same for each benchmark, however little it reads.
+        crowd = max(1.0, len(self.ledger.position.plans) / _FEW_BENCHMARKS)
+        self._watcher.rest = min(_LONGEST_REST_S, crowd * (_BACKLOG_REST_S if unread else _REST_S))
         more = self.join_feedback() | self.monitor.step()
         self._backlog_unread = unread or (self._backlog_unread and more)
         return more
