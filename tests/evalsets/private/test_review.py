@@ -233,3 +233,17 @@ def test_a_correction_in_the_column_of_the_output_is_not_dropped_in_silence(refe
     assert ["row 2" in text and "its output was edited" in text for text in done.get("warnings", [])] == [
         True
     ] * warned
+
+
+def test_what_a_spreadsheet_has_rewritten_is_no_correction():
+    saved = {"'007": "7", "'15%": "15.00%", "Да": "??"}
+    with running(config()) as service:
+        service.post(questions(3, output=lambda n: list(saved)[n].lstrip("'")))
+        reviewer = Reviewer(service)
+        header, *rows = csv.reader(io.StringIO(reviewer.get("review", format="csv").decode("utf-8-sig")))
+        for row in rows:
+            row[2:5] = saved[row[2]], saved[row[3]], "accept"
+        error = reviewer.call("POST", "review", 400, content=as_csv([header, *rows]))["error"]
+        assert error.count("a spreadsheet rewrites") == 3
+        rows[0][2] = ""
+        assert reviewer.call("POST", "review", content=as_csv([header, rows[0]]))["accepted"] == 1

@@ -21,7 +21,7 @@ from driftline.evalsets.private.reviewing import (
     served_text,
     suggestion_of,
 )
-from driftline.evalsets.private.sheets import refuse, to_csv, to_xlsx, unguard
+from driftline.evalsets.private.sheets import guard, refuse, to_csv, to_xlsx, unguard
 from driftline.reports import words
 from driftline.sources.rows import listing
 from driftline.sources.tables import plain, read_rows
@@ -46,6 +46,10 @@ _LINE, _BREAK = re.compile(r"(.*) line (\d+)"), re.compile(r"\r\n?|\n")
 _CUT = " […] "
 _INPUT_STAYS = "it is accepted with its own input, which a sheet can't edit; if that won't do, reject it"
 _OUTPUT_STAYS = "its output was edited, and its reference was accepted as it was; correct that in the pages"
+_REWRITTEN = (
+    "its output has changed with its reference, as when a spreadsheet rewrites numbers, dates or letters; "
+    "if the reference is right, clear the output"
+)
 _SEEN = re.compile(r"revision_(\d{1,9})(?:_([0-9a-f]{8}))?")
 _ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?E\+\d\d+|#(?:NAME\?|VALUE!|REF!|DIV/0!)|Err:\d{3}")
 
@@ -206,10 +210,18 @@ def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | Non
         raise InputError("the reference was cleared; give the right one, or reject it")
     elif decision is None and (trace is None or not cell.strip()):
         reference = None
+    elif decision != "reject" and trace and _may_be_rewritten(suggested, cells, trace):
+        raise InputError(_REWRITTEN)
     if decision is None and label is None and reference is None:
         return None
     seen = int(shown[1]) if shown else IN_THE_QUEUE
     return Decision(decision, reference, label, unguard(cells.get("reviewer", "")).strip() or reviewer, seen)
+
+
+def _may_be_rewritten(suggested: str, cells: Mapping[str, str], trace: Trace) -> bool:
+    """A CSV file without our apostrophes, or in a code page, spoils cells. Nobody needs to edit an output."""
+    is_fragile = guard(suggested) != suggested or not suggested.isascii()
+    return is_fragile and _is_edited(cells.get("output", ""), _output(trace))
 
 
 def _word(cells: Mapping[str, str], column: str, meanings: Mapping[str, T]) -> T | None:
