@@ -247,3 +247,17 @@ def test_what_a_spreadsheet_has_rewritten_is_no_correction():
         assert error.count("a spreadsheet rewrites") == 3
         rows[0][2] = ""
         assert reviewer.call("POST", "review", content=as_csv([header, rows[0]]))["accepted"] == 1
+
+
+def test_what_is_typed_under_another_heading_is_not_dropped_in_silence(sheet):
+    reviewer, (header, row, *_) = sheet
+    row[3:6] = "two", "accept", "fail"
+    for at, retyped in enumerate(["Correct answer", "Decision (a/r)", "Label pass/fail"], 3):
+        content = as_csv([[*header[:at], retyped, *header[at + 1 :]], row])
+        assert (
+            f"column {header[at]} is gone" in reviewer.call("POST", "review", 400, content=content)["error"]
+        )
+    done = reviewer.call("POST", "review", content=as_csv([[*header, "Reference", "Notes"], [*row, "2", ""]]))
+    assert done["warnings"][0].endswith("not read: Reference")
+    reviewer.refresh()
+    assert reviewer.items()[0]["reference"] == "two"

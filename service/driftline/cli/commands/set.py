@@ -161,9 +161,9 @@ def review(
     """Export the candidates as an xlsx or CSV sheet, or import the decisions in one.
 
     Fill in `decision` (`a` and `r` will do), and `reference`, `label` and `reviewer` where you want to. Rows
-    may be sorted, deleted or left undecided, and columns added. A bad row is named, and then nothing is
-    imported. Importing twice is harmless: a row is skipped, with a warning, if its item was decided otherwise
-    since, is in a version, or has lost its text.
+    may be sorted, deleted or left undecided, and columns added, but not renamed. A bad row is named, and then
+    nothing is imported. Importing twice is harmless: a row is skipped, with a warning, if its item was
+    decided otherwise since, is in a version, or has lost its text.
 
     Prefer xlsx, where every cell is text; an `.ods` file must be saved as xlsx. In CSV, a cell that a
     spreadsheet would run or rewrite starts with an apostrophe, which the import takes off. Put one before a

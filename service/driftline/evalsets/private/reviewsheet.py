@@ -35,6 +35,8 @@ SheetFormat = Literal["csv", "xlsx"]
 
 _COLUMNS = ("id", "input", "output", "reference", "decision", "label", "reviewer", "slices", "canary", "seen")
 _OF_A_REQUEST = ("documents", "tool_results")
+_OWN = frozenset(map(plain, _COLUMNS + _OF_A_REQUEST))
+_FILLED_IN = ("reference", "decision", "label")
 _DECISIONS: dict[str, Literal["accept", "reject"]] = {
     word: meaning for meaning in ("accept", "reject") for word in (meaning, f"{meaning}ed", meaning[0])
 }
@@ -97,7 +99,7 @@ def import_sheet(
     parts: Parts, benchmark: str, content: bytes, name: str, reviewer: str | None, skip_bad: bool, named: bool
 ) -> SheetResult:
     """With a bad row nothing is taken, unless `skip_bad`. `reviewer` stands where a row names nobody."""
-    rows, faults = _rows(content, name)
+    rows, faults, unread = _rows(content, name)
     store, now, done = parts.store, parts.clock(), Counter[str]()
     skipped: dict[int, str] = {}
     bad: dict[int, str] = {}
@@ -143,7 +145,8 @@ def import_sheet(
     skipped |= bad
     unchanged = len(rows) - done["changed"] - len(skipped)
     late = faults + [skipped[n] for n in sorted(skipped)]
-    warnings = [warning for n in sorted(edited) for warning in edited[n]]
+    warnings = [f"{name}: these columns are not read: {listing(unread)}"] * bool(unread)
+    warnings += [warning for n in sorted(edited) for warning in edited[n]]
     return SheetResult(done["verified"], done["rejected"], done["labelled"], unchanged, late, warnings)
 
 
@@ -163,10 +166,11 @@ def _output(of: CandidateView | Trace) -> str:
     return served_text(of.output, of.tool_calls) or (f"[error] {of.error}" if of.error else "")
 
 
-def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], list[str]]:
+def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], list[str], list[str]]:
+    """The rows, the faults, and the added columns that hold something."""
     if content.startswith(b"PK") and b"application/vnd.oasis.opendocument" in content[:100]:
         raise InputError(f"{name} is an .ods file; save it as xlsx (File, Save As, Excel), and send that")
-    rows, faults, breaks = [], [], 0
+    rows, faults, unread, breaks = [], [], list[str](), 0
     for row in read_rows(content, ["decision", "label"], name=name):
         # A spreadsheet numbers rows, and in a CSV file one row may take many lines.
         line = _LINE.fullmatch(row.position)
@@ -174,18 +178,27 @@ def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], 
         breaks += sum(len(_BREAK.findall(cell)) for cell in row.data.values()) if row.cells else 0
         if isinstance(row.data, Rejection):
             faults.append(f"{position}: {row.data.detail}")
-        elif not row.cells:
+            continue
+        if not row.cells:
             raise InputError(f"{name}: a review sheet is CSV or xlsx")
-        elif "id" in (cells := {plain(k): v for k, v in row.data.items()}) and cells.keys() & {
-            "decision",
-            "label",
-        }:
-            rows.append((position, cells | {"id": unguard(cells["id"].strip())}))
-        else:
+        cells: dict[str, str] = {}
+        for column, cell in row.data.items():
+            if plain(column) in _OWN and plain(column) not in cells:
+                cells[plain(column)] = cell
+            elif cell.strip() and column not in unread:
+                unread.append(column)
+        if "id" not in cells or not cells.keys() & {"decision", "label"}:
             raise InputError(f"{name}: it needs the columns id and decision (it has: {listing(row.data)})")
+        # Once a decision is taken, the same sheet can't mend it. One that a team made itself has no `seen`.
+        if unread and "seen" in cells and (lost := [c for c in _FILLED_IN if c not in cells]):
+            raise InputError(
+                f"{name}: the column {lost[0]} is gone, and these are new: {listing(unread)}; "
+                "give it its name again, or delete the new ones"
+            )
+        rows.append((position, cells | {"id": unguard(cells["id"].strip())}))
     if not rows and not faults:
         raise InputError(f"{name}: there is no row in it")
-    return rows, faults
+    return rows, faults, unread
 
 
 def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | None) -> Decision | None:
