@@ -19,6 +19,10 @@ _NULL = r"\N"  # as MySQL, PostgreSQL, Hive and ClickHouse write it
 _TOO_WIDE = Rejection("invalid_row", "more cells than the header has; is a separator not in quotes?")
 
 
+class Formatted(str):
+    """The value of a cell that a workbook shows in a format of its own."""
+
+
 def filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
@@ -78,7 +82,8 @@ def _row(columns: Sequence[str], cells: Sequence[str], position: str) -> Row:
             data[column or f"column_{number}"] = "" if cell == _NULL else unicodedata.normalize("NFC", cell)
     unsaved = tuple(column for column, cell in data.items() if cell == UNSAVED) if UNSAVED in cells else ()
     data.update(dict.fromkeys(unsaved, ""))
-    return Row(data, position, cells=True, unsaved=unsaved)
+    formatted = tuple([name for name, cell in zip(columns, cells, strict=False) if type(cell) is Formatted])
+    return Row(data, position, cells=True, unsaved=unsaved, formatted=formatted)
 
 
 def _is_total(cells: Sequence[str]) -> bool:

@@ -17,13 +17,15 @@ class Row(Struct, frozen=True):
     """`data` is a dict by column, or a Rejection. From JSON it may be any other value too.
 
     With `cells`, the row is from CSV or a workbook: every value is text, and an empty cell is "". So is
-    a formula that was saved without its value; `unsaved` names their columns.
+    a formula that was saved without its value; `unsaved` names their columns. `formatted` are those in which
+    a workbook shows a number in another way than it is read: as a date, a percentage or an amount.
     """
 
     data: Any
     position: str
     cells: bool = False
     unsaved: tuple[str, ...] = ()
+    formatted: tuple[str, ...] = ()
 
 
 def plain(column: str) -> str:

@@ -11,13 +11,14 @@ from itertools import chain, count, islice
 from typing import Any
 
 from driftline.errors import DriftlineError, InputError
-from driftline.sources.grid import HEADER_WITHIN, UNSAVED, filled, find_header, named_rows
+from driftline.sources.grid import HEADER_WITHIN, UNSAVED, Formatted, filled, find_header, named_rows
 from driftline.sources.opening import Opened
 from driftline.sources.rows import Row
 
 log = logging.getLogger(__name__)
 
 _CONTROL = re.compile(r"_x(00[01][\dA-F])_")
+_AS_IT_IS = ("General", "@", "0")
 
 _Reading = Iterator[tuple[int, Any]]
 """A sheet's rows of cells, with their numbers."""
@@ -100,11 +101,11 @@ def _texts(saved: _Reading, written: _Reading) -> Iterator[list[str]]:
         if (row := _row(lead, number)) is None:
             return
         if not any(map(is_blank if lead is saved else _is_formula, row)):
-            yield [_text(cell.value) for cell in row]
+            yield [_read(cell) for cell in row]
             continue
         both = {lead: row, other: _row(other, number)}
         pairs = zip(both[saved], both[written], strict=True)
-        yield [UNSAVED if is_blank(cell) and _is_formula(twin) else _text(cell.value) for cell, twin in pairs]
+        yield [UNSAVED if is_blank(cell) and _is_formula(twin) else _read(cell) for cell, twin in pairs]
         lead, other = other, lead
 
 
@@ -114,6 +115,12 @@ def _row(reading: _Reading, number: int) -> Any:
 
 def _is_formula(cell: Any) -> bool:
     return bool(cell.data_type == "f")
+
+
+def _read(cell: Any) -> str:
+    text = _text(cell.value)
+    is_formatted = text and cell.data_type in ("n", "d") and cell.number_format not in _AS_IT_IS
+    return Formatted(text) if is_formatted else text
 
 
 def _text(value: object) -> str:

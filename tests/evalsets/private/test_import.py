@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+from datetime import date
 
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
@@ -243,3 +245,17 @@ def test_an_import_says_what_it_leaves_out_of_the_set():
         done = [Reviewer(service).call("POST", "sets", json=rows) for rows in (ITEMS[:2], ITEMS, ITEMS[:1])]
     said = [[text.split(";")[0] for text in each["warnings"] if "leaves out" in text] for each in done]
     assert said == [[], [], ["it leaves out 2 items of version 2"]]
+
+
+@pytest.mark.parametrize(
+    ("value", "shown_as", "is_told"),
+    [(0.15, "0%", True), (date(2026, 2, 3), "d mmm", True), (7, "000", True), (7, "General", False)],
+)
+def test_a_reference_that_a_workbook_shows_otherwise_is_named(value, shown_as, is_told, caplog):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["input", "reference", "asked on"], ["How much?", value, date(2026, 1, 1)]):
+        book.active.append(row)
+    book.active["B2"].number_format = shown_as
+    book.save(saved)
+    assert len(read_items(saved.getvalue(), ColumnMap({}), "items")) == 1
+    assert ("row 2: the reference is read as the workbook holds it" in caplog.text) == is_told

@@ -93,6 +93,17 @@ def test_the_service_makes_up_a_missed_refresh_once_when_it_starts(tmp_path):
             assert service.metric("driftline_refresh_due_timestamp_seconds") == [START + 90 * DAY]  # 1 April
 
 
+def test_the_report_says_when_a_backlog_has_made_the_fresh_items_old():
+    month, notes = Calendar(None, config(eval_set="size: 4", refresh="monthly")), []
+    with month.app:
+        month.live(0, 8)
+        month.accept(8)
+        for days in (32, 28, 31):
+            version = month.live(days).version
+            notes.append([note[:38] for note in month.app.sets.report("b", version).notes if "ago" in note])
+    assert notes == [[], [], ["the fresh items were asked 91 days ago"]]
+
+
 def test_a_refresh_with_too_little_says_so_and_waits_for_the_reviewer():
     month = Calendar(None, config(refresh="monthly"))
     with month.app:

@@ -155,6 +155,16 @@ def test_an_edit_of_the_input_is_not_dropped_in_silence():
         assert "warnings" not in reviewer.call("POST", "review", content=sheet)
 
 
+def test_a_correction_that_became_a_percentage_is_refused(sheet):
+    book, saved = openpyxl.load_workbook(io.BytesIO(sheet[0].get("review", format="xlsx"))), io.BytesIO()
+    book.active["D2"], book.active["E2"] = 0.15, "accept"
+    book.active["D2"].number_format = "0%"
+    book.save(saved)
+    assert (
+        "converted the reference" in sheet[0].call("POST", "review", 400, content=saved.getvalue())["error"]
+    )
+
+
 def test_a_workbook_holds_no_formula(sheet):
     book = openpyxl.load_workbook(io.BytesIO(sheet[0].get("review", format="xlsx")))
     cell = book.active["D2"]

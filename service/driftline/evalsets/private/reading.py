@@ -1,5 +1,6 @@
 """Reads a file of eval items, all or nothing."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -25,6 +26,8 @@ from driftline.traces.native import from_native, is_prefill
 from driftline.traces.values import as_dict, as_list, as_text
 from driftline_evaluators import Message
 
+log = logging.getLogger(__name__)
+
 # The fields of an item, with the names that data sets give them besides those that traces do.
 _FIELDS = {
     "id": ("question_id", "item_id"),
@@ -42,6 +45,10 @@ _OF_AN_EXPORT = frozenset({"canary", "core", "source", "verified_by", "verified_
 _EXPORTED = {plain(name): name for name in (*_OF_AN_EXPORT, "slices", "documents", "params")}
 _SHOW_AN_EXPORT = _OF_AN_EXPORT - {"canary", "request"}  # a team's own table may have some of them
 _WRAPPERS = ("items", "data", "data.test", "data.train", "examples", "rows")
+_FORMATTED = (
+    "the reference is read as the workbook holds it, such as 0.15 where it shows 15%, or a date with its "
+    "time; to keep what it shows, save the sheet as CSV"
+)
 
 
 class _Upload(msgspec.Struct, forbid_unknown_fields=True):
@@ -60,6 +67,7 @@ def items_of(rows: Iterable[Row], columns: ColumnMap, name: str) -> list[Item]:
         raise InputError(f"--map {unknown[0]}: an item has no such field (it has: {', '.join(_FIELDS)})")
     items: list[Item] = []
     faults: list[str] = []
+    formatted: list[str] = []
     first_at: dict[str, str] = {}
     unnamed: Counter[str] = Counter()
     for row in rows:
@@ -70,6 +78,8 @@ def items_of(rows: Iterable[Row], columns: ColumnMap, name: str) -> list[Item]:
             continue
         if item is None:
             continue
+        if row.formatted and item.reference in map(row.data.get, row.formatted):
+            formatted.append(row.position)
         if not item.id:  # from the content, so that it holds when rows are added or sorted
             stem = "q" + sha256(msgspec.json.encode(item.messages)).hexdigest()[:12]
             unnamed[stem] += 1
@@ -79,6 +89,8 @@ def items_of(rows: Iterable[Row], columns: ColumnMap, name: str) -> list[Item]:
         first_at.setdefault(item.id, row.position)
         items.append(item)
     refuse(faults)
+    if formatted:
+        log.warning("%s: %s (rows like it: %d)", formatted[0], _FORMATTED, len(formatted))
     if not items:
         raise InputError(f"{name}: there is no item in it")
     return items

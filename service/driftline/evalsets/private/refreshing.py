@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from statistics import median
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +20,8 @@ from driftline.evalsets.versions import Version
 from driftline.store.documents import Documents
 
 log = logging.getLogger(__name__)
+
+_STALE_DAYS = 62
 
 
 class Schedule(Struct, frozen=True):
@@ -90,7 +93,7 @@ def refresh(parts: Parts, benchmark: str, *, monthly: bool = False, after: int |
             wanted,
             len(verified) - len(added),
             runs,
-            notes,
+            [*notes, *_staleness(added if last else [], version.created_at)],
             state="running" if runs else "done",
             warnings=weaknesses(parts, version, version.size),
         )
@@ -140,6 +143,16 @@ def _verified(parts: Parts, benchmark: str) -> list[tuple[float, Entry]]:
         if c.item and not reviewing.reopen_if_contradicted(parts, benchmark, c)
     )
     return sorted(found, key=lambda pair: (pair[0], pair[1].position))
+
+
+def _staleness(added: list[Entry], now: float) -> Iterator[str]:
+    """Where more is verified than a refresh takes, each takes older traffic than the last."""
+    ages = [(now - entry.origin.time) / DAY for entry in added if entry.origin and entry.origin.time]
+    if ages and (days := median(ages)) > _STALE_DAYS:
+        yield (
+            f"the fresh items were asked {days:.0f} days ago, at the median: items enter in the order of "
+            "their decisions, so raise eval_set.rotate, or verify fewer"
+        )
 
 
 def _with_text(

@@ -23,6 +23,7 @@ from driftline.evalsets.private.reviewing import (
 )
 from driftline.evalsets.private.sheets import guard, refuse, to_csv, to_xlsx, unguard
 from driftline.reports import words
+from driftline.sources.grid import Formatted
 from driftline.sources.rows import listing
 from driftline.sources.tables import plain, read_rows
 from driftline.store.samples import facts_of, traces_of
@@ -184,7 +185,7 @@ def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], 
         cells: dict[str, str] = {}
         for column, cell in row.data.items():
             if plain(column) in _OWN and plain(column) not in cells:
-                cells[plain(column)] = cell
+                cells[plain(column)] = Formatted(cell) if column in row.formatted else cell
             elif cell.strip() and column not in unread:
                 unread.append(column)
         if "id" not in cells or not cells.keys() & {"decision", "label"}:
@@ -215,8 +216,10 @@ def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | Non
         raise InputError("it has no reference; give one, or reject it")
     if reference is None or _loosely(reference) == _loosely(_cut(suggested)):
         reference = None  # untouched, so it is the suggestion to the letter, whatever the sheet did to it
-    elif decision == "accept" and _ROUNDED.fullmatch(cell):
-        raise InputError("the spreadsheet has rounded or computed the reference; type it after an apostrophe")
+    elif decision == "accept" and (isinstance(cell, Formatted) or _ROUNDED.fullmatch(cell)):
+        raise InputError(
+            "the spreadsheet has rounded or converted the reference; type it after an apostrophe"
+        )
     elif decision == "accept" and _CUT in cell and _cut(suggested) != suggested:
         raise InputError("the reference was cut short for the sheet; correct it in the pages")
     elif decision == "accept" and "reference" in cells and not cell.strip():
