@@ -4,6 +4,10 @@
 class DriftlineError(Exception):
     """Something that the user can put right. Commands print the message and exit with 2."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For a pool of processes. Pickle would call the class with the message, which some don't take."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class ConfigError(DriftlineError):
     """The config, or the environment that it names, is wrong."""

@@ -161,3 +161,17 @@ def test_a_fall_that_is_lost_in_the_restlessness_is_a_ticket_after_ten_days():
     persistence = rig.series[SERVED].state.overall.persistence
     persistence.reference.swings, persistence.reference.measured = 1e6, 100
     assert first(played(values, 400.0, rig=rig).tickets) == pytest.approx(3000 + 240 * 30, abs=600)
+
+
+def test_a_short_fall_that_paged_closes_though_the_recovery_lifts_its_mean():
+    rig = played(
+        scores((1500, 0.87), (250, 0.59), (600, 0.86)),
+        facets=lambda n: {"release": "v2" if 1500 <= n < 1750 else "v1"},
+    )
+    assert [(i.severity, i.closed_by) for i in rig.journal.all.values()] == [("page", "recovered")]
+
+
+def test_a_stray_failure_in_a_topic_that_has_gone_does_not_date_an_outage():
+    values = np.concatenate([np.arange(4000) != 200, scores((100, 0.4))])
+    incident = played(values, topic=lambda n: None if n <= 200 else 0).served
+    assert 4000 <= incident.began.position <= 4003 and incident.after < 0.45

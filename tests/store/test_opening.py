@@ -1,12 +1,14 @@
 """Migrations, and the one owner of a data folder."""
 
 import os
+import pickle
 import subprocess
 import sys
 
 import duckdb
 import pytest
 
+from driftline import Client
 from driftline.errors import StoreError
 from driftline.store import Store
 from driftline.store.migrations import shipped
@@ -96,3 +98,10 @@ def test_a_new_owner_does_not_inherit_the_last_ones_address(tmp_path):
         Owner(tmp_path)
     owner.release()
     assert refusal.value.url is None
+    sent = pickle.loads(pickle.dumps(refusal.value))
+    assert (type(sent), str(sent), sent.url) == (FolderInUseError, str(refusal.value), None)
+
+
+def test_a_folder_that_cannot_be_looked_into_is_a_store_error(tmp_path):
+    with pytest.raises(StoreError, match="File name too long"):
+        Client(data_dir=tmp_path / ("x" * 5000)).status()

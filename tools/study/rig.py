@@ -25,6 +25,8 @@ class _Series(WatchedSeries):
     def _stored(self, first, last, limit, in_slice):
         start = bisect_left(self.kept, first, key=lambda scored: scored.seq)
         end = bisect_right(self.kept, last, key=lambda scored: scored.seq)
+        if in_slice:
+            return [scored for scored in self.kept[start:end] if in_slice in scored.facts.slices][-limit:]
         return self.kept[max(start, end - limit) : end]
 
     def keep(self, scores):

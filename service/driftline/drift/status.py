@@ -42,4 +42,5 @@ class Status(Struct, frozen=True):
 
     @property
     def drifted(self) -> bool:
+        """Whether any incident, open or closed, is a ticket or a page."""
         return any(i.severity != "none" for view in self.benchmarks.values() for i in view.incidents)

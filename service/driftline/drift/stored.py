@@ -65,6 +65,9 @@ class Detector(Struct):
     history: History
     within: list[Bet]
     across: list[Bet]
+    outbreak: Annotated[list[Bet], Meta(max_length=1)] = field(
+        default_factory=lambda: [Bet(1, 0, None, None)]
+    )
 
     def __post_init__(self) -> None:
         _need(len(self.within) in (len(LAMBDAS), _BETS) and len(self.across) in (0, len(self.within)))
@@ -88,6 +91,7 @@ class Fall(Struct):
     counted: Level | None = None
     harder: Drop = 0.0
     recurs: bool = False
+    low: Level | None = None
 
     def __post_init__(self) -> None:
         _check(self.baseline)
@@ -448,6 +452,9 @@ class Measurement(Struct):
     blamed: list[Change] = []
     under: Moments = field(default_factory=lambda: Moments(0, 0.0, 0.0))
     undone: Moments = field(default_factory=lambda: Moments(0, 0.0, 0.0))
+    rest: Moments = field(default_factory=lambda: Moments(0, 0.0, 0.0))
+    changed_for_all: list[str] = []
+    unrivalled: list[Change] = []
 
     def __post_init__(self) -> None:
         _check(self.reference)
@@ -516,6 +523,7 @@ class Incident(Struct):
     depth: Level = 0.0
     deepest: Level = 0.0
     recurrences: list[Recurrence] = []
+    earlier_signs: list[Finding] = []
 
     def __post_init__(self) -> None:
         found = [finding.cause for finding in self.diagnosis.conclusion.findings]

@@ -375,7 +375,7 @@ def incident_view(
         measure=incident.measure,
         direction="up" if incident.rose or incident.measure != "score" else "down",
         found_by="anchors" if incident.anchored else "traffic",
-        evidence=list(incident.diagnosis.conclusion.findings),
+        evidence=incident.findings,
         slices=context.slices if context else [],
         shifts=context.shifts if context else [],
         worse=list(worse),

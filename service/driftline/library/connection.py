@@ -114,7 +114,11 @@ class _InProcess(httpx.BaseTransport):
 def require_store(data_dir: Path) -> None:
     from driftline.store.database import FILE
 
-    if not (data_dir / FILE).exists():
+    try:
+        exists = (data_dir / FILE).exists()
+    except OSError as error:
+        raise StoreError(f"can't open the store in {data_dir}: {error.strerror}") from None
+    if not exists:
         raise InputError(
             f"there is no store in {data_dir}; name one with --data-dir, or a service with --url"
         )

@@ -28,6 +28,7 @@ History = dict[str, Tally]
 
 _FALLS, _RISES = slice(len(LAMBDAS)), slice(len(LAMBDAS), None)
 _BORROWED = 10
+_FAR_LIKELIER = 7.0  # about a thousand times
 _NOTHING: Tally = (0.0, 0.0)
 _AT_0 = [math.exp(k) for k in LAMBDAS] + [1.0 for _ in LAMBDAS]
 _AT_1 = _AT_0[_RISES] + _AT_0[_FALLS]
@@ -150,13 +151,15 @@ class Detector(Struct):
     """Watches for a fall and for a rise, within strata and, on request, across them as well.
 
     Each bank holds the bets on a fall, then those on a rise, if rises are watched. `highest` is the most
-    evidence of any at the last score.
+    evidence of any at the last score. `outbreak` is the boldest bet on a fall of them all, and only helps to
+    date one: a stray failure starts a run that strata without failures never end.
     """
 
     history: History = {}
     within: list[Bet] = field(default_factory=_bank)
     across: list[Bet] = []
     highest: float = 0.0
+    outbreak: list[Bet] = field(default_factory=lambda: [Bet()])
 
     def update(
         self, x: float, mark: Mark, stratum: str = "", margin: Margin = NO_MARGIN, pooled: bool = False
@@ -177,6 +180,7 @@ class Detector(Struct):
             return  # all zeros or all ones, as many rules give: no bet has won, and none can
         stakes = _stakes(x, *margin.at(everything[1] / everything[0]))
         self.highest = _play(self.within, stakes, own, mark, before)
+        _play(self.outbreak, stakes, everything, mark, before, first=len(LAMBDAS) - 1)
         if pooled:
             self.highest = max(self.highest, _play(self.across, stakes, everything, mark, before))
 
@@ -187,6 +191,7 @@ class Detector(Struct):
         """Drop what only `Change.before` needs, which is large when there are many strata."""
         for bet in self.within:
             bet.before = None
+        self.outbreak = []
         if not keep_rises:
             self.within[_RISES] = _bank()[_RISES]
 
@@ -204,8 +209,22 @@ class Detector(Struct):
         for side in (_FALLS, _RISES) if self.highest >= needed else ():
             best = max(self.within[side] + self.across[side], key=lambda bet: bet.evidence, default=Bet())
             if best.evidence >= needed and best.start:
-                return Change(side is _RISES, best.start, best.before or {})
+                change = Change(side is _RISES, best.start, best.before or {})
+                return change if change.rose else self._dated(change)
         return None
+
+    def _dated(self, fall: Change) -> Change:
+        for bet in self.outbreak:
+            if bet.start and bet.before and count(bet.before) > count(fall.before) > 0:
+                gain = _fit(self.history, bet.before) - _fit(self.history, fall.before)
+                return Change(False, bet.start, bet.before) if gain >= _FAR_LIKELIER else fall
+        return fall
+
+
+def _fit(history: History, before: History) -> float:
+    """The log-likelihood of one level before a change point and another since."""
+    sides = (count(before), total(before)), (count(history) - count(before), total(history) - total(before))
+    return sum(part * math.log(part / n) for n, ones in sides for part in (ones, n - ones) if part > 0)
 
 
 @lru_cache(maxsize=256)
@@ -214,9 +233,11 @@ def _stakes(x: float, down: float, up: float) -> tuple[float, ...]:
     return *[math.exp(k * (1 - x - down)) for k in LAMBDAS], *[math.exp(k * (x - up)) for k in LAMBDAS]
 
 
-def _play(bets: list[Bet], stakes: tuple[float, ...], tally: Tally, mark: Mark, before: History) -> float:
+def _play(
+    bets: list[Bet], stakes: tuple[float, ...], tally: Tally, mark: Mark, before: History, first: int = 0
+) -> float:
     highest, short, n, ones = 0.0, len(tally) == 2, tally[0], tally[1]
-    for k, bet in enumerate(bets):
+    for k, bet in enumerate(bets, first):
         so_far = (n - ones) * _AT_0[k] + ones * _AT_1[k] if short else tally[k + 2]
         wealth = bet.wealth * stakes[k] * n / so_far
         # Rounding must not keep a run alive on a constant series, or its start would be far too early.

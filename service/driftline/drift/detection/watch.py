@@ -37,6 +37,7 @@ _TIMES_KEPT = 25
 _STRATUM_KNOWN_AT = 300
 _UNFAMILIAR_FROM, _LATEST = 0.25, 40
 _LARGE_FALL = 0.2
+_RECOVERY_OF_OTHERS = CLOSE_AT - 4
 _MOST_STRATA = 80
 _SMALLEST_BLOCK, _LARGEST_BLOCK = BLOCK // 4, 20 * BLOCK
 
@@ -87,7 +88,8 @@ class Fall(Struct):
     Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. After
     it the detector goes on from `history`, or else from the baseline. One that only all traffic shows has
     its `counted` level from there, and its end too. `harder` is what its mix of topics has cost. One that
-    `recurs` says nothing of how restless the other hours are, and must close before it comes again.
+    `recurs` says nothing of how restless the other hours are, and must close before it comes again. `low` is
+    the level of a large one that was announced, from before any sign of recovery.
     """
 
     baseline: History
@@ -105,6 +107,7 @@ class Fall(Struct):
     counted: float | None = None
     harder: float = 0.0
     recurs: bool = False
+    low: float | None = None
 
     def progress(self, in_slice: str | None, item: Item) -> Progress:
         if self.counted is not None:
@@ -112,6 +115,10 @@ class Fall(Struct):
             return Progress(in_slice, item, self.counted, self.lasted, self.ticket_from, drop)
         level = None if self.recovery else self.total / self.n
         return Progress(in_slice, item, level, self.lasted, self.ticket_from)
+
+    def expect_recovery(self) -> None:
+        """Others that fell with it have recovered. If it hasn't, its own scores soon take this away."""
+        self.recovery = min(CLOSE_AT, self.recovery + _RECOVERY_OF_OTHERS)
 
     def add(self, item: Item, restlessness: float, *, may_recover: bool) -> None:
         self.n += 1
@@ -124,7 +131,10 @@ class Fall(Struct):
             # what harder ones cost, or it would be over while the scores are as low as ever.
             if not self.rose:
                 level = max(level, min(level + self.harder, usual - _LARGE_FALL))
-            levels = item.x + cost, usual, level
+            # The scores of a recovery would lift a short fall's level until it can't be told from the usual.
+            if not self.recovery:
+                self.low = level if self.held and usual - level >= _LARGE_FALL - 1e-9 else None
+            levels = item.x + cost, usual, level if self.low is None else min(level, self.low)
             x, before, after = (1 - at if self.rose else at for at in levels)
             self.recovery = recovery_step(self.recovery, x, before, after, restlessness)
 

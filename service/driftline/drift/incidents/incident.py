@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from msgspec import Struct, field
 
 from driftline.config import SERVED
+from driftline.drift.detection.gate import Item
 from driftline.drift.detection.series import Measure
 from driftline.drift.detection.usage import from_score
 from driftline.drift.detection.watch import Progress
@@ -13,7 +14,7 @@ from driftline.drift.diagnosis.causes import BY_NAME, CAUSES, UNKNOWN
 from driftline.drift.diagnosis.causes.release import Change, Facets
 from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.edits import PromptCheck, with_edit
-from driftline.drift.diagnosis.facts import Move, Severity
+from driftline.drift.diagnosis.facts import Finding, Move, Severity
 from driftline.drift.diagnosis.holders import LongInputs, Route
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.drift.diagnosis.symptoms import Symptom
@@ -35,7 +36,11 @@ class Measurement(Struct):
 
     The drop is from `reference`: the level before it, or after a fall that was put down to the traffic or
     the judge. `blamed` are the last changes that it named. `under` are the drops of the samples that had
-    one, and `undone` those of the earlier version since the last such sample.
+    one, and `undone` those of the earlier version since the last such sample. The `unrivalled` changes were
+    named when many inputs had shown no fault, so one that shows later is a second fault.
+
+    For a slice, `rest` are the drops of the other traffic while the whole series has fallen too, and
+    `changed_for_all` the fields whose change has been named there.
     """
 
     series: str
@@ -46,6 +51,15 @@ class Measurement(Struct):
     blamed: list[Change] = []
     under: Moments = field(default_factory=Moments)
     undone: Moments = field(default_factory=Moments)
+    rest: Moments = field(default_factory=Moments)
+    changed_for_all: list[str] = []
+    unrivalled: list[Change] = []
+
+    @property
+    def is_like_the_rest(self) -> bool:
+        """Whether the other traffic has fallen too, and not clearly less."""
+        own, rest = self.drops, self.rest
+        return confirms(rest) and own.mean - rest.mean < 3 * math.hypot(own.error, rest.error)
 
     def add(self, facets: Mapping[str, str], drop: float) -> None:
         self.drops.add(drop)
@@ -94,9 +108,9 @@ class Incident(Struct):
     less three standard errors, and `deepest` the most that has been.
 
     Latency and cost are watched as scores, on a scale whose middle is `median`. After a second fall,
-    the causes and severity of the first are kept in `earlier_causes` and `floor`. `until` is the last
-    sample that it has counted, at `last_time`, and `retriggered` the one that found the second fall. It is a
-    part of the incident that users know as `fall`: see `falls.py`.
+    what was found of the first is kept in `earlier_causes`, `earlier_signs` and `floor`. `until` is
+    the last sample that it has counted, at `last_time`, and `retriggered` the one that found the second fall.
+    It is a part of the incident that users know as `fall`: see `falls.py`.
     """
 
     id: str
@@ -137,6 +151,7 @@ class Incident(Struct):
     depth: float = 0.0
     deepest: float = 0.0
     recurrences: list[Recurrence] = []
+    earlier_signs: list[Finding] = []
 
     @property
     def name(self) -> str:
@@ -158,6 +173,16 @@ class Incident(Struct):
         if self.median is None:
             return self.before, self.after
         return from_score(self.before, self.median), from_score(self.after, self.median)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """With the first fall's signs of bad input that the second has not shown again."""
+        own = self.diagnosis.conclusion.findings
+        shown = {(found.signal.sign, found.signal.tool) for found in own if found.signal and found.holds}
+        return [
+            *(f for f in self.earlier_signs if f.signal and (f.signal.sign, f.signal.tool) not in shown),
+            *own,
+        ]
 
     @property
     def route(self) -> Route | None:
@@ -230,9 +255,8 @@ class Incident(Struct):
     def add(self, progress: Progress) -> None:
         """Measure the drop on one more score."""
         assert self.measurement
-        item, reference, drops = progress.item, self.measurement.reference, self.measurement.drops
-        usual = expected(reference, item.stratum)
-        self.measurement.add(item.facets, item.x - usual if self.rose else usual - item.x)
+        item, drops = progress.item, self.measurement.drops
+        self.measurement.add(item.facets, self._drop_of(item))
         self.after = self.after if progress.level is None else progress.level
         self.until = max(self.until, item.mark.position)
         if drops.n >= CONFIRM_AFTER:
@@ -249,6 +273,20 @@ class Incident(Struct):
         whole = max(drops.mean, self.before - self.after)
         self.reach(item.mark.time, whole - 3 * drops.error if drops.n >= CONFIRM_AFTER else 0.0)
         self.assess()
+
+    def add_beside(self, whole: "Incident", item: Item) -> None:
+        """Of a slice: take a score of the whole series, which has fallen too."""
+        assert self.measurement
+        if self.slice not in item.slices and whole.rose == self.rose:
+            self.measurement.rest.add(whole._drop_of(item))
+            if whole.changes:
+                named = (change.field for change in whole.changes)
+                self.measurement.changed_for_all = sorted({*self.measurement.changed_for_all, *named})
+
+    def _drop_of(self, item: Item) -> float:
+        assert self.measurement
+        usual = expected(self.measurement.reference, item.stratum)
+        return item.x - usual if self.rose else usual - item.x
 
     def reach(self, time: float | None, depth: float) -> None:
         self.last_time, self.depth, self.deepest = time, max(0.0, depth), max(self.deepest, depth)
@@ -276,21 +314,38 @@ class Incident(Struct):
     def assess(self) -> None:
         """Work out the causes and the severity from what is known now."""
         if (measurement := self.measurement) and self.model == SERVED:
-            fresh = self.changes_in(measurement.facets, mean(measurement.reference), self.lasted != "none")
-            self.changes = list(dict.fromkeys(measurement.earlier_changes + fresh))
+            self.changes = list(dict.fromkeys(measurement.earlier_changes + self._named_in(measurement)))
             measurement.blamed = self.changes or measurement.blamed
         conclusion, causes = self.diagnosis.conclusion, {finding.cause for finding in self.diagnosis.held}
         if self.changes:
             causes.add("release")
         elif conclusion.fallback:
             causes.add(conclusion.fallback)
-        explained = bool(causes) and not causes & UNKNOWN and not UNKNOWN.isdisjoint(self.causes)
+        is_cleared = causes <= _NO_FAULT and not _OF_THE_APPLICATION.isdisjoint(self.causes)
+        explained = (
+            bool(causes) and not causes & UNKNOWN and (is_cleared or not UNKNOWN.isdisjoint(self.causes))
+        )
         if causes:  # a second diagnosis shows the causes of the first until it has its own
             self.causes = sorted(causes.union(self.earlier_causes), key=CAUSES.index)
         at_least = self.floor if explained else self.severity
         self.severity = max(self._severity(causes), at_least, key=SEVERITIES.index)
 
+    def _named_in(self, measurement: Measurement) -> list[Change]:
+        changes = self.changes_in(measurement.facets, mean(measurement.reference), self.lasted != "none")
+        if changes and measurement.is_like_the_rest:  # the whole series has more samples to time them by
+            changes = [change for change in changes if change.field in measurement.changed_for_all]
+        inputs = self.diagnosis.inputs
+        return changes + measurement.unrivalled if inputs and inputs.signals else changes
+
+    def take(self, diagnosis: Diagnosis, context: Context | None) -> None:
+        is_news = diagnosis.inputs != self.diagnosis.inputs
+        self.diagnosis, self.context = diagnosis, context
+        self.assess()
+        if is_news and self.measurement and (inputs := diagnosis.inputs) and not inputs.signals:
+            self.measurement.unrivalled = self.changes if inputs.n >= 2 * _SHOWS_A_SHIFT else []
+
     def fall_again(self, diagnosis: Diagnosis) -> None:
+        self.earlier_signs = [found for found in self.findings if found.signal and found.holds]
         self.earlier_causes = [cause for cause in self.causes if cause not in UNKNOWN]
         self.diagnosis, self.floor, self.drop, self.confirmed = diagnosis, self.severity, None, False
         self.lasted = "none"

@@ -65,6 +65,9 @@ class Journal:
                     if incident.measurement and incident.measurement.drops.n + 1 in CHECKED_AFTER:
                         self._check_prompts(series, incident, report.item.mark.position)
                     incident.add(report)
+                    for part in own.values() if report.slice is None else ():
+                        if part is not incident:
+                            self.changed(part).add_beside(incident, report.item)
                     if fall := series.watch(report.slice).fall:
                         fall.paged = fall.paged or incident.severity == "page"
                         fall.recurs = not fall.paged and incident.lasted != "none" and bool(incident.usual)
@@ -74,6 +77,8 @@ class Journal:
                     if incident.measurement and incident.measurement.undone.n and report.by != "accepted":
                         series.watch(report.slice).rolled_back = incident.began.position, incident.until
                     self.close(incident, report.by)
+                    if report == End(None, "recovered"):
+                        _expect_recovery(series, own.values())
         for incident in [i for i in own.values() if i.is_rolled_back]:
             assert incident.measurement
             incident.measurement.earlier_changes = incident.measurement.blamed
@@ -112,8 +117,7 @@ class Journal:
 
     def diagnosed(self, incident: Incident, diagnosis: Diagnosis, context: Context | None) -> None:
         if (diagnosis, context) != (incident.diagnosis, incident.context):
-            incident.diagnosis, incident.context = diagnosis, context
-            self.changed(incident).assess()
+            self.changed(incident).take(diagnosis, context)
 
     def out_of_time(self, incident: Incident) -> None:
         """The input has ended during this fall, so nothing can show it to be a passing one."""
@@ -169,6 +173,13 @@ class Journal:
         self.unsaved[incident.id] = incident
         self.revision += 1
         return incident
+
+
+def _expect_recovery(series: WatchedSeries, slices: Iterable[Incident]) -> None:
+    """With its few samples, a slice that only shared the whole series' fall would keep the incident open."""
+    for part in slices:
+        if part.measurement and part.measurement.is_like_the_rest and (fall := series.watch(part.slice).fall):
+            fall.expect_recovery()
 
 
 def is_harmless(incident: Incident) -> bool:

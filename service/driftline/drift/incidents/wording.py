@@ -46,7 +46,7 @@ def describe(incident: Incident) -> str:
     if incident.canary and incident.canary.alone and not incident.closed_by:
         sentences.append("It now has all of the traffic.")
     sentences += filter(None, (BY_NAME[cause].sentence for cause in incident.causes))
-    signals = [sign_of(f.signal) for f in incident.diagnosis.held if f.signal]
+    signals = [sign_of(f.signal) for f in incident.findings if f.signal and f.holds]
     sentences += [f"Seen: {'; '.join(signals)}."] if signals else []
     if not incident.causes:
         sentences.append("The diagnosis is under way.")
@@ -88,7 +88,7 @@ def where_it_shows(
 
 def details(incident: Incident) -> list[str]:
     """One line for each test, those that hold first, and for what is known of the traffic."""
-    findings = sorted(incident.diagnosis.conclusion.findings, key=lambda finding: not finding.holds)
+    findings = sorted(incident.findings, key=lambda finding: not finding.holds)
     lines = [_finding(finding) for finding in findings]
     lines += _questions(incident.diagnosis.inputs)
     unfinished = incident.diagnosis.phase == "tested" and not incident.diagnosis.is_tested

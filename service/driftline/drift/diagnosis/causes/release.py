@@ -207,8 +207,9 @@ class Facets(Struct):
         losses: dict[str | None, float] = {
             v: share - since.get(v, [0])[0] / self.n for v, share in before.items() if v != by
         }
-        losses[None] = sum(count for count, _ in since.values()) / self.n - sum(before.values())
-        return max(losses, key=losses.__getitem__)
+        if (filled := sum(count for count, _ in since.values()) / self.n - sum(before.values())) > 1e-9:
+            losses[None] = filled
+        return max(losses, key=losses.__getitem__, default=None)
 
 
 def _long_in_use(name: str, past: Sequence[Scored]) -> list[str]:

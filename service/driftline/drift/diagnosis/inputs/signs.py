@@ -51,7 +51,8 @@ def signals_of(before: Sequence[Row], since: Sequence[Row]) -> tuple[Signal, ...
         grown.sort(key=lambda pair: -pair[0].z)
         if best := next((one for growth, one in grown if sides.is_fault(one, growth)), None):
             old, new = (fmean(bool(best.marks(row.inputs)) for row in side) for side in (before, since))
-            found.append(Signal(best.cause, best.sign, best.tool, old, new, best.from_prompt))
+            if not found or new - old >= _LEAST_GROWTH:  # or else it only has more of those that are left
+                found.append(Signal(best.cause, best.sign, best.tool, old, new, best.from_prompt))
             if best.rough:  # the bad inputs that it missed would pass for a further fault
                 break
             sides = sides.without(best)

@@ -1,0 +1,48 @@
+"""A slice has few samples: what it takes from the whole series, and what it keeps for itself."""
+
+import numpy as np
+import pytest
+
+from driftline.config import SERVED
+from driftline.drift.diagnosis.causes.release import Change
+from tests.drift.test_lasting import played, scores
+
+SMALL = "tenant=small"
+
+
+def tenants(small, rest, **facts):
+    """Every tenth sample is the small tenant's. The spans of each count the samples of all."""
+    values = np.empty(sum(n for n, _ in rest))
+    is_small = np.arange(len(values)) % 10 == 0
+    values[is_small] = scores(*((n // 10, level) for n, level in small))
+    values[~is_small] = scores(*((n * 9 // 10, level) for n, level in rest))
+    return played(values, slices=lambda n: (SMALL,) * bool(is_small[n]), **facts)
+
+
+def part(rig):
+    (found,) = (incident for incident in rig.journal.all.values() if incident.slice == SMALL)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("released_at", "others_fall_to", "is_named"),
+    [(2600, 0.4, False), (3000, 0.4, True), (2600, 0.99, True), (2600, 0.85, True)],
+    ids=["fine for all", "bad for all", "it fell alone", "it fell much further"],
+)
+def test_a_slice_names_a_release_that_the_whole_has_cleared_only_for_a_fall_of_its_own(
+    released_at, others_fall_to, is_named
+):
+    rig = tenants(
+        [(3000, 0.99), (900, 0.4)],
+        [(3000, 0.99), (900, others_fall_to)],
+        facets=lambda n: {"release": "v2" if n >= released_at else "v1"},
+    )
+    assert part(rig).changes == [Change("release", "v1", "v2")] * is_named
+
+
+@pytest.mark.parametrize(("level", "closed_by"), [(0.9, "recovered"), (0.45, None)])
+def test_a_slice_closes_soon_after_the_whole_series_if_it_has_recovered_too(level, closed_by):
+    fall = (3000, 0.9), (1200, 0.45)
+    rig = tenants([*fall, (300, level)], [*fall, (300, 0.9)])
+    assert (rig.served, part(rig).closed_by) == (None, closed_by)
+    assert list(rig.journal.in_traffic(SERVED)) == [SMALL] * (closed_by is None)
