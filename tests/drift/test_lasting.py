@@ -175,3 +175,11 @@ def test_a_stray_failure_in_a_topic_that_has_gone_does_not_date_an_outage():
     values = np.concatenate([np.arange(4000) != 200, scores((100, 0.4))])
     incident = played(values, topic=lambda n: None if n <= 200 else 0).served
     assert 4000 <= incident.began.position <= 4003 and incident.after < 0.45
+
+
+def test_a_short_fall_that_is_mended_only_in_part_stays_open():
+    rig = played(
+        scores((1500, 0.9), (150, 0.3), (1500, 0.66)),
+        facets=lambda n: {"release": "v2" if n >= 1500 else "v1"},
+    )
+    assert [(i.severity, i.closed_by) for i in rig.journal.all.values()] == [("page", None)]

@@ -40,9 +40,18 @@ def test_a_slice_names_a_release_that_the_whole_has_cleared_only_for_a_fall_of_i
     assert part(rig).changes == [Change("release", "v1", "v2")] * is_named
 
 
-@pytest.mark.parametrize(("level", "closed_by"), [(0.9, "recovered"), (0.45, None)])
+@pytest.mark.parametrize(("level", "closed_by"), [(0.9, "recovered"), (0.66, None), (0.45, None)])
 def test_a_slice_closes_soon_after_the_whole_series_if_it_has_recovered_too(level, closed_by):
-    fall = (3000, 0.9), (1200, 0.45)
-    rig = tenants([*fall, (300, level)], [*fall, (300, 0.9)])
+    fall = (3000, 0.9), (1200, 0.3)
+    rig = tenants([*fall, (400, level)], [*fall, (400, 0.9)])
     assert (rig.served, part(rig).closed_by) == (None, closed_by)
     assert list(rig.journal.in_traffic(SERVED)) == [SMALL] * (closed_by is None)
+
+
+def test_a_later_outage_does_not_clear_the_release_that_broke_a_slice():
+    rig = tenants(
+        [(3000, 0.95), (3000, 0.55)],
+        [(5000, 0.95), (1000, 0.5)],
+        facets=lambda n: {"release": "v2" if n >= 3000 else "v1"},
+    )
+    assert part(rig).changes == [Change("release", "v1", "v2")]

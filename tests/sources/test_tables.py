@@ -98,6 +98,11 @@ def edited(book, *changes):
     return file.getvalue()
 
 
+def test_a_number_whose_style_is_missing_is_read():
+    book = edited(workbook([["prompt"], [5]]), (b'<c r="A2"', b'<c r="A2" s="9"'))
+    assert data(book) == [{"prompt": "5"}]
+
+
 BLANK = rb'<c r="(B\d+)"[^>]*><v>0</v></c>', rb'<c r="\1" s="0"/>'
 SAVED = rb"(1\+1</f>)<v ?(/>|></v>)", rb"\1<v>2</v>"
 

@@ -91,7 +91,8 @@ class Fall(Struct):
     counted: Level | None = None
     harder: Drop = 0.0
     recurs: bool = False
-    low: Level | None = None
+    large: bool = False
+    likely_over: bool = False
 
     def __post_init__(self) -> None:
         _check(self.baseline)

@@ -5,6 +5,7 @@ import logging
 import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from datetime import date, time, timedelta
 from functools import cache
 from itertools import chain, count, islice
@@ -119,8 +120,10 @@ def _is_formula(cell: Any) -> bool:
 
 def _read(cell: Any) -> str:
     text = _text(cell.value)
-    is_formatted = text and cell.data_type in ("n", "d") and cell.number_format not in _AS_IT_IS
-    return Formatted(text) if is_formatted else text
+    if text and cell.data_type in ("n", "d"):
+        with suppress(IndexError):  # a style that the workbook doesn't have
+            return text if cell.number_format in _AS_IT_IS else Formatted(text)
+    return text
 
 
 def _text(value: object) -> str:

@@ -28,6 +28,7 @@ History = dict[str, Tally]
 
 _FALLS, _RISES = slice(len(LAMBDAS)), slice(len(LAMBDAS), None)
 _BORROWED = 10
+_STRAY = 0.02
 _FAR_LIKELIER = 7.0  # about a thousand times
 _NOTHING: Tally = (0.0, 0.0)
 _AT_0 = [math.exp(k) for k in LAMBDAS] + [1.0 for _ in LAMBDAS]
@@ -217,7 +218,8 @@ class Detector(Struct):
         for bet in self.outbreak:
             if bet.start and bet.before and count(bet.before) > count(fall.before) > 0:
                 gain = _fit(self.history, bet.before) - _fit(self.history, fall.before)
-                return Change(False, bet.start, bet.before) if gain >= _FAR_LIKELIER else fall
+                was_level = mean(fall.before) - mean(since(bet.before, fall.before)) < _STRAY
+                return Change(False, bet.start, bet.before) if was_level and gain >= _FAR_LIKELIER else fall
         return fall
 
 

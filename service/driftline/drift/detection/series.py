@@ -248,13 +248,15 @@ class WatchedSeries:
         return any(seq in span for name, span in self.passed_over if name in (in_slice, EVERY_SLICE))
 
     def _feed(self, items: Iterable[Item], reports: list[Report]) -> None:
+        overall = self.state.overall
         for item in items:
-            if not (item.slices or self.passed_over):
-                self.state.overall.feed(item, self.settings, reports)
-                continue
+            had_fallen = overall.fall
             for name in (None, *item.slices):
                 if not (self.passed_over and self._passes_over(name, item.mark.position)):
-                    self.watch(name).feed(item, self.settings, reports)
+                    (overall if name is None else self.watch(name)).feed(item, self.settings, reports)
+            if had_fallen and not overall.fall:  # with their few samples, slices would keep the incident open
+                for fall in filter(None, (watch.fall for watch in self.state.slices.values())):
+                    fall.expect_recovery()
 
     def _show(self, scores: list[Scored]) -> None:
         if scores:  # a trace that is dated ahead must not keep its benchmark fresh

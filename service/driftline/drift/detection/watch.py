@@ -88,8 +88,10 @@ class Fall(Struct):
     Once it has lasted or `paged`, the reference is `held`, or the fall would become the usual level. After
     it the detector goes on from `history`, or else from the baseline. One that only all traffic shows has
     its `counted` level from there, and its end too. `harder` is what its mix of topics has cost. One that
-    `recurs` says nothing of how restless the other hours are, and must close before it comes again. `low` is
-    the level of a large one that was announced, from before any sign of recovery.
+    `recurs` says nothing of how restless the other hours are, and must close before it comes again.
+
+    One that is held was `large` when it last showed no sign of recovery. It is `likely_over` while it has the
+    evidence of others' recovery.
     """
 
     baseline: History
@@ -107,7 +109,8 @@ class Fall(Struct):
     counted: float | None = None
     harder: float = 0.0
     recurs: bool = False
-    low: float | None = None
+    large: bool = False
+    likely_over: bool = False
 
     def progress(self, in_slice: str | None, item: Item) -> Progress:
         if self.counted is not None:
@@ -117,8 +120,9 @@ class Fall(Struct):
         return Progress(in_slice, item, level, self.lasted, self.ticket_from)
 
     def expect_recovery(self) -> None:
-        """Others that fell with it have recovered. If it hasn't, its own scores soon take this away."""
-        self.recovery = min(CLOSE_AT, self.recovery + _RECOVERY_OF_OTHERS)
+        """The whole series has recovered. If this slice hasn't, its own scores soon take that away."""
+        if self.large:
+            self.recovery, self.likely_over = max(self.recovery, _RECOVERY_OF_OTHERS), True
 
     def add(self, item: Item, restlessness: float, *, may_recover: bool) -> None:
         self.n += 1
@@ -131,10 +135,13 @@ class Fall(Struct):
             # what harder ones cost, or it would be over while the scores are as low as ever.
             if not self.rose:
                 level = max(level, min(level + self.harder, usual - _LARGE_FALL))
-            # The scores of a recovery would lift a short fall's level until it can't be told from the usual.
             if not self.recovery:
-                self.low = level if self.held and usual - level >= _LARGE_FALL - 1e-9 else None
-            levels = item.x + cost, usual, level if self.low is None else min(level, self.low)
+                self.large, self.likely_over = self.held and level <= usual - _LARGE_FALL, False
+            if self.likely_over:  # what is mended only in part must not pass
+                level, restlessness = usual - _LARGE_FALL, 1.0
+            elif self.large:  # the scores of a recovery would lift a short fall's level to the usual one
+                level = min(level, usual - _LARGE_FALL)
+            levels = item.x + cost, usual, level
             x, before, after = (1 - at if self.rose else at for at in levels)
             self.recovery = recovery_step(self.recovery, x, before, after, restlessness)
 

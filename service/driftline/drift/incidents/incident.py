@@ -277,7 +277,8 @@ class Incident(Struct):
     def add_beside(self, whole: "Incident", item: Item) -> None:
         """Of a slice: take a score of the whole series, which has fallen too."""
         assert self.measurement
-        if self.slice not in item.slices and whole.rose == self.rose:
+        came_first = max(self.triggered.position, self.retriggered) < whole.diagnosis.since.position
+        if self.slice not in item.slices and whole.rose == self.rose and not came_first:
             self.measurement.rest.add(whole._drop_of(item))
             if whole.changes:
                 named = (change.field for change in whole.changes)

@@ -77,8 +77,6 @@ class Journal:
                     if incident.measurement and incident.measurement.undone.n and report.by != "accepted":
                         series.watch(report.slice).rolled_back = incident.began.position, incident.until
                     self.close(incident, report.by)
-                    if report == End(None, "recovered"):
-                        _expect_recovery(series, own.values())
         for incident in [i for i in own.values() if i.is_rolled_back]:
             assert incident.measurement
             incident.measurement.earlier_changes = incident.measurement.blamed
@@ -173,13 +171,6 @@ class Journal:
         self.unsaved[incident.id] = incident
         self.revision += 1
         return incident
-
-
-def _expect_recovery(series: WatchedSeries, slices: Iterable[Incident]) -> None:
-    """With its few samples, a slice that only shared the whole series' fall would keep the incident open."""
-    for part in slices:
-        if part.measurement and part.measurement.is_like_the_rest and (fall := series.watch(part.slice).fall):
-            fall.expect_recovery()
 
 
 def is_harmless(incident: Incident) -> bool:
