@@ -55,3 +55,9 @@ def test_a_later_outage_does_not_clear_the_release_that_broke_a_slice():
         facets=lambda n: {"release": "v2" if n >= 3000 else "v1"},
     )
     assert part(rig).changes == [Change("release", "v1", "v2")]
+
+
+def test_a_slice_that_was_found_only_as_the_fall_ended_closes_too():
+    spans = [(3000, 0.9), (500, 0.4), (600, 0.9)]
+    rig = tenants(spans, spans)
+    assert (part(rig).triggered.position > 3200, rig.journal.open) == (True, {})

@@ -90,8 +90,8 @@ class Fall(Struct):
     its `counted` level from there, and its end too. `harder` is what its mix of topics has cost. One that
     `recurs` says nothing of how restless the other hours are, and must close before it comes again.
 
-    One that is held was `large` when it last showed no sign of recovery. It is `likely_over` while it has the
-    evidence of others' recovery.
+    `large` is of the time when it last showed no sign of recovery. It is `likely_over` while it has the
+    evidence of the whole series' recovery.
     """
 
     baseline: History
@@ -136,10 +136,10 @@ class Fall(Struct):
             if not self.rose:
                 level = max(level, min(level + self.harder, usual - _LARGE_FALL))
             if not self.recovery:
-                self.large, self.likely_over = self.held and level <= usual - _LARGE_FALL, False
+                self.large, self.likely_over = level <= usual - _LARGE_FALL, False
             if self.likely_over:  # what is mended only in part must not pass
                 level, restlessness = usual - _LARGE_FALL, 1.0
-            elif self.large:  # the scores of a recovery would lift a short fall's level to the usual one
+            elif self.large and self.held:  # a recovery would lift a short fall's level to the usual one
                 level = min(level, usual - _LARGE_FALL)
             levels = item.x + cost, usual, level
             x, before, after = (1 - at if self.rose else at for at in levels)
