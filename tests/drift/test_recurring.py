@@ -135,7 +135,10 @@ def test_a_weekend_whose_recovery_is_slow_to_show_has_not_lasted_longer(delays):
     assert pages and max(pages) < 9 * DAY
 
 
-@pytest.mark.parametrize(("seed", "delays"), [(105, 0), (114, 0), (107, 1), (103, 2)])
+@pytest.mark.parametrize(
+    ("seed", "delays"),
+    [(105, 0), *(pytest.param(*each, marks=pytest.mark.long) for each in [(114, 0), (107, 1), (103, 2)])],
+)
 def test_twice_the_voting_as_a_weekend_starts_is_no_deeper_fall(seed, delays):
     alerts = alerts_on(weekends_of_feedback(seed, list(DELAYS)[delays], 0.2), until=42 * DAY)
     assert max(time for time, severity in alerts if severity == "page") < 15 * DAY
@@ -153,7 +156,7 @@ def test_a_collapse_of_feedback_in_a_usual_weekend_is_a_ticket_until_praise_is_d
     assert 0 < hours["ticket"] <= ticket_by and 0 < hours["page"] <= page_by
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.long)])
 def test_a_fall_of_feedback_that_starts_days_before_the_weekend_is_told(seed):
     alerts = alerts_on(weekends_of_feedback(seed, next(iter(DELAYS)), 0.2, 24.5 * DAY), until=27 * DAY)
     assert any(24.5 * DAY < time <= 26.5 * DAY for time, _ in alerts)

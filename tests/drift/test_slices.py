@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from driftline.config import SERVED
+from driftline.drift.detection.gate import Item
+from driftline.drift.detection.watch import Fall
 from driftline.drift.diagnosis.causes.release import Change
+from driftline.stats.detector import Mark, history_of
 from tests.drift.test_lasting import played, scores
 
 SMALL = "tenant=small"
@@ -57,7 +60,9 @@ def test_a_later_outage_does_not_clear_the_release_that_broke_a_slice():
     assert part(rig).changes == [Change("release", "v1", "v2")]
 
 
-def test_a_slice_that_was_found_only_as_the_fall_ended_closes_too():
-    spans = [(3000, 0.9), (500, 0.4), (600, 0.9)]
-    rig = tenants(spans, spans)
-    assert (part(rig).triggered.position > 3200, rig.journal.open) == (True, {})
+def test_a_slice_that_is_announced_only_as_it_recovers_still_counts_as_a_large_fall():
+    fall = Fall(history_of(("", x) for x in scores((300, 0.9))))
+    for x in scores((60, 0.5), (10, 1.0)):
+        fall.add(Item(x, Mark(0)), 1.0, may_recover=True)
+    fall.expect_recovery()
+    assert fall.likely_over and not fall.held
