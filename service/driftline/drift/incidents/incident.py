@@ -1,9 +1,8 @@
 """An incident, and the rules that give it its causes and severity."""
 
 import math
-from collections.abc import Mapping
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from driftline.config import SERVED
 from driftline.drift.detection.gate import Item
@@ -18,9 +17,10 @@ from driftline.drift.diagnosis.facts import Finding, Move, Severity
 from driftline.drift.diagnosis.holders import LongInputs, Route
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.drift.diagnosis.symptoms import Symptom
-from driftline.stats.detector import History, Mark, expected, mean
+from driftline.drift.incidents.measurement import Measurement
+from driftline.stats.detector import Mark, mean
 from driftline.stats.persistence import GRAVE, Lasted, collapsed
-from driftline.stats.recovery import CONFIRM_AFTER, Moments, confirms
+from driftline.stats.recovery import CONFIRM_AFTER, confirms
 from driftline.traces.sample import SETTINGS
 
 SEVERITIES: tuple[Severity, ...] = ("none", "ticket", "page")
@@ -29,45 +29,6 @@ PAGE_WITH_RELEASE = 0.05
 SECOND_FALL_LASTS, _ROLLBACK_HELPS_WITHIN, _SHOWS_A_SHIFT = 1440, 400, 150  # samples
 _NO_FAULT = {"traffic", "judge", "control"}
 _OF_THE_APPLICATION = {"release", "retrieval", "tool"}
-
-
-class Measurement(Struct):
-    """Of an open incident in production's scores. `series` is the key of its series.
-
-    The drop is from `reference`: the level before it, or after a fall that was put down to the traffic or
-    the judge. `blamed` are the last changes that it named. `under` are the drops of the samples that had
-    one, and `undone` those of the earlier version since the last such sample. The `unrivalled` changes were
-    named when many inputs had shown no fault, so one that shows later is a second fault.
-
-    For a slice, `rest` are the drops of the other traffic while the whole series has fallen too, and
-    `changed_for_all` the fields whose change has been named there.
-    """
-
-    series: str
-    reference: History
-    facets: Facets
-    earlier_changes: list[Change] = []
-    drops: Moments = field(default_factory=Moments)
-    blamed: list[Change] = []
-    under: Moments = field(default_factory=Moments)
-    undone: Moments = field(default_factory=Moments)
-    rest: Moments = field(default_factory=Moments)
-    changed_for_all: list[str] = []
-    unrivalled: list[Change] = []
-
-    @property
-    def is_like_the_rest(self) -> bool:
-        """Whether the other traffic has fallen too, and not clearly less."""
-        own, rest = self.drops, self.rest
-        return confirms(rest) and own.mean - rest.mean < 3 * math.hypot(own.error, rest.error)
-
-    def add(self, facets: Mapping[str, str], drop: float) -> None:
-        self.drops.add(drop)
-        if any(facets.get(change.field) == change.new for change in self.blamed):
-            self.under.add(drop)
-            self.undone = Moments()
-        elif any(facets.get(change.field) == change.old for change in self.blamed):
-            self.undone.add(drop)
 
 
 class VotedFall(Struct, frozen=True):
@@ -256,7 +217,7 @@ class Incident(Struct):
         """Measure the drop on one more score."""
         assert self.measurement
         item, drops = progress.item, self.measurement.drops
-        self.measurement.add(item.facets, self._drop_of(item))
+        self.measurement.add(item.facets, self.measurement.drop_of(item, self.rose))
         self.after = self.after if progress.level is None else progress.level
         self.until = max(self.until, item.mark.position)
         if drops.n >= CONFIRM_AFTER:
@@ -276,18 +237,10 @@ class Incident(Struct):
 
     def add_beside(self, whole: "Incident", item: Item) -> None:
         """Of a slice: take a score of the whole series, which has fallen too."""
-        assert self.measurement
+        assert self.measurement and whole.measurement
         came_first = max(self.triggered.position, self.retriggered) < whole.diagnosis.since.position
         if self.slice not in item.slices and whole.rose == self.rose and not came_first:
-            self.measurement.rest.add(whole._drop_of(item))
-            if whole.changes:
-                named = (change.field for change in whole.changes)
-                self.measurement.changed_for_all = sorted({*self.measurement.changed_for_all, *named})
-
-    def _drop_of(self, item: Item) -> float:
-        assert self.measurement
-        usual = expected(self.measurement.reference, item.stratum)
-        return item.x - usual if self.rose else usual - item.x
+            self.measurement.add_to_rest(whole.measurement.drop_of(item, whole.rose), whole.changes)
 
     def reach(self, time: float | None, depth: float) -> None:
         self.last_time, self.depth, self.deepest = time, max(0.0, depth), max(self.deepest, depth)

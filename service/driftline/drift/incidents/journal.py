@@ -17,7 +17,8 @@ from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.edits import CHECKED_AFTER, SETTLED_FROM, Read, check_prompts
 from driftline.drift.diagnosis.facts import Stage
 from driftline.drift.diagnosis.state import Diagnosis
-from driftline.drift.incidents.incident import Incident, Measurement
+from driftline.drift.incidents.incident import Incident
+from driftline.drift.incidents.measurement import Measurement
 from driftline.drift.incidents.recurring import recurrences_of
 from driftline.stats.detector import Mark, count, mean
 from driftline.stats.paired import Difference
