@@ -1,7 +1,9 @@
 import json
 import random
+from datetime import date
 from pathlib import Path
 
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
@@ -33,6 +35,19 @@ def test_what_convert_prints_converts_to_itself():
     once = run("convert", "-", stdin="prompt,response,timestamp,plan\nHi,Hello,31 Jan 2026,pro\n")
     assert json.loads(once)["time"] == "2026-01-31T00:00:00Z"
     assert run("convert", "-", stdin=once) == once
+
+
+def test_each_command_reads_a_workbook_with_dates_and_percentages():
+    book = openpyxl.Workbook()
+    for row in (["input", "output", "reference", "asked on"], ["How much?", 0.15, 0.15, date(2026, 2, 3)]):
+        book.active.append(row)
+    book.active["B2"].number_format = book.active["C2"].number_format = "0%"
+    book.save("a.xlsx")
+    converted = json.loads(run("convert", "a.xlsx"))
+    assert (converted["output"], converted["attributes"]) == ("0.15", {"asked on": "2026-02-03T00:00:00"})
+    assert json.loads(run("scan", "a.xlsx", "--json"))["traces"]["read"] == 1
+    imported = json.loads(run("set", "import", "default", "a.xlsx", "--data-dir", "data", "--json"))
+    assert imported["size"] == 1 and "shows 15%" in imported["warnings"][0]
 
 
 def test_convert_redacts_only_when_asked_and_follows_the_config():

@@ -20,7 +20,7 @@ _TOO_WIDE = Rejection("invalid_row", "more cells than the header has; is a separ
 
 
 class Formatted(str):
-    """The value of a cell that a workbook shows in a format of its own."""
+    """The value of a cell that a workbook shows in a format of its own. A `Row` holds plain text only."""
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -77,12 +77,14 @@ def _columns(name: str, header: Sequence[str]) -> list[str]:
 
 def _row(columns: Sequence[str], cells: Sequence[str], position: str) -> Row:
     data = dict.fromkeys(filter(None, columns), "")
+    formatted: tuple[str, ...] = ()
     for number, (column, cell) in enumerate(zip(columns, cells, strict=False), 1):
+        if type(cell) is Formatted:
+            cell, formatted = str(cell), (*formatted, column)
         if column or cell.strip():
             data[column or f"column_{number}"] = "" if cell == _NULL else unicodedata.normalize("NFC", cell)
     unsaved = tuple(column for column, cell in data.items() if cell == UNSAVED) if UNSAVED in cells else ()
     data.update(dict.fromkeys(unsaved, ""))
-    formatted = tuple([name for name, cell in zip(columns, cells, strict=False) if type(cell) is Formatted])
     return Row(data, position, cells=True, unsaved=unsaved, formatted=formatted)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, NotRequired, TypedDict
 
 from fastapi import Path, Query, Response
 from fastapi.responses import StreamingResponse
+from msgspec.structs import replace
 
 from driftline.errors import NotFoundError
 from driftline.evalsets.private import EvalSets
@@ -55,8 +56,10 @@ def set_routes(sets: EvalSets, require_key: Callable[[], None]) -> Router:
     ) -> Imported:
         """Make these items, or a file's, the next version."""
         require_key()  # redaction would take a refusal for a fault in the text
-        items, examples = read_upload(body, ColumnMap.parse(columns or ()))
-        return sets.import_items(benchmark, items, examples, redact=redact)
+        warnings: list[str] = []
+        items, examples = read_upload(body, ColumnMap.parse(columns or ()), warnings)
+        done = sets.import_items(benchmark, items, examples, redact=redact)
+        return replace(done, warnings=warnings + done.warnings)
 
     @router.on("GET", BENCHMARK + "/sets/{version}", gives={JSON: SetView | _Rows} | _FILES)
     def get_set(

@@ -56,8 +56,8 @@ def test_an_export_that_was_tidied_has_the_same_items(imported, edit):
     export = imported[0].http.get("/api/v1/benchmarks/b/sets/1", params={"format": "csv"}).content
     rows, tidied = list(map(edit, csv.DictReader(io.StringIO(export.decode("utf-8-sig"))))), io.StringIO()
     csv.writer(tidied).writerows([rows[0], *(row.values() for row in rows)])
-    items = read_items(tidied.getvalue().encode(), ColumnMap({}), "f")
-    assert items == read_items(export, ColumnMap({}), "f")
+    items = read_items(tidied.getvalue().encode(), ColumnMap({}), "f", [])
+    assert items == read_items(export, ColumnMap({}), "f", [])
     assert items[0].id == "007" and any(item.core for item in items)
 
 
@@ -74,7 +74,7 @@ def test_usual_columns_are_known_and_a_models_output_is_no_reference():
     def read(text, *options):
         return [
             (item.messages[-1].text, item.reference, item.attributes)
-            for item in read_items(text.encode(), ColumnMap.parse(options), "f")
+            for item in read_items(text.encode(), ColumnMap.parse(options), "f", [])
         ]
 
     assert read("Question;Answer;Topic\nWhy?;So.;x\n") == [("Why?", "So.", {"Topic": "x"})]
@@ -105,14 +105,14 @@ def test_a_chat_that_ends_with_its_answer_does_not_give_it_away(last, given, rol
         "messages": [{"role": "user", "content": "Why?"}, {"role": "assistant"} | last],
         "reference": given,
     }
-    (item,) = read_items(json_lines([row]), ColumnMap.parse([]), "f")
+    (item,) = read_items(json_lines([row]), ColumnMap.parse([]), "f", [])
     assert ([message.role for message in item.messages], item.reference) == (roles, reference)
 
 
 def test_a_role_may_have_spaces_around_it_and_an_empty_question_is_called_that():
     def read(question):
         turns = [{"role": " User ", "content": question}, {"role": "assistant ", "content": "So."}]
-        return read_items(json_lines([{"messages": turns}]), ColumnMap.parse([]), "f")
+        return read_items(json_lines([{"messages": turns}]), ColumnMap.parse([]), "f", [])
 
     assert [(item.messages[-1].role, item.reference) for item in read("Why?")] == [("user", "So.")]
     with pytest.raises(InputError, match="line 1: a message of the user is empty"):
@@ -177,7 +177,7 @@ def test_a_part_of_the_prompt_that_no_model_would_see_is_pointed_out(row, protoc
 
 def test_rows_with_no_known_input_say_how_to_name_it():
     with pytest.raises(InputError, match=r"line 1: .* --map input=COLUMN \(it has: vars\)"):
-        read_items(json_lines([{"vars": {"input": "a"}}] * 2), ColumnMap(), "set")
+        read_items(json_lines([{"vars": {"input": "a"}}] * 2), ColumnMap(), "set", [])
 
 
 def test_personal_data_is_pointed_out_and_replaced_only_on_request():
@@ -251,11 +251,13 @@ def test_an_import_says_what_it_leaves_out_of_the_set():
     ("value", "shown_as", "is_told"),
     [(0.15, "0%", True), (date(2026, 2, 3), "d mmm", True), (7, "000", True), (7, "General", False)],
 )
-def test_a_reference_that_a_workbook_shows_otherwise_is_named(value, shown_as, is_told, caplog):
+def test_a_reference_that_a_workbook_shows_otherwise_is_named(value, shown_as, is_told):
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in (["input", "reference", "asked on"], ["How much?", value, date(2026, 1, 1)]):
         book.active.append(row)
     book.active["B2"].number_format = shown_as
     book.save(saved)
-    assert len(read_items(saved.getvalue(), ColumnMap({}), "items")) == 1
-    assert ("row 2: the reference is read as the workbook holds it" in caplog.text) == is_told
+    with running() as service:
+        done = Reviewer(service).call("POST", "sets", content=saved.getvalue())
+    assert done["size"] == 1
+    assert ("row 2: the reference is read as the workbook holds it" in str(done["warnings"])) == is_told

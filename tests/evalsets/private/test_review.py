@@ -259,6 +259,14 @@ def test_what_a_spreadsheet_has_rewritten_is_no_correction():
         assert reviewer.call("POST", "review", content=as_csv([header, rows[0]]))["accepted"] == 1
 
 
+def test_a_column_of_notes_may_take_the_place_of_the_labels(sheet):
+    reviewer, (header, row, *_) = sheet
+    header[5], row[3:6] = "Notes", ("two", "accept", "asked twice")
+    done = reviewer.call("POST", "review", content=as_csv([header, row]))
+    assert (done["accepted"], done["labelled"]) == (1, 0)
+    assert done["warnings"][0].endswith("not read: Notes")
+
+
 def test_what_is_typed_under_another_heading_is_not_dropped_in_silence(sheet):
     reviewer, (header, row, *_) = sheet
     row[3:6] = "two", "accept", "fail"

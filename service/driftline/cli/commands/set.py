@@ -59,13 +59,14 @@ def import_items(
     from driftline.evalsets.private.reading import read_items, to_upload
     from driftline.sources.columns import ColumnMap
 
-    wishes = ColumnMap.parse(columns or ())
-    items = read_items(file, wishes, str(file))
-    body = to_upload(items, read_items(examples, wishes, str(examples)) if examples else ())
+    wishes, warnings = ColumnMap.parse(columns or ()), list[str]()
+    items = read_items(file, wishes, str(file), warnings)
+    body = to_upload(items, read_items(examples, wishes, str(examples), warnings) if examples else ())
     with target.connect(create=True) as client:
         done = client.call(
             Imported, "POST", _path(benchmark, "sets"), content=body, params={"redact": redact}
         )
+    done.warnings[:0] = warnings
     _warn(done.warnings)
     if target.as_json:
         print_json(done)

@@ -1,6 +1,5 @@
 """Reads a file of eval items, all or nothing."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -25,8 +24,6 @@ from driftline.traces.jsontext import embedded, parse_json
 from driftline.traces.native import from_native, is_prefill
 from driftline.traces.values import as_dict, as_list, as_text
 from driftline_evaluators import Message
-
-log = logging.getLogger(__name__)
 
 # The fields of an item, with the names that data sets give them besides those that traces do.
 _FIELDS = {
@@ -56,13 +53,13 @@ class _Upload(msgspec.Struct, forbid_unknown_fields=True):
     examples: list[Any] = []
 
 
-def read_items(source: Source, columns: ColumnMap, name: str) -> list[Item]:
+def read_items(source: Source, columns: ColumnMap, name: str, warnings: list[str]) -> list[Item]:
     """Raises an InputError that names the bad rows. An `origin` holds the file's own ids, not yet hashed."""
     rows = read_rows(source, [*columns.inputs(), *_FIELDS["input"]], name=name)
-    return items_of(_unwrapped(rows), columns, name)
+    return _items_of(_unwrapped(rows), columns, name, warnings)
 
 
-def items_of(rows: Iterable[Row], columns: ColumnMap, name: str) -> list[Item]:
+def _items_of(rows: Iterable[Row], columns: ColumnMap, name: str, warnings: list[str]) -> list[Item]:
     if unknown := [f for f in columns.columns if f not in _FIELDS and not f.startswith("attributes.")]:
         raise InputError(f"--map {unknown[0]}: an item has no such field (it has: {', '.join(_FIELDS)})")
     items: list[Item] = []
@@ -90,7 +87,7 @@ def items_of(rows: Iterable[Row], columns: ColumnMap, name: str) -> list[Item]:
         items.append(item)
     refuse(faults)
     if formatted:
-        log.warning("%s: %s (rows like it: %d)", formatted[0], _FORMATTED, len(formatted))
+        warnings.append(f"{formatted[0]}: {_FORMATTED} (rows like it: {len(formatted)})")
     if not items:
         raise InputError(f"{name}: there is no item in it")
     return items
@@ -256,14 +253,15 @@ def to_upload(items: Iterable[Item], examples: Iterable[Item]) -> bytes:
     return msgspec.json.encode({"items": list(map(row, items)), "examples": list(map(row, examples))})
 
 
-def read_upload(body: bytes, columns: ColumnMap) -> tuple[list[Item], list[Item]]:
+def read_upload(body: bytes, columns: ColumnMap, warnings: list[str]) -> tuple[list[Item], list[Item]]:
     """The items and the examples in what `to_upload` wrote, or the items in any file."""
     try:
         upload = msgspec.json.decode(body, type=_Upload)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return read_items(body, columns, "the upload"), []
+        return read_items(body, columns, "the upload", warnings), []
 
     def read(values: list[Any], name: str) -> list[Item]:
-        return items_of((Row(value, f"{name} item {n}") for n, value in enumerate(values, 1)), columns, name)
+        rows = (Row(value, f"{name} item {n}") for n, value in enumerate(values, 1))
+        return _items_of(rows, columns, name, warnings)
 
     return read(upload.items, "items"), read(upload.examples, "examples") if upload.examples else []

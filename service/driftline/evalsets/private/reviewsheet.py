@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -23,7 +23,6 @@ from driftline.evalsets.private.reviewing import (
 )
 from driftline.evalsets.private.sheets import guard, refuse, to_csv, to_xlsx, unguard
 from driftline.reports import words
-from driftline.sources.grid import Formatted
 from driftline.sources.rows import listing
 from driftline.sources.tables import plain, read_rows
 from driftline.store.samples import facts_of, traces_of
@@ -37,7 +36,6 @@ SheetFormat = Literal["csv", "xlsx"]
 _COLUMNS = ("id", "input", "output", "reference", "decision", "label", "reviewer", "slices", "canary", "seen")
 _OF_A_REQUEST = ("documents", "tool_results")
 _OWN = frozenset(map(plain, _COLUMNS + _OF_A_REQUEST))
-_FILLED_IN = ("reference", "decision", "label")
 _DECISIONS: dict[str, Literal["accept", "reject"]] = {
     word: meaning for meaning in ("accept", "reject") for word in (meaning, f"{meaning}ed", meaning[0])
 }
@@ -66,6 +64,14 @@ class SheetResult(Struct, frozen=True, omit_defaults=True):
     unchanged: int
     skipped: list[str]
     warnings: list[str] = []
+
+
+class _Row(NamedTuple):
+    """`cells` are by our own names. `is_converted` is of a reference that is shown as a date or the like."""
+
+    position: str
+    cells: dict[str, str]
+    is_converted: bool
 
 
 def write_sheet(queue: Iterable[CandidateView], canary: str, form: SheetFormat) -> bytes:
@@ -106,8 +112,8 @@ def import_sheet(
     bad: dict[int, str] = {}
     edited: dict[int, list[str]] = {}
     by_id: dict[str, list[int]] = {}
-    for n, (_, cells) in enumerate(rows):
-        by_id.setdefault(cells["id"], []).append(n)
+    for n, row in enumerate(rows):
+        by_id.setdefault(row.cells["id"], []).append(n)
     with store.transaction():
         for page in pages(list(by_id)):
             known = candidates.named(store, benchmark, page)
@@ -115,12 +121,12 @@ def import_sheet(
             traces, facts = traces_of(store, seqs), facts_of(store, seqs)
             outcomes: dict[str, Candidate] = {}
             for n in (n for id in page for n in by_id[id]):
-                position, cells = rows[n]
+                position, cells, _ = rows[n]
                 position += f": id {words.brief(words.printable(cells['id']), 24)}"
                 candidate = known.get(cells["id"])
                 trace = traces.get(candidate.seq) if candidate else None
                 try:
-                    if (decision := _decision(cells, trace, reviewer)) is None:
+                    if (decision := _decision(rows[n], trace, reviewer)) is None:
                         continue
                     if candidate is None:
                         raise InputError(f"{benchmark} has no candidate with this id")
@@ -167,7 +173,7 @@ def _output(of: CandidateView | Trace) -> str:
     return served_text(of.output, of.tool_calls) or (f"[error] {of.error}" if of.error else "")
 
 
-def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], list[str], list[str]]:
+def _rows(content: bytes, name: str) -> tuple[list[_Row], list[str], list[str]]:
     """The rows, the faults, and the added columns that hold something."""
     if content.startswith(b"PK") and b"application/vnd.oasis.opendocument" in content[:100]:
         raise InputError(f"{name} is an .ods file; save it as xlsx (File, Save As, Excel), and send that")
@@ -182,27 +188,37 @@ def _rows(content: bytes, name: str) -> tuple[list[tuple[str, dict[str, str]]], 
             continue
         if not row.cells:
             raise InputError(f"{name}: a review sheet is CSV or xlsx")
-        cells: dict[str, str] = {}
+        cells, added = dict[str, str](), dict[str, str]()
         for column, cell in row.data.items():
-            if plain(column) in _OWN and plain(column) not in cells:
-                cells[plain(column)] = Formatted(cell) if column in row.formatted else cell
-            elif cell.strip() and column not in unread:
-                unread.append(column)
+            if (own := plain(column)) in _OWN and own not in cells:
+                cells[own] = cell
+            elif cell.strip():
+                added[column] = cell
+        unread += [column for column in added if column not in unread]
         if "id" not in cells or not cells.keys() & {"decision", "label"}:
             raise InputError(f"{name}: it needs the columns id and decision (it has: {listing(row.data)})")
         # Once a decision is taken, the same sheet can't mend it. One that a team made itself has no `seen`.
-        if unread and "seen" in cells and (lost := [c for c in _FILLED_IN if c not in cells]):
+        if "seen" in cells and (lost := _renamed(cells, added.values())):
             raise InputError(
-                f"{name}: the column {lost[0]} is gone, and these are new: {listing(unread)}; "
+                f"{name}: the column {lost} is gone, and these are new: {listing(unread)}; "
                 "give it its name again, or delete the new ones"
             )
-        rows.append((position, cells | {"id": unguard(cells["id"].strip())}))
+        cells["id"] = unguard(cells["id"].strip())
+        rows.append(_Row(position, cells, "reference" in map(plain, row.formatted)))
     if not rows and not faults:
         raise InputError(f"{name}: there is no row in it")
     return rows, faults, unread
 
 
-def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | None) -> Decision | None:
+def _renamed(cells: Mapping[str, str], added: Iterable[str]) -> str | None:
+    """A missing column that one of a row's added cells may belong to. A note is no label."""
+    held = set(map(_as_word, added))
+    fits = {"reference": held, "decision": held, "label": held & _LABELS.keys()}
+    return next((column for column, found in fits.items() if found and column not in cells), None)
+
+
+def _decision(row: _Row, trace: Trace | None, reviewer: str | None) -> Decision | None:
+    cells = row.cells
     decision, label = _word(cells, "decision", _DECISIONS), _word(cells, "label", _LABELS)
     cell, suggested = cells.get("reference", ""), (trace and suggestion_of(trace)) or ""
     reference: str | None = unguard(cell)
@@ -216,7 +232,7 @@ def _decision(cells: Mapping[str, str], trace: Trace | None, reviewer: str | Non
         raise InputError("it has no reference; give one, or reject it")
     if reference is None or _loosely(reference) == _loosely(_cut(suggested)):
         reference = None  # untouched, so it is the suggestion to the letter, whatever the sheet did to it
-    elif decision == "accept" and (isinstance(cell, Formatted) or _ROUNDED.fullmatch(cell)):
+    elif decision == "accept" and (row.is_converted or _ROUNDED.fullmatch(cell)):
         raise InputError(
             "the spreadsheet has rounded or converted the reference; type it after an apostrophe"
         )
@@ -241,12 +257,16 @@ def _may_be_rewritten(suggested: str, cells: Mapping[str, str], trace: Trace) ->
 
 
 def _word(cells: Mapping[str, str], column: str, meanings: Mapping[str, T]) -> T | None:
-    word = unicodedata.normalize("NFKC", cells.get(column, "")).strip().casefold().removesuffix(".")
+    word = _as_word(cells.get(column, ""))
     if word and word not in meanings:
         allowed = ", ".join(map(str, dict.fromkeys(meanings.values())))
         given = words.brief(words.printable(cells[column]), 24)
         raise InputError(f'the {column} must be {allowed} or empty, and is "{given}"')
     return meanings.get(word)
+
+
+def _as_word(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().casefold().removesuffix(".")
 
 
 def _loosely(text: str) -> str:
