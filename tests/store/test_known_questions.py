@@ -23,19 +23,20 @@ def test_a_question_is_read_once_and_goes_with_its_text(monkeypatch):
 
 def test_texts_come_together_until_their_pieces_fill_a_batch(monkeypatch):
     monkeypatch.setattr(samples, "_PIECES_AT_ONCE", 40)
-    traces, pages, traces_of = questions(600), [], samples.traces_of
+    traces, pages = questions(600), []
     for trace in traces[::25]:
         trace["input"] += " and so on" * 900
 
-    def counted(store, seqs):
-        pages.append(len(found := traces_of(store, seqs)))
+    def counted(*query):
+        pages.append(len(found := texts(*query)))
         return found
 
     with App(parse_config(config()), None, environ={}) as app:
         app.ingestor.ingest(decode(json_lines(traces), "file"))
         app.store.rows("DELETE FROM texts WHERE seq = 576")
         pieces = app.store.rows("SELECT DISTINCT len(trace[2:]::INT[]) FROM texts WHERE trace LIKE '@%'")
-        monkeypatch.setattr(samples, "traces_of", counted)
+        texts = app.store.texts
+        monkeypatch.setattr(app.store, "texts", counted)
         read = [(seq, trace.messages[0].text) for seq, trace in each_trace(app.store, range(600, 0, -1))]
     assert read == [(seq, traces[seq - 1]["input"]) for seq in range(600, 0, -1) if seq != 576]
-    assert pieces == [(5,)] and pages == [224, 200, 75, 100]
+    assert pieces == [(5,)] and pages == [8, 8, 3, 4]

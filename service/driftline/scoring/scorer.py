@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from driftline.config import SERVED, Config
@@ -13,7 +14,7 @@ from driftline.scoring.ledger import Ledger, Outcome
 from driftline.scoring.replays import replay
 from driftline.store import Store
 from driftline.store.jobs import REPLAY, Job, oldest_jobs
-from driftline.store.samples import answers_of, traces_of
+from driftline.store.samples import answers_of, each_trace
 from driftline.traces import Trace
 from driftline_evaluators import Answer, ModelError, Score, evaluate
 
@@ -108,16 +109,18 @@ class Scorer:
             tasks.submit(job, partial(self._work, job, texts if tasks.may_hold(size) else None), size)
 
     def _read(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, _Texts]]:
-        """A query costs the same for one short text as for a hundred. Long ones are read a few at a time."""
-        erasures = self._store.erasures
-        short = traces_of(self._store, [job.seq for job in jobs], short_only=True)
-        for start in range(0, len(jobs), _READ_AT_ONCE):
-            page = jobs[start : start + _READ_AT_ONCE]
-            traces = short | traces_of(self._store, [job.seq for job in page if job.seq not in short])
+        """Each job with its texts, of which only a few long ones are in memory at a time."""
+        erasures, unread = self._store.erasures, dict[int, list[Job]]()
+        for job in jobs:
+            unread.setdefault(job.seq, []).append(job)
+        each = each_trace(self._store, list(unread))
+        while traces := dict(islice(each, _READ_AT_ONCE)):
+            page = [job for seq in traces for job in unread.pop(seq)]
             answers = answers_of(self._store, [job.seq for job in page if self._control_of(job)])
             for job in page:
                 given = answers.get((job.seq, self._control_of(job) or SERVED))
-                yield job, _Texts(traces.get(job.seq), given, erasures)
+                yield job, _Texts(traces[job.seq], given, erasures)
+        yield from ((job, _Texts(None, None, erasures)) for expired in unread.values() for job in expired)
 
     def _control_of(self, job: Job) -> str | None:
         """The control whose stored answer the job reads."""

@@ -87,7 +87,7 @@ class Store:
         """`rows`, for a query whose last column is one of `pieces.TEXTS`."""
         with self._guard() as connection:
             rows = connection.execute(sql, parameters).fetchall()
-            if not pieces.are_needed(rows):
+            if not any(pieces.count(row[-1]) for row in rows):
                 return rows
             with (
                 self._unless_copying() as free,  # a copy shares the limit

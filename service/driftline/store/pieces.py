@@ -53,13 +53,14 @@ def shortened(connection: Connection, rows: Iterable[Row]) -> Iterator[list[Row]
         yield _shorten(connection, batch)
 
 
-def are_needed(rows: Iterable[Row]) -> bool:
-    return any(row[-1].startswith("@") for row in rows)
+def count(value: str) -> int:
+    """How many pieces a stored value names: none if it is the text itself."""
+    return value.count(",") + 1 if value.startswith("@") else 0
 
 
 def whole(connection: Connection, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     """These rows with their texts. A broken reference is left as it is, and is no JSON."""
-    named = {n: _ids(row[-1]) for n, row in enumerate(rows) if row[-1].startswith("@")}
+    named = {n: _ids(row[-1]) for n, row in enumerate(rows) if count(row[-1])}
     found: dict[int, str] = {}
     for near in _clusters(sorted({id for ids in named.values() for id in ids})):
         sql = "SELECT id, piece FROM pieces WHERE id BETWEEN ? AND ? AND id IN (SELECT unnest(?))"

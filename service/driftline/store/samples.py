@@ -1,13 +1,12 @@
 """Samples, their text and their scores."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from driftline.store import unreadable
+from driftline.store import pieces, unreadable
 from driftline.store.database import Store
 from driftline.store.documents import to_json
 from driftline.store.facts import SLICES, read_facts
-from driftline.store.pieces import ids_in
 from driftline.traces import Sample, SampleFacts, Trace
 from driftline_evaluators import Answer, Score
 
@@ -16,7 +15,7 @@ SCORE = "if(value BETWEEN 0 AND 1, value, NULL), if(value NOT BETWEEN 0 AND 1, '
 
 _PAGE = 1000
 SHORT_AT_ONCE, _PIECES_AT_ONCE = 500, 2000
-_SIZES = f"SELECT seq, coalesce(len({ids_in('trace')}), 0) FROM texts"  # in pieces
+_TEXTS = "SELECT seq, trace FROM texts"
 _Rows = list[tuple[Any, ...]]
 
 
@@ -63,16 +62,9 @@ def facts_of(store: Store, seqs: list[int]) -> dict[int, SampleFacts]:
     return {seq: read_facts(store, seq, facts) for seq, facts in rows}
 
 
-def traces_of(store: Store, seqs: list[int], *, short_only: bool = False) -> dict[int, Trace]:
-    """The redacted traces of those samples that still have their text. A short one is under 4 KB."""
-    traces = {}
-    table = "(FROM texts WHERE NOT starts_with(trace, '@'))" if short_only else "texts"
-    for seq, body in _among(store.texts, f"SELECT seq, trace FROM {table}", seqs):
-        if (trace := unreadable.decode(store, "text", seq, body, Trace)) is None:
-            store.rows("DELETE FROM texts WHERE seq = ?", seq)
-        else:
-            traces[seq] = trace
-    return traces
+def traces_of(store: Store, seqs: list[int]) -> dict[int, Trace]:
+    """The redacted traces of those samples that still have their text."""
+    return dict(_decoded(store, _among(store.texts, _TEXTS, seqs)))
 
 
 def each_trace(store: Store, seqs: Sequence[int]) -> Iterator[tuple[int, Trace]]:
@@ -80,22 +72,33 @@ def each_trace(store: Store, seqs: Sequence[int]) -> Iterator[tuple[int, Trace]]
 
     Each query may wait for a write, and may pass over much of the store, so it reads all that fits.
     """
-    for batch in _batches(store, seqs):
-        traces = traces_of(store, batch)
-        yield from ((seq, traces.pop(seq)) for seq in batch if seq in traces)
-
-
-def _batches(store: Store, seqs: Sequence[int]) -> Iterator[list[int]]:
     for start in range(0, len(seqs), SHORT_AT_ONCE):
         page = list(seqs[start : start + SHORT_AT_ONCE])
-        sizes: dict[int, int] = dict(_among(store.rows, _SIZES, page))
-        batch, pieces = list[int](), 0
-        for seq in filter(sizes.__contains__, page):
-            batch.append(seq)
-            if (pieces := pieces + sizes[seq]) >= _PIECES_AT_ONCE:
-                yield batch
-                batch, pieces = [], 0
-        yield batch
+        stored: dict[int, str] = dict(_among(store.rows, _TEXTS, page))
+        sizes = {seq: pieces.count(stored[seq]) for seq in page if seq in stored}
+        for batch in _batches(sizes):
+            # A long one is read again with its pieces, which go when it is forgotten.
+            bodies = {seq: stored[seq] for seq in batch if not sizes[seq]}
+            bodies.update(_among(store.texts, _TEXTS, [seq for seq in batch if sizes[seq]]))
+            yield from _decoded(store, ((seq, bodies.pop(seq)) for seq in batch if seq in bodies))
+
+
+def _batches(sizes: Mapping[int, int]) -> Iterator[list[int]]:
+    batch, total = list[int](), 0
+    for seq, size in sizes.items():
+        batch.append(seq)
+        if (total := total + size) >= _PIECES_AT_ONCE:
+            yield batch
+            batch, total = [], 0
+    yield batch
+
+
+def _decoded(store: Store, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Trace]]:
+    for seq, body in rows:
+        if (trace := unreadable.decode(store, "text", seq, body, Trace)) is None:
+            store.rows("DELETE FROM texts WHERE seq = ?", seq)
+        else:
+            yield seq, trace
 
 
 def answers_of(store: Store, seqs: list[int]) -> dict[tuple[int, str], Answer]:
