@@ -9,10 +9,12 @@ from driftline.drift.diagnosis.conclusion import conclude
 from driftline.drift.diagnosis.facts import Facts, Look, Move, Stage, Tests
 from driftline.drift.diagnosis.inputs import examine as examining
 from driftline.drift.diagnosis.inputs.evidence import Asked
+from driftline.drift.diagnosis.inputs.signs import Row, signals_of
 from driftline.stats.paired import Difference
 from driftline.topics.question import question_of
 from driftline.topics.signals import inputs_of
 from driftline.traces.native import read_native
+from driftline.traces.sample import Inputs, ToolUse
 
 BEFORE, SINCE = 200, 200
 LANGUAGES = {
@@ -162,3 +164,15 @@ def test_a_sign_that_has_not_grown_is_no_cause():
 def test_questions_that_are_all_new_need_the_control():
     assert diagnosed("documents", new=1.0) == "traffic"
     assert diagnosed("documents", new=1.0, control=False) == "unverified"
+
+
+@pytest.mark.parametrize(("familiar", "signs"), [(3, []), (6, ["same"])])
+def test_a_few_misplaced_questions_of_a_grown_topic_do_not_blame_its_one_result(familiar, signs):
+    def row(band, score, digest):
+        return Row(band, score, Inputs(tools={"faq": ToolUse("ok", digest=digest)}), ())
+
+    before = [row(n % 4, 1.0, n + 2) for n in range(100)]
+    since = [row(n % 4, 1.0, n + 2) for n in range(28)]
+    since += [row(1 if n < familiar else 5, 0.0, 1) for n in range(12)]
+    since[:16:4] = since[1:16:4] = [row(2, 1.0, 200 + n) for n in range(4)]
+    assert [signal.sign for signal in signals_of(before, since)] == signs

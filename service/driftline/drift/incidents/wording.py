@@ -23,7 +23,7 @@ _SIGNS = {
     "unrelated": "{} with few of the question's words",
     "failed": "{} failed",
     "empty": "{} found nothing",
-    "same": "{} gave one and the same result",
+    "same": "{} gave one and the same result, numbers aside,",
 }
 _ENDINGS = {
     "recovered": "It has recovered.",

@@ -16,6 +16,7 @@ from driftline.traces.sample import Inputs
 
 _MOST = 3
 _FEWEST, _FEWEST_MARKED, _MANY = 30, 12, 150
+_FEWEST_ALIKE = 5
 _BEYOND_CHANCE = 4.0  # some dozens of signs are tried, at several looks
 _LEAST_GROWTH = 0.03
 _TAILS = (0.03, 0.1, 0.3)
@@ -112,8 +113,11 @@ class _Sides:
         return gap.z > 2.5 and share * gap.effect >= fall / 4
 
     def _is_among_familiar(self, sign: _Candidate, grown: Difference) -> bool:
-        marks = ([(row.band, mark) for row, mark in side] for side in self._marked(sign))
-        there = change_within(MOST_FAMILIAR, *marks)
+        old, new = ([(row.band, mark) for row, mark in side] for side in self._marked(sign))
+        # A topic that grows gets one result too, and a few of its questions pass for familiar ones.
+        if sign.sign == "same" and sum(mark for band, mark in new if band in MOST_FAMILIAR) < _FEWEST_ALIKE:
+            return False
+        there = change_within(MOST_FAMILIAR, old, new)
         return there.z > 3.5 and there.effect >= (0.5 if there.z > 5 else 0.6) * grown.effect
 
     def _were_asked_before(self, sign: _Candidate, grown: Difference) -> bool:
