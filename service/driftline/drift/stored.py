@@ -527,7 +527,7 @@ class Incident(Struct):
     earlier_signs: list[Finding] = []
 
     def __post_init__(self) -> None:
-        found = [finding.cause for finding in self.diagnosis.conclusion.findings]
+        found = [finding.cause for finding in (*self.diagnosis.conclusion.findings, *self.earlier_signs)]
         _need({*self.causes, *self.earlier_causes, *found} <= set(CAUSES))
         _need((self.closed_at is None) == (self.closed_by is None))
         _need(

@@ -22,7 +22,7 @@ from driftline.privacy.hashing import id_kind, ids_in
 from driftline.traces import Feedback, Rejection, Trace
 from driftline.traces.feedback import INVALID
 from driftline.traces.native import without_copied_steps
-from driftline.traces.values import as_text
+from driftline.traces.values import NESTED, as_text
 from driftline_evaluators import Score
 from driftline_evaluators.core import NO_REFERENCE
 
@@ -33,7 +33,6 @@ COMMENT_CHARS = 500
 _OTEL_CALL = re.compile(r"[0-9a-f]{32}-[0-9a-f]{16}")
 _RESPONSE_KEYS = ("response_id", "gen_ai.response.id")
 _REQUEST_KEYS = ("trace_id", "traceId", "request_id")
-_NESTED = frozenset({dict, list})
 _MOST_FACETS, _MOST_TOLD, _MOST_OTHERS = 4096, 20, 20
 _LATEST_VOTES, _FEWEST_UNFIT = 200, 10
 
@@ -89,7 +88,7 @@ class Noting:
         if keys:
             given = [as_text(trace.attributes[key]) if key else None for key in keys]
             response, request = response or given[0], request or given[1]
-        if names_someone or trace.steps or not _NESTED.isdisjoint(map(type, trace.attributes.values())):
+        if names_someone or trace.steps or not NESTED.isdisjoint(map(type, trace.attributes.values())):
             others = tuple(starmap(self._owner, _others_of(trace))) or None
             if names_someone and not conversation and (conversation := _conversation_in(trace)):
                 others = (*(others or ()), self._keys.of(conversation))
@@ -217,4 +216,4 @@ def _others_of(trace: Trace) -> list[tuple[str, str]]:
 def _conversation_in(trace: Trace) -> str | None:
     """One that only an attribute names, such as `app.session_id`. Feedback may name it too."""
     ids = (value for key, value in trace.attributes.items() if id_kind(key) == "conversation")
-    return next(filter(None, (as_text(id) for id in ids if type(id) not in _NESTED)), None)
+    return next(filter(None, (as_text(id) for id in ids if type(id) not in NESTED)), None)

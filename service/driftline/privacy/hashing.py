@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from driftline.errors import StoreError
-from driftline.traces.values import as_text
+from driftline.traces.values import NESTED, as_text
 
 KEY_VARIABLE = "DRIFTLINE_HASH_KEY"
 KEY_FILE = "hash.key"
 
 _ENDING = 40  # of a key
-_NESTED = frozenset({dict, list})
 _ID_KEY = re.compile(
     r"(?i)(?:^|\.)(?:(user)|conversation)$"
     r"|(?:^|[._-])(?:((?:end_?)?user[._-]?(?:id|name))|(?:conversation|session|thread)[._-]?id)$"
@@ -56,7 +55,7 @@ def ids_in(value: Any) -> Iterator[tuple[str, str]]:
             if objects:
                 of_ids = {name for name in set[str]().union(*objects) if id_kind(f"{path}.{name}")}
                 for name, item in chain.from_iterable(map(dict.items, objects)):
-                    if type(item) in _NESTED or name in of_ids:
+                    if type(item) in NESTED or name in of_ids:
                         below[f"{path}.{name}"[-_ENDING:]].append(item)
         level = below
 

@@ -35,6 +35,7 @@ _FINISH_REASONS = {
     for word in words.split()
     for spelling in (word, word.replace("_", "-"), word.replace("_", ""))
 }
+NESTED = frozenset({dict, list})
 
 
 def as_text(value: Any) -> str | None:

@@ -253,7 +253,7 @@ class WatchedSeries:
             had_fallen = overall.fall
             for name in (None, *item.slices):
                 if not (self.passed_over and self._passes_over(name, item.mark.position)):
-                    (overall if name is None else self.watch(name)).feed(item, self.settings, reports)
+                    self.watch(name).feed(item, self.settings, reports)
             if had_fallen and not overall.fall:  # with their few samples, slices would keep the incident open
                 for fall in filter(None, (watch.fall for watch in self.state.slices.values())):
                     fall.expect_recovery()
