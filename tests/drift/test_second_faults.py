@@ -16,22 +16,40 @@ from tools.study.rig import Rig
 SWAP = Change("model", "large", "small")
 
 
-def agent(*spans, broken, **facts):
-    """Requests use four tools in turn. Each of `broken` fails from that sample on."""
-    tools = ["cards", "payments", "rates", "loans"]
-    values = scores(*spans)
-    failed = np.array([n >= broken.get(tools[n % 4], np.inf) for n in range(len(values))])
+def asking():
     rig = Rig()
     rig.journal.diagnosable = True
     rig.diagnoser.questions = lambda seqs: {
         seq: f"what of my account {'abcdefg'[seq % 7] * 4}" for seq in seqs
     }
+    return rig
+
+
+def agent(*spans, broken, **facts):
+    """Requests use four tools in turn. Each of `broken` fails from that sample on."""
+    tools = ["cards", "payments", "rates", "loans"]
+    values = scores(*spans)
+    failed = np.array([n >= broken.get(tools[n % 4], np.inf) for n in range(len(values))])
     return played(
         values * ~failed,
-        rig=rig,
+        rig=asking(),
         inputs=lambda n: Inputs(tools={tools[n % 4]: ToolUse("failed" if failed[n] else "ok")}),
         **facts,
     ).served
+
+
+@pytest.mark.parametrize("mended", [[(1500, 2400)], [(1500, 2000), (2300, 2800)]], ids=["once", "twice"])
+def test_a_fault_that_is_soon_back_is_not_held_against_itself(mended):
+    back = mended[-1][1] + 300
+    values, spans = scores((back + 500, 0.95)), [*mended, (back, np.inf)]
+    failed = np.array([n % 5 < 2 and any(a <= n < b for a, b in spans) for n in range(len(values))])
+    rig = played(
+        values * ~failed,
+        rig=asking(),
+        inputs=lambda n: Inputs(tools={"cards": ToolUse("failed" if failed[n] else "ok")}),
+    )
+    assert [(i.causes, i.severity) for i in rig.journal.all.values()] == [(["tool"], "page")] * len(spans)
+    assert describe(rig.served).endswith("of requests, from 0%.")
 
 
 def test_a_second_failing_tool_is_named_beside_the_first():

@@ -170,7 +170,7 @@ class Watch(Struct):
     persistence: Persistence = field(default_factory=Persistence)
     before_rise: History | None = None
     all_traffic: AllTraffic | None = None
-    rolled_back: tuple[Count, Count] | None = None
+    faults: list[tuple[Count, Count]] = []
 
     def __post_init__(self) -> None:
         if self.before_rise:

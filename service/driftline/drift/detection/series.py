@@ -115,13 +115,16 @@ class WatchedSeries:
         return [named(scored) for scored in stored if not scored.facts.extra]
 
     def before(self, began: int, in_slice: str | None, limit: int = SAMPLES_BEFORE) -> list[Scored]:
-        """The scores to hold a change at `began` against. A fall that was rolled back is no norm."""
-        first, watch = self.state.comparable_from, self.state.slices.get(in_slice or "", self.state.overall)
-        start, end = watch.rolled_back or (0, -1)
-        later = self.scores(max(first, end + 1), began - 1, limit, in_slice)
-        if start <= first or len(later) == limit:
-            return later
-        return self.scores(first, min(start, began) - 1, limit - len(later), in_slice) + later
+        """The scores to hold a change at `began` against. An earlier fault is no norm: it may be back."""
+        first, last, found = self.state.comparable_from, began - 1, list[Scored]()
+        faults = [
+            span for watch in self.watches() if watch.slice in (None, in_slice) for span in watch.faults
+        ]
+        for start, end in sorted([*faults, (-1, -1)], key=lambda span: -span[1]):
+            if len(found) < limit and last >= max(first, end + 1):
+                found = self.scores(max(first, end + 1), last, limit - len(found), in_slice) + found
+            last = min(last, start - 1)
+        return found
 
     def since(self, began: Mark, last: int, in_slice: str | None) -> list[Scored]:
         return self.scores(began.position, last, _MOST_SINCE_CHANGE, in_slice)

@@ -169,6 +169,12 @@ class Incident(Struct):
         return not set(self.causes) - UNKNOWN - {"traffic"}
 
     @property
+    def was_a_fault(self) -> bool:
+        """And no hard spell, which is part of what is normal."""
+        was_undone = bool(self.measurement and self.measurement.undone.n)
+        return was_undone or self.severity == "page" or not self.is_blameless
+
+    @property
     def usual(self) -> Recurrence | None:
         """The best known of the recurring falls that are as long and as deep."""
         if not (self.recurrences and self.is_blameless) or self.last_time is None:

@@ -25,6 +25,8 @@ from driftline.stats.paired import Difference
 
 log = logging.getLogger(__name__)
 
+_FAULTS_KEPT = 8
+
 
 class Journal:
     """`all` and `open` are by id, oldest first. `unsaved` are the ones changed since their reader cleared it.
@@ -75,8 +77,9 @@ class Journal:
                         fall.held = fall.held or fall.paged or fall.recurs
                 case End():
                     incident = own.pop(report.slice)
-                    if incident.measurement and incident.measurement.undone.n and report.by != "accepted":
-                        series.watch(report.slice).rolled_back = incident.began.position, incident.until
+                    if report.by in ("recovered", "rolled_back") and incident.was_a_fault:
+                        watch, span = series.watch(report.slice), (incident.began.position, incident.until)
+                        watch.faults = [*watch.faults, span][-_FAULTS_KEPT:]
                     self.close(incident, report.by)
         for incident in [i for i in own.values() if i.is_rolled_back]:
             assert incident.measurement
@@ -128,7 +131,7 @@ class Journal:
         incident.closed_at, incident.closed_by, incident.measurement = self._clock(), by, None
         incident.causes = incident.causes or ["unverified"]  # it ended before its diagnosis did
         del self.open[self.changed(incident).id]
-        log.info("incident %s closed: %s", incident.id, by)
+        log.info("incident %s closed: %s", incident.name, by)
 
     def _triggered(self, series: WatchedSeries, trigger: Trigger, earlier: Incident | None) -> Incident:
         change, usage = trigger.change, series.measure != "score"
