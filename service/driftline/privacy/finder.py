@@ -19,7 +19,7 @@ from driftline.config import PrivacyConfig
 from driftline.privacy import addresses, cards, credentials, fields, keys, phones, presidio, spelling
 from driftline.privacy.detector import Asked, Detector, Text, Words
 from driftline.privacy.names import Names
-from driftline.privacy.standins import is_stand_in
+from driftline.privacy.standins import MARKER, is_stand_in
 
 PATTERN_TIMEOUT_S = 1.0
 TRACE_TIMEOUT_S = 10.0
@@ -91,6 +91,9 @@ class Finder:
     def entities_in(self, text: str) -> frozenset[str]:
         """The kinds of personal data in the text. Driftline's own stand-ins are none."""
         return frozenset(f.entity for f in self.find(text) if not is_stand_in(f.entity, f.value))
+
+    def has_stand_in(self, text: str) -> bool:
+        return any(is_stand_in(f.entity, f.value) for f in self.find(text)) or bool(MARKER.search(text))
 
     def find(
         self, text: str, key: str = "", *, names: bool = True, deadline: Deadline | None = None

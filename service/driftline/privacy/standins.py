@@ -17,7 +17,7 @@ _FORMS = {
     "IBAN_CODE": re.compile(r"[a-z]{2}\d\d[x0]{7,}[x\d]{4}"),
 }
 _NO_DIGIT = re.compile(r"\D+")
-_MARKER = re.compile(r"<[A-Z][A-Z\d_]*(?:_\d+|:[\da-f]{8})>")
+MARKER = re.compile(r"<[A-Z][A-Z\d_]*(?:_\d+|:[\da-f]{8})>")
 
 
 def identity(entity: str, value: str) -> str:
@@ -31,7 +31,7 @@ def identity(entity: str, value: str) -> str:
 
 def is_stand_in(entity: str, value: str) -> bool:
     form = _FORMS.get(entity)
-    return bool(_MARKER.fullmatch(value) or (form and form.fullmatch(identity(entity, value))))
+    return bool(MARKER.fullmatch(value) or (form and form.fullmatch(identity(entity, value))))
 
 
 class StandIns:

@@ -10,11 +10,14 @@ from msgspec.structs import replace
 
 from driftline.config import SERVED, Config, Plan, Series
 from driftline.config.evaluators import NoModel
+from driftline.privacy import Finder
 from driftline.rules import Rules
 from driftline.store import Store
+from driftline.store.documents import to_json
 from driftline.store.picks import samples_with_text
 from driftline.store.review import values_of
 from driftline.store.samples import answers_of, latest_scores
+from driftline.traces import Trace
 from driftline_evaluators import Score, evaluate
 
 log = logging.getLogger(__name__)
@@ -63,12 +66,14 @@ def _former(earlier: Sequence[Series], current: Sequence[Series]) -> tuple[Serie
 def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tuple[str, str | None, float]]:
     """How far each stored score is from today's, by series and slice. Being scored on one side only is 1.
 
-    No judge is called: where it would still be asked, its verdict stands.
+    No judge is called: where it would still be asked, its verdict stands. So does a rule's score of what
+    redaction has changed since.
     """
     benchmark, keys = corrected[0].benchmark, [series.key for series in corrected]
     judges = config.benchmark(benchmark).judges
     rules = Rules(config)[benchmark] | {name: j.build({j.model: NoModel()}) for name, j in judges.items()}
     samples = samples_with_text(store, benchmark, _CHECKED, newest_first=True)
+    finder = Finder(config.privacy.model_copy(update={"names": []}))
     while page := list(islice(samples, _PAGE)):
         seqs = [seq for seq, _, _ in page]
         values = {(seq, key): value for seq, key, value in values_of(store, seqs, keys)}
@@ -79,4 +84,16 @@ def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tu
                 score = evaluate(rules[series.evaluator], trace.case(), answers[seq, series.model])
                 new = old if score == Score.unscored("no_model") else score.value
                 move = float(old != new) if old is None or new is None else abs(new - old)
+                saw_raw_text = series.model == SERVED and series.evaluator not in judges
+                if move and saw_raw_text and _was_redacted(trace, finder):
+                    move = 0.0
                 yield from ((series.key, in_slice, move) for in_slice in (None, *facts.slices))
+
+
+def _was_redacted(trace: Trace, finder: Finder) -> bool:
+    """In what rules read most: a system prompt may give every trace a stand-in."""
+    texts = trace.output, trace.reference, to_json(trace.tool_calls)
+    try:
+        return any(map(finder.has_stand_in, filter(None, texts)))
+    except TimeoutError:
+        return True
