@@ -88,8 +88,15 @@ def test_old_runs_keep_their_figures_and_a_new_one_is_held_against_their_copy(up
     assert len(model.requests) == calls
 
     fresh = start_run(service, "moved", fresh=True)
-    assert "before its correction" in compared(service, "moved", stored["moved"][0][0], fresh).json()["error"]
     assert means(compared(service, "moved", copy, fresh).json()) == [0, 0]
+
+    old = stored["moved"][0][-1]
+    assert "before its correction" in compared(service, "moved", old, copy).json()["error"]
+    gate = call(service, "POST", "moved", "runs", json={"models": ["steady"], "runs": [old]}).json()
+    service.idle()
+    found = compared(service, "moved", old, gate[0]["run"]).json()
+    assert means(found) == [0, 1]
+    assert f"run {copy} stands for run {old}" in str(found["warnings"])
 
 
 def test_a_pass_over_the_anchors_finds_no_change(upgraded):
@@ -109,6 +116,24 @@ def test_a_series_keeps_its_history_and_only_a_real_fall_is_an_incident(upgraded
     totals = [(s["scored"], s["total"]) for s in (score(status, name, "right") for name in ANSWERS)]
     assert totals == [(800, 400), (500, 400)]
     assert [len(status["benchmarks"][name]["incidents"]) for name in ANSWERS] == [0, 1]
+
+
+def test_a_page_for_what_redaction_takes_out_of_the_stored_text_stays_open(tmp_path):
+    rules = {"leak": "{type: no_pii}", "sign": "{type: contains, values: [help@acme.com]}"}
+    config = "benchmarks:\n" + "".join(
+        f"  {name}: {{match: {{task: {name}}}, sample: {{per_hour: all}}, evaluators: {{e: {rule}}}}}\n"
+        for name, rule in rules.items()
+    )
+
+    def answer(name):
+        return lambda n: "Ask help@acme.com" if (n < 300 or n % 2 == 0) == (name == "sign") else "Done."
+
+    with Service(tmp_path, config, env=released.environment()) as service:
+        service.post([trace for name in rules for trace in questions(600, task=name, output=answer(name))])
+        service.idle()
+    with running(config, service.data) as service:
+        found = [service.idle()["benchmarks"][name]["incidents"] for name in rules]
+    assert [[(i["state"], i["severity"]) for i in own] for own in found] == [[("open", "page")]] * 2
 
 
 def test_judges_that_no_longer_grade_blind_open_no_incident_and_repeat_no_run(tmp_path):

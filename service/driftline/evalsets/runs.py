@@ -57,6 +57,7 @@ class Run(Struct, frozen=True):
 
     A run is `abandoned` when the config stops matching them before it is done. With `letters`, the
     evaluators see only the option letter that an answer gives. `reason` is why a run began by itself.
+    It `corrects` the run whose answers it has, scored by a corrected rule.
     """
 
     number: int
@@ -73,6 +74,7 @@ class Run(Struct, frozen=True):
     abandoned: bool = False
     letters: str = ""
     reason: str = ""
+    corrects: int | None = None
 
     def as_scored(self, cell: Cell) -> Answer | None:
         if cell.answer and self.letters:
@@ -271,7 +273,8 @@ class Runs:
             number = self._next_number()
             rows = ((n, c.position, is_done(c, run.evaluators), to_json(c)) for n, c in work)
             cells.add_cells(self._store, number, rows)
-            self._write(replace(run, number=number, reason=f"run {run.number}, scored by a corrected rule"))
+            reason = f"run {run.number}, scored by a corrected rule"
+            self._write(replace(run, number=number, reason=reason, corrects=run.number))
 
     def abandon(self, run: Run) -> None:
         with self._store.transaction():

@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
+from operator import is_
 from typing import Any
 
 from driftline.clock import Clock
@@ -121,7 +122,15 @@ class Comparisons:
         """Of finished runs. The first is the baseline."""
         if not numbers or len(set(numbers)) < len(numbers):
             raise InputError("name one or more runs, each once")
-        runs = [self._finished(benchmark, number) for number in numbers]
+        runs = named = [self._finished(benchmark, number) for number in numbers]
+        copies = [self._corrected(run) for run in named]
+        # Old runs among themselves keep their figures.
+        if (
+            not allow_mismatch
+            and any(map(is_, named, copies))
+            and len({r.number for r in copies}) == len(named)
+        ):
+            runs = copies
         names = Counter(run.model for run in runs)
         entries = [
             self._entry(r, r.model if names[r.model] == 1 else f"{r.model} (run {r.number})") for r in runs
@@ -131,6 +140,11 @@ class Comparisons:
         evaluator = _headline([entry.protocol for entry in entries], evaluator)
         current = [run.model for run in runs if self._runs.fits_config(run)]
         warnings = list(caveats.unlike_params(self._config, entries[-1].protocol, current))
+        warnings += [
+            f"run {run.number} stands for run {old.number}: the same answers, scored by a corrected rule"
+            for old, run in zip(named, runs, strict=True)
+            if run is not old
+        ]
         return analyse(entries, evaluator, self._config.benchmark(benchmark), unlike, warnings)
 
     def answers(self, benchmark: str, number: int) -> Iterator[dict[str, Any]]:
@@ -173,6 +187,7 @@ class Comparisons:
             raise InputError("name one or more models, each once")
         setup = self.launcher.setup(self._version(benchmark, request.version))
         stored = [self._finished(benchmark, number) for number in request.runs]
+        stored = stored if request.allow_mismatch else list(map(self._corrected, stored))
         for model in request.models:
             self._runs.check(setup.version, model)
             earlier = None if request.fresh else self.launcher.earlier(setup, model)
@@ -234,6 +249,11 @@ class Comparisons:
         if (run := self._run(benchmark, number)).finished_at is None or run.abandoned:
             raise ConflictError(f"run {number} is not finished; take it up with --model {run.model}")
         return run
+
+    def _corrected(self, run: Run) -> Run:
+        """Its newest copy, or itself if no correction of a rule has changed its scores."""
+        copy = next((other for other in self._runs.all.values() if other.corrects == run.number), None)
+        return self._corrected(copy) if copy else run
 
     def _entry(self, run: Run, label: str) -> Entry:
         items = Contents(self._versions, run.version)
