@@ -259,6 +259,26 @@ def test_what_a_spreadsheet_has_rewritten_is_no_correction():
         assert reviewer.call("POST", "review", content=as_csv([header, rows[0]]))["accepted"] == 1
 
 
+def test_a_reviewer_can_correct_their_own_sheet_and_nobody_elses_decision(sheet):
+    reviewer, (header, row, *_) = sheet
+    suggested = row[3]
+
+    def imported(reference, decision, name):
+        content = as_csv([header, [*row[:3], reference, decision, "", name, *row[7:]]])
+        done = reviewer.call("POST", "review", content=content)
+        return done["accepted"], done["rejected"], len(done["skipped"])
+
+    assert imported("two", "accept", "ana") == (1, 0, 0)
+    assert imported("two", "reject", "bo") == (0, 0, 1)
+    assert imported("two", "reject", "ana") == (0, 1, 0)
+    assert imported("two", "accept", "ana") == (0, 0, 1), "the old copy, sent again"
+    assert imported(suggested, "accept", "ana") == (1, 0, 0)
+    reviewer.decide({"id": row[0]}, reference="three", reviewer="ana")
+    assert imported("four", "accept", "ana") == (0, 0, 1), "corrected in the pages since"
+    reviewer.refresh()
+    assert reviewer.items()[0]["reference"] == "three"
+
+
 def test_a_column_of_notes_may_take_the_place_of_the_labels(sheet):
     reviewer, (header, row, *_) = sheet
     header[5], row[3:6] = "Notes", ("two", "accept", "asked twice")

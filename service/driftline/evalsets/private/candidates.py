@@ -20,6 +20,13 @@ STATES: tuple[State, ...] = ("waiting", "verified", "rejected", "used", "lapsed"
 Label = Literal["pass", "fail"]
 
 
+class FromSheets(Struct, frozen=True):
+    """The reviewer whose sheets made a candidate's latest changes, and a digest of each of those rows."""
+
+    by: str
+    rows: tuple[str, ...]
+
+
 class Candidate(Struct, frozen=True, omit_defaults=True):
     """Its text is its sample's, so one that waits has `lapsed` once retention or forgetting takes that.
 
@@ -40,6 +47,7 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     label: Label | None = None
     labelled: Verified | None = None
     revision: int = 0
+    from_sheets: FromSheets | None = None
 
     def __post_init__(self) -> None:
         if (self.state == "verified") != (self.item is not None):

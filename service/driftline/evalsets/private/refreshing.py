@@ -63,6 +63,7 @@ def refresh(parts: Parts, benchmark: str, *, monthly: bool = False, after: int |
     """
     store, config = parts.store, parts.config.benchmark(benchmark).eval_set
     with store.transaction():
+        were_verified = len(candidates.ids(store, benchmark, "verified"))
         last, verified = parts.versions.latest(benchmark, "private"), _verified(parts, benchmark)
         current = parts.versions.entries(last)
         if last and after not in (None, last.number):
@@ -80,6 +81,8 @@ def refresh(parts: Parts, benchmark: str, *, monthly: bool = False, after: int |
         )
         candidates.use(store, benchmark, {entry.id for entry in added})
         runs, notes = _start_runs(parts, version)
+        if reopened := were_verified - len(verified):
+            notes.append(f"{reopened} went back to the queue: the reference was an answer labelled fail")
         report = Report(
             benchmark,
             version.number,

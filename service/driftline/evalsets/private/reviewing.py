@@ -11,7 +11,7 @@ from driftline.errors import ConflictError, InputError, NotFoundError
 from driftline.evalsets.items import Item, Verified
 from driftline.evalsets.paging import sample_pages
 from driftline.evalsets.private import candidates
-from driftline.evalsets.private.candidates import Candidate, Label, Source, State
+from driftline.evalsets.private.candidates import Candidate, FromSheets, Label, Source, State
 from driftline.evalsets.private.complaints import complained_of
 from driftline.evalsets.private.parts import Parts
 from driftline.store import review
@@ -186,9 +186,17 @@ def decide(parts: Parts, benchmark: str, id: str, decision: Decision) -> Decided
 
 
 def applied(
-    candidate: Candidate, decision: Decision, trace: Trace | None, facts: SampleFacts | None, now: float
+    candidate: Candidate,
+    decision: Decision,
+    trace: Trace | None,
+    facts: SampleFacts | None,
+    now: float,
+    sheet_row: str | None = None,
 ) -> Candidate:
-    """Raises InputError for a decision that makes no sense, and ConflictError for one that comes too late."""
+    """Raises InputError for a decision that makes no sense, and ConflictError for one that comes too late.
+
+    `sheet_row` is a digest of it, if it is from a sheet. A reviewer's new row may correct their earlier one.
+    """
     reference = as_text(decision.reference)
     reference = reference if reference and reference.strip() else None
     if decision.decision is None and reference:
@@ -209,13 +217,16 @@ def applied(
     after = _changed(candidate, decision, item, Verified(_name(decision.reviewer), now))
     if after == candidate:
         return candidate
-    if stale:
+    name, sheets = _name(decision.reviewer), candidate.from_sheets
+    own_rows = sheets.rows if sheets and sheets.by == name != ANONYMOUS else ()
+    if stale and not (sheet_row and own_rows and sheet_row not in own_rows):
         raise ConflictError(
             f"{_last_change(candidate)} since you saw it; that stands, and yours is not saved"
         )
     if _is_contradicted(after, trace):
         raise InputError("the answer is labelled fail, so it can't be the reference; give the right one")
-    return replace(after, revision=candidate.revision + 1)
+    sheets = FromSheets(name, (*own_rows, sheet_row)) if sheet_row else None
+    return replace(after, revision=candidate.revision + 1, from_sheets=sheets)
 
 
 def reopen_if_contradicted(parts: Parts, benchmark: str, candidate: Candidate) -> bool:

@@ -132,7 +132,8 @@ def import_sheet(
                         raise InputError(f"{benchmark} has no candidate with this id")
                     if named and decision.decision == "accept" and not decision.reviewer:
                         raise InputError("it names no reviewer; give your name, or fill in that column")
-                    after = reviewing.applied(candidate, decision, trace, facts.get(candidate.seq), now)
+                    said = fingerprint([decision.decision, decision.label, decision.reference])[:8]
+                    after = reviewing.applied(candidate, decision, trace, facts.get(candidate.seq), now, said)
                     if outcomes.setdefault(after.id, after) != after:
                         raise InputError("an earlier row decides otherwise for the same id")
                     if decision.decision == "accept" and trace:
