@@ -26,7 +26,7 @@ test: $(VENV)/.installed-dev
 	$(PYTEST)
 
 test-quick: $(VENV)/.installed-dev
-	$(PYTEST) -m 'not servers and not slow and not long'
+	$(PYTEST) --ignore tests/integration -m 'not servers and not slow and not long'
 
 test-long: $(VENV)/.installed-dev
 	$(PYTEST) -m 'long and not slow'

@@ -92,9 +92,10 @@ class Joiner:
     def held_bytes(self) -> int:
         return self.size + self.requests.size
 
-    def feed(self, signals: Sequence[Signal], position: str, arrived: float | None) -> list[Record]:
+    def feed(self, signals: Iterable[Signal], position: str, arrived: float | None) -> list[Record]:
         """Take one payload's signals; return what is now whole, or no longer fits."""
         self.fed += 1
+        signals = list(signals)
         records = [Record(result, position, arrived) for one in signals for result in evaluation_results(one)]
         units = self.units
         if "call" in units:
