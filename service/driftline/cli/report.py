@@ -8,6 +8,7 @@ from rich.text import Text
 from driftline.config import SERVED
 from driftline.drift import WARM_AT, Reply
 from driftline.drift.condition import State
+from driftline.drift.sharpness import TOO_FEW
 from driftline.drift.status import Status
 from driftline.drift.views import BenchmarkView, IncidentView, ScoreView
 from driftline.reports import words
@@ -160,6 +161,11 @@ def _notes(score: ScoreView) -> list[str]:
     ]
     if 2 * sum(score.skipped.values()) > score.scored:
         notes.append(f"most scores fed no detector: {listed(score.skipped)}")
-    if score.model == SERVED and score.sharpness and not score.warming_up:
+    if (
+        score.model == SERVED
+        and score.sharpness
+        and score.sharpness.summary != TOO_FEW
+        and not score.warming_up
+    ):
         notes.append(f"can find {score.sharpness.summary}")
     return notes

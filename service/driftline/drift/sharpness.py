@@ -18,6 +18,7 @@ from driftline.stats.recovery import CONFIRM_AFTER
 
 POOR_AFTER_HOURS = 16
 _LOSSES = (0.10, 0.20, 0.40)
+TOO_FEW = "too few scores yet to tell"
 _FEWEST = 200
 _CAUTION = 1.15
 _SHOWN = 0.9
@@ -50,7 +51,7 @@ def sharpness_of(series: WatchedSeries, config: BenchmarkConfig, anchors: int) -
     watch, per_hour = series.state.overall, series.state.pace.per_hour
     persistence = watch.persistence
     if count(persistence.reference.counts) < _FEWEST:
-        return Sharpness(None, None, None, None, "too few scores yet to tell", [])
+        return Sharpness(None, None, None, None, TOO_FEW, [])
     level = mean(persistence.reference.counts)
     needed = ((loss, _samples_needed(series, level, loss)) for loss in _LOSSES if loss < level)
     loss, samples = next((found for found in needed if math.isfinite(found[1])), (None, math.inf))
