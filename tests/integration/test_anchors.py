@@ -146,6 +146,72 @@ def test_a_diagnosis_whose_calls_failed_is_finished_later_as_one_incident(stage,
         assert len(incidents(stage.wait())) == 1
 
 
+def collapse(stage, count):
+    """The application fails, and its model is as good as ever."""
+    stage.service.post([trace | {"output": "wrong"} for trace in stage.traces(count)])
+    return stage.service.idle()
+
+
+@pytest.mark.parametrize(("harshness", "seen"), [(0.1, 0), (0.4, 300)], ids=["unnoticed", "with its ticket"])
+def test_a_changed_judge_hides_no_collapse(stage, harshness, seen):
+    with stage.serving(evaluator=JUDGE, size=200):
+        stage.send(400)
+        stage.harshness = harshness
+        if seen:
+            assert outline(stage.send(seen)) == {"served": (["judge"], "ticket")}
+        assert outline(collapse(stage, 700)) == {"served": (["judge", "unexplained"], "page")}
+
+
+def test_a_judge_that_changes_twice_is_still_a_ticket(stage):
+    with stage.serving(evaluator=JUDGE, size=200) as service:
+        stage.send(400)
+        for stage.harshness in (0.3, 0.8):
+            assert outline(stage.send(700)) == {"served": (["judge"], "ticket")}
+        assert incidents(service.status())[0]["after"] < 0.3
+
+
+def test_a_judge_that_changes_while_the_served_model_is_away_does_not_page_for_it(stage, monkeypatch):
+    monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.1)
+    stage.skill["prod"] = 0.95
+    with stage.serving(evaluator=JUDGE, size=100) as service:
+        stage.send(300)
+        stage.refused["prod"] = 500
+        collapse(stage, 100)
+        stage.now, stage.harshness, stage.refused = stage.now + HOUR, 0.5, {}
+        status = service.until(lambda status: "judge" in outline(status)["served"][0])
+        assert "served" not in outline(status)["served"][0]
+
+
+@pytest.mark.parametrize("anchors", ["{size: 50, repeats: 1}", "{size: 50, pool: 400, repeats: 1}"])
+def test_an_edit_of_another_evaluator_during_a_diagnosis_loses_no_page(stage, tmp_path, anchors, monkeypatch):
+    def serving(longest):
+        evaluators = f"{RULE}, short: {{type: length, max: {longest}}}"
+        return stage.running(stage.config("http://simulated", evaluators, anchors, "[]"), tmp_path)
+
+    with serving(500) as service:
+        stage.send(400)
+        stage.skill["prod"], stage.refused["prod"] = 0.6, 503
+        service.post(stage.traces(150))
+        service.until(lambda status: incidents(status) and service.app.runs.left)
+    stage.refused = {}
+    with serving(600) as service:
+        service.until(lambda status: outline(status) == {"served": PAGE})
+
+
+def test_a_page_says_when_its_model_has_recovered_and_the_scores_have_not(stage):
+    with stage.serving():
+        stage.send(200)
+        stage.skill["prod"] = 0
+        assert "now answers the same anchors worse" in incidents(stage.send(80))[0]["summary"]
+        stage.skill["prod"] = 1
+        collapse(stage, 80)
+        (incident,) = incidents(stage.wait())
+        assert (incident["causes"], incident["severity"]) == PAGE
+        assert "has since recovered" in incident["summary"]
+        stage.skill["prod"] = 0
+        assert "now answers the same anchors worse" in incidents(stage.wait())[0]["summary"]
+
+
 def test_a_short_outage_of_the_control_does_not_page_for_harder_traffic(stage, monkeypatch):
     stage.skill = {"prod": 0.95, "pinned": 0.95}
     with stage.serving(controls="[pinned]") as service:
@@ -170,3 +236,20 @@ def test_a_diagnosis_ends_when_the_traffic_does(stage):
         stage.service.post(traces)
         assert outline(stage.service.idle()) == {"served": ([], "none")}
         assert outline(stage.wait(HOUR)) == {"served": (["unverified"], "none")}
+
+
+@pytest.mark.parametrize(
+    ("level_for", "expected"), [(20, (["judge"], "ticket")), (250, (["unverified"], "page"))]
+)
+def test_a_broken_pin_explains_only_a_fall_that_came_with_it(stage, level_for, expected):
+    config = stage.config("http://simulated", JUDGE, "{}", "[]").replace(", pin: false", "")
+    with stage.running(config.replace("    served: prod\n", "").replace("    anchors: {}\n", ""), None):
+        stage.send(300)
+        stage.names["judge"] = "judge-2"
+        stage.send(30)
+        stage.service.until(lambda _: stage.service.app.pins.broken)
+        stage.now += HOUR
+        stage.send(level_for)
+        status = collapse(stage, 300)
+        assert outline(status) == {"served": expected}
+        assert ("no longer the model that was pinned" in incidents(status)[0]["summary"]) == (level_for < 200)

@@ -34,17 +34,21 @@ class OnItsOwnClock:
 
 
 class Stage(Shop, OnItsOwnClock):
-    """`refused` maps a model to the status that it answers with."""
+    """`refused` maps a model to the status that it answers with, and `names` to the name that it reports."""
 
     def __init__(self):
         super().__init__()
         self.now, self.refused, self.skill = START, {}, {"prod": 1.0, "pinned": 1.0}
+        self.names = {}
 
     def respond(self, request):
         body = json.loads(request.content)
         if status := self.refused.get(body["model"]):
             return httpx.Response(status)
-        return httpx.Response(200, json=completion(self(body)))
+        return httpx.Response(200, json=completion(self(body)) | self._name_of(body["model"]))
+
+    def _name_of(self, model):
+        return {"model": self.names[model]} if model in self.names else {}
 
     def serving(self, folder=None, evaluator=RULE, size=50, controls="[]"):
         config = self.config("http://simulated", evaluator, f"{{size: {size}, repeats: 1}}", controls)

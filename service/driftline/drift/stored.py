@@ -416,6 +416,8 @@ class Diagnosis(Struct):
     conclusion: Conclusion
     verdict: Verdict | None = None
     inputs: Evidence | None = None
+    judged_before: float = 0.0
+    mended: bool = False
 
 
 class Setting(Struct):
@@ -456,6 +458,7 @@ class Measurement(Struct):
     rest: Moments = field(default_factory=lambda: Moments(0, 0.0, 0.0))
     changed_for_all: list[str] = []
     unrivalled: list[Change] = []
+    at_least: Level = 0.0
 
     def __post_init__(self) -> None:
         _check(self.reference)

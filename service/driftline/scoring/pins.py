@@ -1,6 +1,7 @@
 """Checks that each control and judge is still the model that it was."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -128,6 +129,11 @@ class Pins:
     @property
     def pins(self) -> dict[str, Pin]:
         return {name: watch.pin for name, watch in self._watches.items()}
+
+    def broken_at(self, name: str) -> float:
+        """Infinite while it holds."""
+        watch = self._watches.get(name)
+        return (watch and watch.pin.broken_at) or math.inf
 
     @property
     def broken(self) -> dict[str, str]:

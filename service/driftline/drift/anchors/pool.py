@@ -64,6 +64,12 @@ class Pool:
         anchors = self.state.current
         return bool(anchors and anchors.size(self.replays.config.anchors.most) > anchors.version.size)
 
+    @property
+    def awaits_baseline(self) -> bool:
+        """Whether the served model's stored answers are being scored, as after an edit of an evaluator."""
+        baseline = self.state.current.baselines.get(SERVED) if self.state.current else None
+        return baseline is not None and baseline.answered is None
+
     def screen(self, series: Series, scores: Sequence[Scored]) -> None:
         """Take a series' next scores from production."""
         screens, name = self.state.screens, series.evaluator

@@ -25,6 +25,7 @@ POOL_RUN = "pool"
 """The `reason` of the run that answers the anchors after the first ones."""
 _SEARCHED = 5  # times the size, for prompts that can be replayed and are no repeats
 _ITEMS_AT_ONCE = 25
+_JUDGED_WITHIN_S = HOUR / 2
 
 
 class Replays:
@@ -120,6 +121,20 @@ class Replays:
             if self.config.judges:
                 rejudged[model] = self.judge_again("diagnosis", self.runs.all[run])
         return Inquiry(last_seq, sampled, stored, rejudged, fresh)
+
+    def judged_together(self, inquiry: Inquiry) -> Inquiry:
+        """With the stored answers judged once more, where the fresh ones came long after.
+
+        A judge that changed while a model was away would pass for a change of that model.
+        """
+        rejudged, known = dict(inquiry.rejudged), self.runs.all
+        for model, stored in inquiry.stored.items():
+            old, new = (known.get(runs[model]) for runs in (rejudged, inquiry.fresh))
+            if rejudged[model] != stored and old and new and old.finished_at and new.finished_at:
+                is_late = new.finished_at > old.finished_at + _JUDGED_WITHIN_S
+                if is_late and self.runs.fits_config(old):
+                    rejudged[model] = self.judge_again("diagnosis", old)
+        return replace(inquiry, rejudged=rejudged)
 
     def ask(self, purpose: Purpose, version: Version, model: str, repeats: int) -> int:
         """Start a run for fresh answers."""

@@ -153,6 +153,10 @@ class Inquiry(Struct, frozen=True):
     def runs(self) -> set[int]:
         return {*self.stored.values(), *self.rejudged.values(), *self.fresh.values()}
 
+    def is_abandoned(self, runs: Runs) -> bool:
+        """Whether an edit of the config ended one of its runs early."""
+        return any(run.abandoned for run in filter(None, map(runs.all.get, self.runs)))
+
 
 class AnchorState(Struct):
     """`current` stays in force until `coming` has its answers, so that no stretch is blind.

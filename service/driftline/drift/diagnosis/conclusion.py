@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from driftline.drift.diagnosis.causes import BY_NAME
-from driftline.drift.diagnosis.facts import Facts, Finding, Move, Stage
+from driftline.drift.diagnosis.facts import Facts, Finding, Stage
 
 
 class Conclusion(Struct, frozen=True):
@@ -19,7 +19,7 @@ def conclude(facts: Facts, reached: Stage, *, give_up: bool = False) -> Conclusi
     for cause in BY_NAME.values():
         findings += tuple(cause.test(facts, [f for f in findings if f.holds]))
     held = [f for f in findings if f.holds]
-    if facts.waiting or any(_explains(f, move) for f in held):
+    if facts.waiting or any(_explains(f, facts) for f in held):
         return Conclusion(findings)
     # A look that leans towards the traffic is no ground for a page: the last one decides.
     leans = any(f.cause == "traffic" and move.along(f.effect or 0) >= abs(move.size) / 4 for f in findings)
@@ -30,7 +30,8 @@ def conclude(facts: Facts, reached: Stage, *, give_up: bool = False) -> Conclusi
     return Conclusion(findings, "unexplained" if tested else "unverified")
 
 
-def _explains(finding: Finding, move: Move) -> bool:
+def _explains(finding: Finding, facts: Facts) -> bool:
     """A change in another model, or in the other direction, is worth naming and still explains nothing."""
-    concerns = finding.model == move.model or not BY_NAME[finding.cause].of_a_model
+    move, cause = facts.move, BY_NAME[finding.cause]
+    concerns = (finding.model == move.model or not cause.of_a_model) and not cause.falls_short(facts)
     return concerns and (finding.effect is None or move.along(finding.effect) > 0)

@@ -27,6 +27,7 @@ NO_RESULT_AFTER_S = HOUR
 AWAY_AFTER_S = 60.0
 RETRY_AFTER_S = 10.0
 _CONTEXT_UP_TO = 3000
+_OUTLIVES_A_PIN = 200  # samples
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Health:
     broken_pins: Callable[[], Collection[str]]
     calls_until: Callable[[str, float], float] = lambda model, share: math.inf
     """How many more calls use up that share of a model's budget for the day."""
+    broken_at: Callable[[str], float] = lambda model: math.inf
 
 
 class Diagnoser:
@@ -89,7 +91,7 @@ class Diagnoser:
                 )
         else:  # a pass found it, and the anchors are fixed, so the traffic is no cause of it
             diagnosis.reached = Stage.LAST
-        pins = diagnosis.broken_pins = tuple(dict.fromkeys((*diagnosis.broken_pins, *self._pins(subject))))
+        pins = diagnosis.broken_pins = (*diagnosis.broken_pins, *self._new_pins(subject, diagnosis))
         tests, verdict, inputs = diagnosis.tests, diagnosis.verdict, diagnosis.inputs
         facts = Facts(subject.move, tests, diagnosis.looks, pins, waiting, context, verdict, inputs)
         diagnosis.conclusion = conclude(facts, diagnosis.reached, give_up=give_up)
@@ -125,6 +127,10 @@ class Diagnoser:
             return
         runs, in_time = pool.replays.runs, self._clock() < diagnosis.started_at + NO_RESULT_AFTER_S
         diagnosis.phase = "waiting" if in_time else "overdue"
+        if pool.state.inquiry and pool.state.inquiry.is_abandoned(runs):
+            pool.state.inquiry = None
+        if diagnosis.inquiry and diagnosis.inquiry.is_abandoned(runs) and anchors.usable():
+            diagnosis.inquiry = None
         if diagnosis.inquiry is None:
             last = pool.state.inquiry
             if last and (diagnosis.can_use(last, sampled) or last.fresh[SERVED] in runs.stalled):
@@ -133,6 +139,8 @@ class Diagnoser:
                 return  # one at a time, so that a run of triggers has a bounded cost
             else:
                 diagnosis.inquiry = pool.state.inquiry = pool.replays.inquire(anchors, last_seq, sampled)
+        if pool.state.inquiry and pool.state.inquiry.fresh == diagnosis.inquiry.fresh:
+            diagnosis.inquiry = pool.state.inquiry = pool.replays.judged_together(pool.state.inquiry)
         self._read_inquiry(pool, diagnosis.inquiry, subject, diagnosis)
 
     def _read_inquiry(self, pool: Pool, inquiry: Inquiry, subject: Subject, diagnosis: Diagnosis) -> None:
@@ -160,7 +168,9 @@ class Diagnoser:
             diagnosis.no_anchors = f"they wait for {waits_for}"
         else:
             diagnosis.no_anchors = f"under {FEWEST_ANCHORS} of them have a score for it"
-        if not (unfinished or failed):
+        if inquiry.is_abandoned(runs):
+            diagnosis.no_anchors = "they are asked again, after an edit of the config"
+        elif not (unfinished or failed):
             diagnosis.phase = "tested"
             del self._read[subject.id]
         elif not unfinished - runs.stalled.keys() - failed:
@@ -179,9 +189,22 @@ class Diagnoser:
             return "the benchmark names no `served` model"
         return "they were not ready yet" if self._pool else "a scan asks none"
 
-    def _pins(self, subject: Subject) -> list[Finding]:
+    def _new_pins(self, subject: Subject, diagnosis: Diagnosis) -> list[Finding]:
         judge, broken = self._config.judges.get(subject.evaluator), self._health.broken_pins()
         roles = [("control", name) for name in self._config.controls] + (
             [("judge", judge.model)] if judge else []
         )
-        return [Finding(cause, name, True, pin_broke=True) for cause, name in roles if name in broken]
+        known = {(pin.cause, pin.model) for pin in diagnosis.broken_pins}
+        return [
+            Finding(cause, name, True, pin_broke=True)
+            for cause, name in roles
+            if name in broken
+            and (cause, name) not in known
+            and not self._broke_earlier(name, subject, diagnosis)
+        ]
+
+    def _broke_earlier(self, model: str, subject: Subject, diagnosis: Diagnosis) -> bool:
+        """Whether the scores had stayed level for long since its pin broke, so that it explains nothing."""
+        series = self._series.get(subject.series or "")
+        before = series.scores(0, diagnosis.since.position - 1, _OUTLIVES_A_PIN) if series else []
+        return len(before) == _OUTLIVES_A_PIN and before[0].stored_at > self._health.broken_at(model)

@@ -64,12 +64,18 @@ class Tests(Struct, frozen=True):
 
 
 class Move(NamedTuple):
-    """What is to be explained. `size` is new less old. `released` says that a release goes with it."""
+    """What is to be explained. `size` is new less old. `released` says that a release goes with it.
+
+    It is a fall of `at_least` so much, by the samples after its trigger. `judged_before` is the change of the
+    judge that an earlier fall has used up.
+    """
 
     model: str
     size: float
     confirmed: bool
     released: bool = False
+    at_least: float = 0.0
+    judged_before: float = 0.0
 
     def along(self, value: float) -> float:
         """`value`, counted in the direction of the move."""
@@ -123,7 +129,8 @@ class Cause(NamedTuple):
     """The lower its `rank`, the sooner someone must act, and an alert carries the first cause that holds.
 
     `test` is given the facts, and the findings of lower rank that hold. A cause `of_a_model` explains only
-    that model's move. `severity` is the least that an incident with this cause has.
+    that model's move. `severity` is the least that an incident with this cause has. Where it holds and
+    `falls_short`, the rest of the move needs another cause.
     """
 
     name: str
@@ -132,3 +139,4 @@ class Cause(NamedTuple):
     test: Callable[[Facts, Sequence[Finding]], Iterable[Finding]] = lambda facts, held: ()
     of_a_model: bool = False
     severity: Severity = "none"
+    falls_short: Callable[[Facts], bool] = lambda facts: False

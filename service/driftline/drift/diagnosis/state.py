@@ -37,6 +37,7 @@ class Diagnosis(Struct):
 
     For an incident that a pass or a test found, `after_run` is its run. `no_anchors` is why the anchors
     can't tell. `look_due` is the sample up to which a look waits for other models' scores, and since when.
+    `judged_before` is as in `Move`. The served model is `mended` when later anchors have cleared it.
     """
 
     since: Mark
@@ -57,6 +58,8 @@ class Diagnosis(Struct):
     conclusion: Conclusion = Conclusion()
     verdict: Verdict | None = None
     inputs: Evidence | None = None
+    judged_before: float = 0.0
+    mended: bool = False
 
     @property
     def held(self) -> list[Finding]:

@@ -19,6 +19,8 @@ def follow_test(pool: Pool, subject: Subject, diagnosis: Diagnosis, sampled: int
         test = whole
     elif not (earlier and test and test.judged == earlier.run):
         test = pool.test_now(subject.slice, abs(subject.move.size), sampled, last_seq)
+    if earlier and test is None and pool.awaits_baseline:
+        return True  # an edit of the config ended its test, and another is to follow
     diagnosis.verdict = verdict = test.verdicts.get(name) if test else None
     return bool(test and verdict and verdict.outcome == "open" and not pool.is_held_up(test))
 

@@ -28,6 +28,7 @@ SEVERITIES: tuple[Severity, ...] = ("none", "ticket", "page")
 PAGE_WITH_RELEASE = 0.05
 SECOND_FALL_LASTS, _ROLLBACK_HELPS_WITHIN, _SHOWS_A_SHIFT = 1440, 400, 150  # samples
 _NO_FAULT = {"traffic", "judge", "control"}
+MOVES_THE_REFERENCE = {"traffic", "judge"}
 _OF_THE_APPLICATION = {"release", "retrieval", "tool"}
 
 
@@ -213,8 +214,13 @@ class Incident(Struct):
 
     def subject(self) -> Subject:
         # A pass's finding is repeated by the inquiry's own answers.
-        move = Move(self.model, self.diagnosis.size, self.confirmed or self.anchored, bool(self.changes))
-        series = self.measurement.series if self.measurement else None
+        diagnosis, measurement = self.diagnosis, self.measurement
+        move = Move(self.model, diagnosis.size, self.confirmed or self.anchored, bool(self.changes))
+        # Otherwise the measurement includes a first fall that has its cause.
+        is_its_own = not self.earlier_causes or not MOVES_THE_REFERENCE.isdisjoint(self.earlier_causes)
+        if measurement and is_its_own and not self.rose:
+            move = move._replace(at_least=measurement.at_least, judged_before=diagnosis.judged_before)
+        series = measurement.series if measurement else None
         return Subject(
             self.id, self.evaluator, self.slice, self.began, self.pairwise, move, series, self.context
         )
@@ -305,6 +311,9 @@ class Incident(Struct):
             self.measurement.unrivalled = self.changes if inputs.n >= 2 * _SHOWS_A_SHIFT else []
 
     def fall_again(self, diagnosis: Diagnosis) -> None:
+        if "judge" in self.causes:
+            judged = self.diagnosis.tests.judged.get(self.model)
+            diagnosis.judged_before = judged.effect if judged else self.diagnosis.judged_before
         self.earlier_signs = [found for found in self.findings if found.signal and found.holds]
         self.earlier_causes = [cause for cause in self.causes if cause not in UNKNOWN]
         self.diagnosis, self.floor, self.drop, self.confirmed = diagnosis, self.severity, None, False

@@ -17,7 +17,7 @@ from driftline.drift.diagnosis.context import Context
 from driftline.drift.diagnosis.edits import CHECKED_AFTER, SETTLED_FROM, Read, check_prompts
 from driftline.drift.diagnosis.facts import Stage
 from driftline.drift.diagnosis.state import Diagnosis
-from driftline.drift.incidents.incident import Incident
+from driftline.drift.incidents.incident import MOVES_THE_REFERENCE, Incident
 from driftline.drift.incidents.measurement import Measurement
 from driftline.drift.incidents.recurring import recurrences_of
 from driftline.stats.detector import Mark, count, mean
@@ -117,6 +117,10 @@ class Journal:
         incident.confirmed = incident.confirmed or (change.z if incident.rose else -change.z) >= 3
         self.changed(incident).assess()
 
+    def mended(self, incident: Incident, is_mended: bool) -> None:
+        """Later anchors have cleared the served model that it blames, or not. Its cause stays."""
+        self.diagnosed(incident, replace(incident.diagnosis, mended=is_mended), incident.context)
+
     def diagnosed(self, incident: Incident, diagnosis: Diagnosis, context: Context | None) -> None:
         if (diagnosis, context) != (incident.diagnosis, incident.context):
             self.changed(incident).take(diagnosis, context)
@@ -136,7 +140,7 @@ class Journal:
     def _triggered(self, series: WatchedSeries, trigger: Trigger, earlier: Incident | None) -> Incident:
         change, usage = trigger.change, series.measure != "score"
         before, after, reference = mean(change.before), mean(trigger.recent), change.before
-        if earlier and earlier.measurement and {"traffic", "judge"}.isdisjoint(earlier.causes):
+        if earlier and earlier.measurement and MOVES_THE_REFERENCE.isdisjoint(earlier.causes):
             reference = earlier.measurement.reference
         conclusion = Conclusion(fallback=None if self.diagnosable and not usage else "unverified")
         diagnosis = Diagnosis(change.start, count(trigger.recent), after - before, conclusion=conclusion)

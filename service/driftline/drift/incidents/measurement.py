@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from driftline.drift.detection.gate import Item
 from driftline.drift.diagnosis.causes.release import Change, Facets
 from driftline.stats.detector import History, expected
-from driftline.stats.recovery import Moments, confirms
+from driftline.stats.recovery import CONFIRM_AFTER, Moments, confirms
 
 
 class Measurement(Struct):
@@ -17,7 +17,8 @@ class Measurement(Struct):
     The drop is from `reference`: the level before it, or after a fall that was put down to the traffic or
     the judge. `blamed` are the last changes that it named. `under` are the drops of the samples that had
     one, and `undone` those of the earlier version since the last such sample. The `unrivalled` changes were
-    named when many inputs had shown no fault, so one that shows later is a second fault.
+    named when many inputs had shown no fault, so one that shows later is a second fault. The drop is
+    `at_least` the most that it has surely been, since a recovery dilutes it.
 
     For a slice, `rest` are the drops of the other traffic while the whole series has fallen too, and
     `changed_for_all` the fields whose change has been named there.
@@ -34,6 +35,7 @@ class Measurement(Struct):
     rest: Moments = field(default_factory=Moments)
     changed_for_all: list[str] = []
     unrivalled: list[Change] = []
+    at_least: float = 0.0
 
     @property
     def is_like_the_rest(self) -> bool:
@@ -53,6 +55,8 @@ class Measurement(Struct):
 
     def add(self, facets: Mapping[str, str], drop: float) -> None:
         self.drops.add(drop)
+        if self.drops.n >= CONFIRM_AFTER:
+            self.at_least = max(self.at_least, self.drops.mean - 3 * self.drops.error)
         if any(facets.get(change.field) == change.new for change in self.blamed):
             self.under.add(drop)
             self.undone = Moments()

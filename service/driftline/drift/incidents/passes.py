@@ -28,6 +28,10 @@ def take_pass(journal: Journal, pool: Pool, done: Pass, last_seq: int) -> None:
             journal.close(own, "recovered")
             return
         journal.measured(own, change)
+    if series.model == SERVED and not pool.is_grown and change.n >= len(done.stored) / 2:
+        for incident in (i for i in alike if "served" in i.causes and not (i.anchored or i.slice)):
+            if done.run.number > max(incident.diagnosis.runs, default=0):
+                journal.mended(incident, has_recovered(incident, change))
     reference = _reference(done, alike, pool.replays.runs)
     if reference and (alarm := pool.alarm(done, reference, last_seq)):
         diagnosis = Diagnosis(alarm.began, size=alarm.after - alarm.before, after_run=done.run.number)

@@ -41,6 +41,9 @@ def _take_verdict(journal: Journal, pool: Pool, series: Series, test: Sequential
     verdict = test.verdicts[series.evaluator]
     alike = journal.falls_of(series.evaluator)
     own = next((i for i in alike if i.anchored and i.model == SERVED), None)
+    for incident in (i for i in alike if i.diagnosis.is_worse and not (i.anchored or i.slice)):
+        if verdict.outcome == "worse" or _shows_recovery(incident, verdict):
+            journal.mended(incident, verdict.outcome != "worse")
     if verdict.outcome != "worse":
         if own and _shows_recovery(own, verdict):
             journal.close(own, "recovered")

@@ -45,7 +45,7 @@ def describe(incident: Incident) -> str:
     ]
     if incident.canary and incident.canary.alone and not incident.closed_by:
         sentences.append("It now has all of the traffic.")
-    sentences += filter(None, (BY_NAME[cause].sentence for cause in incident.causes))
+    sentences += filter(None, (_sentence(cause, incident) for cause in incident.causes))
     signals = [sign_of(f.signal) for f in incident.findings if f.signal and f.holds]
     sentences += [f"Seen: {'; '.join(signals)}."] if signals else []
     if not incident.causes:
@@ -66,6 +66,18 @@ def describe(incident: Incident) -> str:
     if incident.closed_by:
         sentences.append(_ENDINGS[incident.closed_by])
     return " ".join(sentences)
+
+
+def _sentence(cause: str, incident: Incident) -> str:
+    held = [finding for finding in incident.diagnosis.held if finding.cause == cause]
+    if cause == "judge" and held and all(finding.pin_broke for finding in held):
+        return "The judge is no longer the model that was pinned."
+    if cause == "served" and incident.diagnosis.mended and not incident.closed_by:
+        return (
+            "The served model answered the same anchors worse, and has since recovered: "
+            "if the scores stay low, look for another cause."
+        )
+    return BY_NAME[cause].sentence
 
 
 def change_of(change: Change) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from driftline.drift.diagnosis.facts import Cause, Facts, Finding
+from driftline.stats.persistence import GRAVE
 
 
 def _test(facts: Facts, held: Sequence[Finding]) -> list[Finding]:
@@ -12,6 +13,11 @@ def _test(facts: Facts, held: Sequence[Finding]) -> list[Finding]:
     return [pin for pin in facts.pins if pin.cause == "judge"]
 
 
-CAUSE = Cause(
-    "judge", 30, "The judge now scores the same stored answers differently.", _test, severity="ticket"
-)
+def _falls_short(facts: Facts) -> bool:
+    """Whether a grave fall is left, once the judge has all that its interval allows."""
+    move, change = facts.move, facts.tests.judged.get(facts.move.model)
+    return change is not None and move.at_least + min(0, change.lower - move.judged_before) >= GRAVE
+
+
+_SENTENCE = "The judge now scores the same stored answers differently."
+CAUSE = Cause("judge", 30, _SENTENCE, _test, severity="ticket", falls_short=_falls_short)
