@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftline.traces import Joiner, decode_value
+from driftline.traces.decode import read_otlp_protobuf
 from driftline.traces.limits import WAIT_FOR_ANSWER_S, WAIT_S
-from tests.traces.exports import CHAT, answered, asked, log, logs, span, spans, with_text
+from tests.traces.exports import CHAT, answered, as_protobuf, asked, log, logs, span, spans, with_text
 
 
 class Feeder:
@@ -206,3 +207,8 @@ def test_a_request_is_cut_off_by_its_last_calls_tokens_alone(feed, last, finish)
     feed(spans(span(1, {"gen_ai.operation.name": "invoke_agent"}, end=9), *calls))
     (request,) = feed.after(WAIT_S)
     assert (request.finish_reason, request.output_tokens) == (finish, 40 + last)
+
+
+def test_signals_may_come_from_a_generator():
+    signals, joiner = read_otlp_protobuf(as_protobuf(spans(span(1, with_text())))), Joiner()
+    assert len(joiner.feed(iter(signals), "here", None) + joiner.flush()) == 1

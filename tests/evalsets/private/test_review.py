@@ -5,8 +5,9 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from driftline.evalsets.private import facade, picking
+from driftline.evalsets.private import candidates, facade, picking
 from driftline.evalsets.private.likeness import Likeness, wording
 from driftline.evalsets.private.sheets import guard, unguard
 from driftline.privacy import Hasher
@@ -257,6 +258,17 @@ def test_what_a_spreadsheet_has_rewritten_is_no_correction():
         assert error.count("a spreadsheet rewrites") == 3
         rows[0][2] = ""
         assert reviewer.call("POST", "review", content=as_csv([header, rows[0]]))["accepted"] == 1
+
+
+def test_a_refresh_says_what_it_puts_back_in_the_queue():
+    with running(config()) as service:
+        service.post(questions(3))
+        reviewer, store = Reviewer(service), service.app.store
+        first, _ = candidates.named(store, "b", reviewer.accept(2)).values()
+        candidates.save(store, "b", [replace(first, label="fail")])  # as the first release allowed
+        report = reviewer.refresh()
+        assert (report["added"], len(reviewer.queue())) == (1, 2)
+        assert "1 went back to the queue" in str(report["notes"])
 
 
 def test_a_reviewer_can_correct_their_own_sheet_and_nobody_elses_decision(sheet):
