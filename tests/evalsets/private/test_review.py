@@ -275,13 +275,15 @@ def test_a_reviewer_can_correct_their_own_sheet_and_nobody_elses_decision(sheet)
     reviewer, (header, row, *_) = sheet
     suggested = row[3]
 
-    def imported(reference, decision, name):
-        content = as_csv([header, [*row[:3], reference, decision, "", name, *row[7:]]])
-        done = reviewer.call("POST", "review", content=content)
+    def imported(reference, decision, name, seen=row[9]):
+        content = as_csv([header, [*row[:3], reference, decision, "", name, *row[7:9], seen]])
+        done = reviewer.call("POST", "review", content=content, params={"reviewer": "ana"})
         return done["accepted"], done["rejected"], len(done["skipped"])
 
     assert imported("two", "accept", "ana") == (1, 0, 0)
     assert imported("two", "reject", "bo") == (0, 0, 1)
+    assert imported("two", "reject", "") == (0, 0, 1), "a colleague's, which she imports"
+    assert imported("two", "reject", "ana", "revision_7") == (0, 0, 1), "another sheet of hers"
     assert imported("two", "reject", "ana") == (0, 1, 0)
     assert imported("two", "accept", "ana") == (0, 0, 1), "the old copy, sent again"
     assert imported(suggested, "accept", "ana") == (1, 0, 0)

@@ -164,8 +164,8 @@ def review(
     Fill in `decision` (`a` and `r` will do), and `reference`, `label` and `reviewer` where you want to. Rows
     may be sorted, deleted or left undecided, and columns added, but not renamed. A bad row is named, and then
     nothing is imported. Importing twice is harmless: a row is skipped, with a warning, if its item was
-    decided otherwise since, is in a version, or has lost its text. A named reviewer may correct a row
-    and import the sheet again.
+    decided otherwise since, is in a version, or has lost its text. A row that has its `reviewer` filled
+    in can be corrected, and imported again.
 
     Prefer xlsx, where every cell is text; an `.ods` file must be saved as xlsx. In CSV, a cell that a
     spreadsheet would run or rewrite starts with an apostrophe, which the import takes off. Put one before a

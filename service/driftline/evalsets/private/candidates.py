@@ -21,9 +21,11 @@ Label = Literal["pass", "fail"]
 
 
 class FromSheets(Struct, frozen=True):
-    """The reviewer whose sheets made a candidate's latest changes, and a digest of each of those rows."""
+    """A candidate's latest changes came from one reviewer's row, in a sheet that had `seen` this revision.
+    `rows` has a digest of each wording of it."""
 
     by: str
+    seen: int | None
     rows: tuple[str, ...]
 
 

@@ -195,7 +195,7 @@ def applied(
 ) -> Candidate:
     """Raises InputError for a decision that makes no sense, and ConflictError for one that comes too late.
 
-    `sheet_row` is a digest of it, if it is from a sheet. A reviewer's new row may correct their earlier one.
+    `sheet_row` is a digest of it, if it is a sheet's row that names its reviewer. That may be corrected.
     """
     reference = as_text(decision.reference)
     reference = reference if reference and reference.strip() else None
@@ -218,14 +218,14 @@ def applied(
     if after == candidate:
         return candidate
     name, sheets = _name(decision.reviewer), candidate.from_sheets
-    own_rows = sheets.rows if sheets and sheets.by == name != ANONYMOUS else ()
+    own_rows = sheets.rows if sheets and (sheets.by, sheets.seen) == (name, decision.seen) else ()
     if stale and not (sheet_row and own_rows and sheet_row not in own_rows):
         raise ConflictError(
             f"{_last_change(candidate)} since you saw it; that stands, and yours is not saved"
         )
     if _is_contradicted(after, trace):
         raise InputError("the answer is labelled fail, so it can't be the reference; give the right one")
-    sheets = FromSheets(name, (*own_rows, sheet_row)) if sheet_row else None
+    sheets = FromSheets(name, decision.seen, (*own_rows, sheet_row)) if sheet_row else None
     return replace(after, revision=candidate.revision + 1, from_sheets=sheets)
 
 

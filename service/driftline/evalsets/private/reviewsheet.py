@@ -132,7 +132,7 @@ def import_sheet(
                         raise InputError(f"{benchmark} has no candidate with this id")
                     if named and decision.decision == "accept" and not decision.reviewer:
                         raise InputError("it names no reviewer; give your name, or fill in that column")
-                    said = fingerprint([decision.decision, decision.label, decision.reference])[:8]
+                    said = _signed(cells, decision)
                     after = reviewing.applied(candidate, decision, trace, facts.get(candidate.seq), now, said)
                     if outcomes.setdefault(after.id, after) != after:
                         raise InputError("an earlier row decides otherwise for the same id")
@@ -156,6 +156,12 @@ def import_sheet(
     warnings = [f"{name}: these columns are not read: {listing(unread)}"] * bool(unread)
     warnings += [warning for n in sorted(edited) for warning in edited[n]]
     return SheetResult(done["verified"], done["rejected"], done["labelled"], unchanged, late, warnings)
+
+
+def _signed(cells: Mapping[str, str], decision: Decision) -> str | None:
+    """A digest of a row that names its reviewer. One person may import the sheets of several."""
+    said = [decision.decision, decision.label, decision.reference]
+    return fingerprint(said)[:8] if cells.get("reviewer", "").strip() else None
 
 
 def _lost_edits(cells: Mapping[str, str], trace: Trace, decision: Decision) -> Iterator[str]:
