@@ -17,7 +17,7 @@ from tools.servers.process import wait_for
 
 pytestmark = pytest.mark.servers
 
-ANSWERS = {"moved": "<think>Oslo? No.</think>Lima", "steady": "Oslo"}
+ANSWERS = {"moved": "<think>Oslo? No.</think>Lima, says help@acme.com", "steady": "Oslo"}
 CONFIG = """
 models:
   moved: {base_url: URL, model: moved}

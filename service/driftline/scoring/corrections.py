@@ -9,7 +9,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from driftline.config import SERVED, Config, Plan, Series
-from driftline.config.evaluators import NoModel
+from driftline.config.evaluators import NoModel, Spec
 from driftline.privacy import Finder
 from driftline.rules import Rules
 from driftline.store import Store
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _CHECKED = 500  # of the newest samples
 _PAGE = 10
 _MOST_FORMER = 200
+_READS_ANY_VALUE = ("no_pii", "length", "python")
 
 
 def carried_over(
@@ -74,6 +75,8 @@ def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tu
     rules = Rules(config)[benchmark] | {name: j.build({j.model: NoModel()}) for name, j in judges.items()}
     samples = samples_with_text(store, benchmark, _CHECKED, newest_first=True)
     finder = Finder(config.privacy.model_copy(update={"names": []}))
+    specs = config.benchmark(benchmark).evaluators
+    sensitive = {name for name in specs.keys() - judges if _may_see_redaction(specs[name], finder)}
     while page := list(islice(samples, _PAGE)):
         seqs = [seq for seq, _, _ in page]
         values = {(seq, key): value for seq, key, value in values_of(store, seqs, keys)}
@@ -84,10 +87,16 @@ def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tu
                 score = evaluate(rules[series.evaluator], trace.case(), answers[seq, series.model])
                 new = old if score == Score.unscored("no_model") else score.value
                 move = float(old != new) if old is None or new is None else abs(new - old)
-                saw_raw_text = series.model == SERVED and series.evaluator not in judges
+                saw_raw_text = series.model == SERVED and series.evaluator in sensitive
                 if move and saw_raw_text and _was_redacted(trace, finder):
                     move = 0.0
                 yield from ((series.key, in_slice, move) for in_slice in (None, *facts.slices))
+
+
+def _may_see_redaction(rule: Spec, finder: Finder) -> bool:
+    """A stand-in keeps its value's shape, and is the same in the answer and the reference."""
+    settings = to_json(rule.identity()).replace("\\", "")
+    return rule.type in _READS_ANY_VALUE or "@" in settings or bool(finder.entities_in(settings))
 
 
 def _was_redacted(trace: Trace, finder: Finder) -> bool:
