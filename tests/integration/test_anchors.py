@@ -170,6 +170,31 @@ def test_a_judge_that_changes_twice_is_still_a_ticket(stage):
         assert incidents(service.status())[0]["after"] < 0.3
 
 
+@pytest.mark.parametrize("steps", [(0.4, 0.8), (0.15, 0.3, 0.45, 0.6, 0.7)])
+def test_a_judge_that_goes_on_changing_after_its_test_is_still_a_ticket(stage, steps):
+    with stage.serving(evaluator=JUDGE, size=200):
+        stage.send(300)
+        for stage.harshness in steps:
+            stage.send(60)
+        assert outline(stage.send(700)) == {"served": (["judge"], "ticket")}
+
+
+def test_a_judges_ticket_stays_one_and_costs_no_more_while_the_served_model_is_away(stage, monkeypatch):
+    monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.05)
+    with stage.serving(evaluator=JUDGE, size=100) as service:
+        stage.send(300)
+        stage.harshness, stage.refused["prod"] = 0.5, 500
+        ticket = {"served": (["judge"], "ticket")}
+        assert outline(stage.send(300)) == ticket
+        calls, runs = stage.calls["judge"], service.app.runs
+        stage.now += HOUR
+        service.until(lambda _: any(run.finished_at == stage.now for run in runs.all.values()))
+        assert (outline(stage.wait(1)), stage.calls["judge"]) == (ticket, calls)
+        stage.refused = {}
+        service.until(lambda _: stage.calls["judge"] == calls + 200)
+        assert outline(service.idle()) == ticket
+
+
 def test_a_judge_that_changes_while_the_served_model_is_away_does_not_page_for_it(stage, monkeypatch):
     monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.1)
     stage.skill["prod"] = 0.95

@@ -170,6 +170,7 @@ class Watch(Struct):
     persistence: Persistence = field(default_factory=Persistence)
     before_rise: History | None = None
     all_traffic: AllTraffic | None = None
+    rolled_back: tuple[Count, Count] | None = None
     faults: list[tuple[Count, Count]] = []
 
     def __post_init__(self) -> None:
@@ -418,6 +419,8 @@ class Diagnosis(Struct):
     inputs: Evidence | None = None
     judged_before: float = 0.0
     mended: bool = False
+    asked_at: Level = 0.0
+    asked_after: Count = 0
 
 
 class Setting(Struct):

@@ -48,6 +48,7 @@ class Pin(Struct, frozen=True):
     broken_at: float | None = None
     renamed: str | None = None
     moved: int = 0
+    renamed_at: float | None = None
 
     @property
     def reason(self) -> str | None:
@@ -130,10 +131,10 @@ class Pins:
     def pins(self) -> dict[str, Pin]:
         return {name: watch.pin for name, watch in self._watches.items()}
 
-    def broken_at(self, name: str) -> float:
-        """Infinite while it holds."""
-        watch = self._watches.get(name)
-        return (watch and watch.pin.broken_at) or math.inf
+    def changed_at(self, name: str) -> float:
+        """When it broke, or took yet another name. Infinite while it holds."""
+        pin = self.pins.get(name)
+        return max(pin.broken_at, pin.renamed_at or 0) if pin and pin.broken_at else math.inf
 
     @property
     def broken(self) -> dict[str, str]:
@@ -217,6 +218,8 @@ class Pins:
         if pin == old:
             return
         pin = replace(pin, broken_at=(old.broken_at or self._clock()) if pin.reason else None)
+        if pin.renamed != old.renamed:
+            pin = replace(pin, renamed_at=self._clock())
         _PINS.put(self._store, {name: pin})
         watch.pin = pin
         if pin.reason and not old.reason:

@@ -132,7 +132,7 @@ class Replays:
             old, new = (known.get(runs[model]) for runs in (rejudged, inquiry.fresh))
             if rejudged[model] != stored and old and new and old.finished_at and new.finished_at:
                 is_late = new.finished_at > old.finished_at + _JUDGED_WITHIN_S
-                if is_late and self.runs.fits_config(old):
+                if is_late and self.runs.fits_config(old) and self.is_whole(self.runs.cells(new)):
                     rejudged[model] = self.judge_again("diagnosis", old)
         return replace(inquiry, rejudged=rejudged)
 

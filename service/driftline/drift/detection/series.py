@@ -115,12 +115,22 @@ class WatchedSeries:
         return [named(scored) for scored in stored if not scored.facts.extra]
 
     def before(self, began: int, in_slice: str | None, limit: int = SAMPLES_BEFORE) -> list[Scored]:
-        """The scores to hold a change at `began` against. An earlier fault is no norm: it may be back."""
+        """The scores to hold a change at `began` against. A fall that was rolled back is no norm."""
+        rolled_back = self.state.slices.get(in_slice or "", self.state.overall).rolled_back
+        return self._outside([rolled_back] if rolled_back else [], began, in_slice, limit)
+
+    def sound_before(self, began: int, in_slice: str | None, limit: int) -> list[Scored]:
+        """Less any mended fault, which may be back. Beside these, an edit made during one would look new."""
+        own = self.state.slices.get(in_slice or "")
+        return self._outside(
+            [*self.state.overall.faults, *(own.faults if own else ())], began, in_slice, limit
+        )
+
+    def _outside(
+        self, spans: list[tuple[int, int]], began: int, in_slice: str | None, limit: int
+    ) -> list[Scored]:
         first, last, found = self.state.comparable_from, began - 1, list[Scored]()
-        faults = [
-            span for watch in self.watches() if watch.slice in (None, in_slice) for span in watch.faults
-        ]
-        for start, end in sorted([*faults, (-1, -1)], key=lambda span: -span[1]):
+        for start, end in [*sorted(spans, key=lambda span: -span[1]), (0, first - 1)]:
             if len(found) < limit and last >= max(first, end + 1):
                 found = self.scores(max(first, end + 1), last, limit - len(found), in_slice) + found
             last = min(last, start - 1)

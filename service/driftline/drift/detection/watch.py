@@ -181,7 +181,8 @@ class Watch(Struct):
 
     `times` are of the latest samples; during a fall, of those that showed it to go on. `unfamiliar` is the
     share of the latest samples whose stratum has little history. `before_rise` is the history before a rise.
-    `faults` are the first and last samples of the latest falls that were mended, oldest first.
+    `rolled_back` are the first and last samples of the latest fall whose release was taken back, and `faults`
+    those of the latest few that were mended in any way.
     """
 
     slice: str | None = None
@@ -193,6 +194,7 @@ class Watch(Struct):
     persistence: Persistence = field(default_factory=Persistence)
     before_rise: History | None = None
     all_traffic: AllTraffic | None = None
+    rolled_back: tuple[int, int] | None = None
     faults: list[tuple[int, int]] = []
 
     @property

@@ -13,14 +13,16 @@ from driftline.config import SERVED, BenchmarkConfig
 from driftline.drift.anchors.pool import Pool
 from driftline.drift.anchors.state import FEWEST_ANCHORS, Inquiry
 from driftline.drift.detection.series import WatchedSeries
+from driftline.drift.diagnosis.causes.judge import is_outgrown
 from driftline.drift.diagnosis.conclusion import conclude
 from driftline.drift.diagnosis.context import Context, context_of
 from driftline.drift.diagnosis.facts import Facts, Finding, Stage
-from driftline.drift.diagnosis.inquiry import read_inquiry
+from driftline.drift.diagnosis.inquiry import read_inquiry, with_judges_change
 from driftline.drift.diagnosis.looks import take_looks
 from driftline.drift.diagnosis.reading import Questions, evidence_of
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.drift.diagnosis.verdicts import follow_test, with_worst
+from driftline.evalsets import Run
 from driftline.evalsets.retries import Retries
 
 NO_RESULT_AFTER_S = HOUR
@@ -38,7 +40,8 @@ class Health:
     broken_pins: Callable[[], Collection[str]]
     calls_until: Callable[[str, float], float] = lambda model, share: math.inf
     """How many more calls use up that share of a model's budget for the day."""
-    broken_at: Callable[[str], float] = lambda model: math.inf
+    changed_at: Callable[[str], float] = lambda model: math.inf
+    """When a broken pin last showed a change."""
 
 
 class Diagnoser:
@@ -95,7 +98,24 @@ class Diagnoser:
         tests, verdict, inputs = diagnosis.tests, diagnosis.verdict, diagnosis.inputs
         facts = Facts(subject.move, tests, diagnosis.looks, pins, waiting, context, verdict, inputs)
         diagnosis.conclusion = conclude(facts, diagnosis.reached, give_up=give_up)
+        if diagnosis.conclusion.fallback and subject.move.at_least > diagnosis.asked_at:
+            self._hold_to_the_judges_test(subject, diagnosis, facts, give_up)
         return diagnosis, context
+
+    def _hold_to_the_judges_test(
+        self, subject: Subject, diagnosis: Diagnosis, facts: Facts, give_up: bool
+    ) -> None:
+        """A judge may have gone on changing since its test. It is repeated when later scores outgrow it."""
+        if not (self._pool and diagnosis.inquiry and is_outgrown(facts)):
+            return
+        earlier = facts._replace(move=facts.move._replace(at_least=diagnosis.asked_at))
+        if is_outgrown(earlier):
+            return
+        diagnosis.conclusion = conclude(earlier, diagnosis.reached, give_up=give_up)
+        if facts.tests.enough or subject.slice is None:  # a small slice has only the test of all anchors
+            newest = self._pool.state.inquiry or diagnosis.inquiry
+            diagnosis.asked_at, diagnosis.asked_after = subject.move.at_least, newest.fresh[SERVED]
+            diagnosis.inquiry, diagnosis.phase, diagnosis.started_at = None, "new", 0.0
 
     def _look(
         self, subject: Subject, diagnosis: Diagnosis, series: WatchedSeries, n: int, ending: bool
@@ -139,16 +159,19 @@ class Diagnoser:
                 return  # one at a time, so that a run of triggers has a bounded cost
             else:
                 diagnosis.inquiry = pool.state.inquiry = pool.replays.inquire(anchors, last_seq, sampled)
-        if pool.state.inquiry and pool.state.inquiry.fresh == diagnosis.inquiry.fresh:
-            diagnosis.inquiry = pool.state.inquiry = pool.replays.judged_together(pool.state.inquiry)
+        shared = pool.state.inquiry
+        is_news = self._read.get(subject.id) != _progress(diagnosis.inquiry, runs.all)
+        if is_news and shared and shared.fresh == diagnosis.inquiry.fresh:
+            diagnosis.inquiry = pool.state.inquiry = pool.replays.judged_together(shared)
         self._read_inquiry(pool, diagnosis.inquiry, subject, diagnosis)
 
     def _read_inquiry(self, pool: Pool, inquiry: Inquiry, subject: Subject, diagnosis: Diagnosis) -> None:
         replays, runs = pool.replays, pool.replays.runs
         known = {n: run for n in sorted(inquiry.runs) if (run := runs.all.get(n))}
         unfinished = {n for n, run in known.items() if run.finished_at is None}
-        if self._read.get(subject.id) != (seen := (inquiry, [run.finished_at for run in known.values()])):
-            diagnosis.tests, diagnosis.worse = read_inquiry(replays, inquiry, subject)
+        if self._read.get(subject.id) != (seen := _progress(inquiry, known)):
+            tests, diagnosis.worse = read_inquiry(replays, inquiry, subject)
+            diagnosis.tests = with_judges_change(tests, diagnosis.tests, subject.move)
             self._read[subject.id] = seen
             ended = known.keys() - unfinished - set(inquiry.stored.values())
             self._failed -= ended
@@ -207,4 +230,8 @@ class Diagnoser:
         """Whether the scores had stayed level for long since its pin broke, so that it explains nothing."""
         series = self._series.get(subject.series or "")
         before = series.scores(0, diagnosis.since.position - 1, _OUTLIVES_A_PIN) if series else []
-        return len(before) == _OUTLIVES_A_PIN and before[0].stored_at > self._health.broken_at(model)
+        return len(before) == _OUTLIVES_A_PIN and before[0].stored_at > self._health.changed_at(model)
+
+
+def _progress(inquiry: Inquiry, runs: Mapping[int, Run]) -> object:
+    return inquiry, [runs[n].finished_at for n in sorted(inquiry.runs) if n in runs]

@@ -10,7 +10,7 @@ from driftline.drift.anchors.replays import Replays
 from driftline.drift.anchors.scores import WORST, Scores, changes, compare, scores_of
 from driftline.drift.anchors.state import FEWEST_ANCHORS, Inquiry
 from driftline.drift.diagnosis.causes import served
-from driftline.drift.diagnosis.facts import Tests
+from driftline.drift.diagnosis.facts import Move, Tests
 from driftline.drift.diagnosis.state import Subject, Worse
 
 
@@ -26,6 +26,12 @@ def anchor_tests(
     judge = compare(_pooled(stored, rejudged), _pooled(rejudged, stored))
     by_model = {model: compare(stored[model], rejudged[model]) for model in stored}
     return Tests(answers, by_model, offsets, judge if judge.n else None, enough)
+
+
+def with_judges_change(tests: Tests, earlier: Tests, move: Move) -> Tests:
+    """A change that was found stays. Later the judge may be restored, or have rescored what is stored."""
+    was_found, is_found = (t.judge is not None and move.stands_out(t.judge) for t in (earlier, tests))
+    return replace(tests, judge=earlier.judge, judged=earlier.judged) if was_found and not is_found else tests
 
 
 def _pooled(scores: Mapping[str, Scores], others: Mapping[str, Scores]) -> Scores:

@@ -41,7 +41,7 @@ def reread(
 
 def scores_before(subject: Subject, diagnosis: Diagnosis, series: WatchedSeries, limit: int) -> list[Scored]:
     """After a second fall, only the level between the two is the one to compare with."""
-    before = series.before(diagnosis.since.position, subject.slice, limit)
+    before = series.sound_before(diagnosis.since.position, subject.slice, limit)
     return [s for s in before if diagnosis.since == subject.began or s.seq >= subject.began.position]
 
 

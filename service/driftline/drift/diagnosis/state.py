@@ -37,7 +37,8 @@ class Diagnosis(Struct):
 
     For an incident that a pass or a test found, `after_run` is its run. `no_anchors` is why the anchors
     can't tell. `look_due` is the sample up to which a look waits for other models' scores, and since when.
-    `judged_before` is as in `Move`. The served model is `mended` when later anchors have cleared it.
+    `judged_before` is as in `Move`. When the fall was sure to be `asked_at` so deep, it wanted an inquiry
+    that is newer than the run `asked_after`. The served model is `mended` when later anchors have cleared it.
     """
 
     since: Mark
@@ -60,6 +61,8 @@ class Diagnosis(Struct):
     inputs: Evidence | None = None
     judged_before: float = 0.0
     mended: bool = False
+    asked_at: float = 0.0
+    asked_after: int = 0
 
     @property
     def held(self) -> list[Finding]:
@@ -84,6 +87,8 @@ class Diagnosis(Struct):
 
     def can_use(self, inquiry: Inquiry, sampled: int) -> bool:
         """Answers that were taken before a change say nothing of it."""
+        if inquiry.fresh[SERVED] <= self.asked_after:
+            return False
         if self.after_run is not None:
             return inquiry.fresh[SERVED] > self.after_run
         return self.since.position <= inquiry.last_seq and sampled - inquiry.sampled <= JOINS_WITHIN

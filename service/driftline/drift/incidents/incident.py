@@ -170,12 +170,6 @@ class Incident(Struct):
         return not set(self.causes) - UNKNOWN - {"traffic"}
 
     @property
-    def was_a_fault(self) -> bool:
-        """And no hard spell, which is part of what is normal."""
-        was_undone = bool(self.measurement and self.measurement.undone.n)
-        return was_undone or self.severity == "page" or not self.is_blameless
-
-    @property
     def usual(self) -> Recurrence | None:
         """The best known of the recurring falls that are as long and as deep."""
         if not (self.recurrences and self.is_blameless) or self.last_time is None:
@@ -313,7 +307,8 @@ class Incident(Struct):
     def fall_again(self, diagnosis: Diagnosis) -> None:
         if "judge" in self.causes:
             judged = self.diagnosis.tests.judged.get(self.model)
-            diagnosis.judged_before = judged.effect if judged else self.diagnosis.judged_before
+            lost = self.after - diagnosis.size - self.before  # its test may have seen the second fall too
+            diagnosis.judged_before = max(lost, judged.effect if judged else self.diagnosis.judged_before)
         self.earlier_signs = [found for found in self.findings if found.signal and found.holds]
         self.earlier_causes = [cause for cause in self.causes if cause not in UNKNOWN]
         self.diagnosis, self.floor, self.drop, self.confirmed = diagnosis, self.severity, None, False

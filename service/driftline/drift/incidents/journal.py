@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from driftline.clock import Clock
 from driftline.config import SERVED, Series
 from driftline.drift.detection.series import WatchedSeries
-from driftline.drift.detection.watch import End, Progress, Report, Trigger
+from driftline.drift.detection.watch import End, Progress, Report, Trigger, Watch
 from driftline.drift.diagnosis.causes import BY_NAME
 from driftline.drift.diagnosis.causes.release import LONG_BEFORE, Facets
 from driftline.drift.diagnosis.conclusion import Conclusion
@@ -77,9 +77,8 @@ class Journal:
                         fall.held = fall.held or fall.paged or fall.recurs
                 case End():
                     incident = own.pop(report.slice)
-                    if report.by in ("recovered", "rolled_back") and incident.was_a_fault:
-                        watch, span = series.watch(report.slice), (incident.began.position, incident.until)
-                        watch.faults = [*watch.faults, span][-_FAULTS_KEPT:]
+                    if report.by != "accepted":
+                        _note_fault(series.watch(report.slice), incident)
                     self.close(incident, report.by)
         for incident in [i for i in own.values() if i.is_rolled_back]:
             assert incident.measurement
@@ -179,6 +178,15 @@ class Journal:
         self.unsaved[incident.id] = incident
         self.revision += 1
         return incident
+
+
+def _note_fault(watch: Watch, ended: Incident) -> None:
+    """Later falls are held against the time without it. A hard spell is part of what is normal."""
+    span = ended.began.position, ended.until
+    if was_undone := ended.measurement and ended.measurement.undone.n:
+        watch.rolled_back = span
+    if was_undone or ended.severity == "page" or not ended.is_blameless:
+        watch.faults = [*watch.faults, span][-_FAULTS_KEPT:]
 
 
 def is_harmless(incident: Incident) -> bool:

@@ -13,11 +13,13 @@ def _test(facts: Facts, held: Sequence[Finding]) -> list[Finding]:
     return [pin for pin in facts.pins if pin.cause == "judge"]
 
 
-def _falls_short(facts: Facts) -> bool:
+def is_outgrown(facts: Facts) -> bool:
     """Whether a grave fall is left, once the judge has all that its interval allows."""
     move, change = facts.move, facts.tests.judged.get(facts.move.model)
-    return change is not None and move.at_least + min(0, change.lower - move.judged_before) >= GRAVE
+    if not (change and facts.tests.judge and move.stands_out(facts.tests.judge)):
+        return False
+    return move.at_least + min(0, change.lower - move.judged_before) >= GRAVE
 
 
 _SENTENCE = "The judge now scores the same stored answers differently."
-CAUSE = Cause("judge", 30, _SENTENCE, _test, severity="ticket", falls_short=_falls_short)
+CAUSE = Cause("judge", 30, _SENTENCE, _test, severity="ticket", falls_short=is_outgrown)
