@@ -97,6 +97,20 @@ def test_latency_and_cost_that_triple_are_tickets(service):
     assert found["latency"]["summary"].startswith("latency rose from about")
 
 
+def test_latency_that_doubles_after_an_accepted_rise_is_a_ticket_again(service):
+    def slow(factor):
+        return {"latency_s": lambda rng: factor * rng.lognormvariate(0, 0.3)}
+
+    stream = Stream()
+    stream.send(service, 500, 1.0, **slow(1))
+    (first,) = stream.send(service, 200, 1.0, **slow(10))
+    service.http.post(f"/api/v1/incidents/{first['id']}/accept").raise_for_status()
+    stream.send(service, 1000, 1.0, **slow(10))
+    (second,) = (i for i in stream.send(service, 600, 1.0, **slow(20)) if i["state"] == "open")
+    assert (second["before"], second["after"]) == pytest.approx((10, 20), rel=0.1)
+    assert second["severity"] == "ticket"
+
+
 def test_a_restart_in_mid_fall_gives_the_incident_of_an_unbroken_run(service, tmp_path):
     def outline(incidents):
         return [{key: i[key] for key in ("began_at", "triggered_at", "severity", "drop")} for i in incidents]

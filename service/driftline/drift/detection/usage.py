@@ -11,7 +11,7 @@ from driftline.config import SERVED, Plan, Series
 from driftline.drift.detection.gate import Item, mark_of
 from driftline.drift.detection.series import Measure, SeriesState, WatchedSeries
 from driftline.drift.detection.strata import stratum_of
-from driftline.drift.detection.watch import Report
+from driftline.drift.detection.watch import Report, Watch
 from driftline.models import prices
 from driftline.stats.detector import Margin
 from driftline.store import Store
@@ -78,6 +78,13 @@ class UsageSeries(WatchedSeries):
         if self._tells_age:
             self._show(page.samples)
         state.cursor, self.unsaved = page.last, self.unsaved or bool(page.samples)
+        return reports
+
+    def end(self, in_slice: str | None, by: str) -> list[Report]:
+        """An accepted level gets a scale of its own: far from the middle, a further rise hardly shows."""
+        reports = super().end(in_slice, by)
+        if reports and by == "accepted":
+            self.state.median, self.state.overall = None, Watch()
         return reports
 
     def _readings(self, samples: list[Scored]) -> list[tuple[Scored, float]]:
