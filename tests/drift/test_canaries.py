@@ -40,6 +40,8 @@ A, B = ("a", 0.7, 0.9), ("b", 0.3, 0.6)
         ("release", [(300, ("", 1, 0.9)), (800, ("", 0.7, 0.9), B)], {("", "b")}),
         ("release", [(300, A), (3000, A, ("b", 0.3, 0.9)), (1200, A, B)], {("a", "b")}),
         ("release", [(300, A), (100, A, ("b", 0.3, 0.9)), (300, A), (800, A, B)], {("a", "b")}),
+        ("model", [(300, A), (300, B), (300, A), (800, A, B)], {("a", "b")}),
+        ("release", [(300, B), (500, A), (800, A, B)], set()),
         ("model", [(500, A, B), (1000, A, B, ("c", 0.3, 0.3))], {("b", "c")}),
         ("model", [(2000, A, B)], set()),
         ("model", [(500, A, B), (400, A), (1000, A, B)], set()),
@@ -51,6 +53,8 @@ A, B = ("a", 0.7, 0.9), ("b", 0.3, 0.6)
         *("a new model", "releases from the start", "equal shares", "no label before", "goes bad later"),
         *(
             "a second try",
+            "one after it had all the traffic",
+            "stragglers of an older one",
             "beside routes",
             "routes",
             "a route returns",

@@ -131,13 +131,19 @@ class Canaries(Struct):
             before = Version(1, self.count - 1, self.count - 1, standing=True)
             known = self.versions[name] = {UNLABELLED: before} if before.n else {}
         version = known.get(value)
-        if version is None or (version.is_gone(self.count) and not version.standing):
+        if version is None or (version.is_gone(self.count) and self._is_on_trial(version, known)):
             version = known[value] = Version(self.count, self.count)
             if len(known) > _MOST_KNOWN:
                 del known[min(known, key=lambda each: known[each].last)]
             if self.count > SETTLES_IN and value != UNLABELLED:
                 self._start(name, value, scored)
         version.add(x, self.count)
+
+    def _is_on_trial(self, back: Version, known: dict[str, Version]) -> bool:
+        """Of one that comes back. After a rollback it is tried again; an older one only has stragglers."""
+        if not back.standing or back.route:
+            return not back.standing
+        return all(each.first < back.first for each in known.values() if not each.is_gone(self.count))
 
     def _settle(self, scored: Scored) -> None:
         for name, known in self.versions.items():
