@@ -5,6 +5,7 @@ from driftline.drift.diagnosis import facts
 from driftline.drift.diagnosis.causes.release import Change
 from driftline.drift.diagnosis.conclusion import conclude
 from driftline.drift.diagnosis.facts import Facts, Finding, Look, Move, Stage
+from driftline.drift.diagnosis.inputs.evidence import Evidence
 from driftline.drift.diagnosis.looks import next_look
 from driftline.drift.diagnosis.state import Diagnosis
 from driftline.stats.detector import Mark
@@ -138,6 +139,22 @@ def test_harder_traffic_after_a_page_does_not_end_the_page():
     diagnose(it)
     it.fall_again(Diagnosis(Mark(9)))
     assert diagnose(it, traffic=-9)[1] == "page"
+
+
+@pytest.mark.parametrize(
+    ("at_least", "control", "inputs", "expected"),
+    [
+        (0.55, -6, Evidence(600), "unexplained"),
+        (0.55, -15, Evidence(600), None),
+        (0.30, -3, Evidence(600), None),
+        (0.55, -6, Evidence(600, changed=True, familiar=moved(-1)), None),
+        (0.55, -6, Evidence(600, changed=True, familiar=moved(-20)), "unexplained"),
+    ],
+)
+def test_questions_that_cost_the_control_little_explain_no_collapse(at_least, control, inputs, expected):
+    move, looks = Move("served", -0.6, True, at_least=at_least), [Look(Stage.LAST, {"c": moved(control)})]
+    found = conclude(Facts(move, facts.Tests(enough=True), looks, inputs=inputs), Stage.LAST)
+    assert ([f.cause for f in found.findings if f.holds], found.fallback) == (["traffic"], expected)
 
 
 def test_the_looks_follow_how_long_the_trigger_took():

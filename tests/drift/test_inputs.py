@@ -5,10 +5,11 @@ import random
 import pytest
 
 from driftline.config import SERVED
+from driftline.drift.diagnosis import reading
 from driftline.drift.diagnosis.conclusion import conclude
 from driftline.drift.diagnosis.facts import Facts, Look, Move, Stage, Tests
 from driftline.drift.diagnosis.inputs import examine as examining
-from driftline.drift.diagnosis.inputs.evidence import Asked
+from driftline.drift.diagnosis.inputs.evidence import Asked, Evidence
 from driftline.drift.diagnosis.inputs.signs import Row, signals_of
 from driftline.stats.paired import Difference
 from driftline.topics.question import question_of
@@ -176,3 +177,12 @@ def test_a_few_misplaced_questions_of_a_grown_topic_do_not_blame_its_one_result(
     since += [row(1 if n < familiar else 5, 0.0, 1) for n in range(12)]
     since[:16:4] = since[1:16:4] = [row(2, 1.0, 200 + n) for n in range(4)]
     assert [signal.sign for signal in signals_of(before, since)] == signs
+
+
+@pytest.mark.parametrize(("familiar", "explains"), [(-1.0, True), (-4.0, False)])
+def test_new_questions_go_on_explaining_a_fall_until_the_familiar_ones_fall(familiar, explains, monkeypatch):
+    found = Evidence(400, changed=True, familiar=Difference(100, 0.03 * familiar, 0.03, familiar))
+    monkeypatch.setattr(reading, "examine", lambda *sides, **options: found)
+    monkeypatch.setattr(reading, "as_asked", lambda *_: requests(0, 50, "plain", "english"))
+    earlier = Evidence(200, changed=True, explain=True)
+    assert reading.reread([], [], 400, lambda seqs: {}, earlier).explain == explains

@@ -19,7 +19,7 @@ from driftline.drift.diagnosis.context import Context, context_of
 from driftline.drift.diagnosis.facts import Facts, Finding, Stage
 from driftline.drift.diagnosis.inquiry import read_inquiry, with_judges_change
 from driftline.drift.diagnosis.looks import take_looks
-from driftline.drift.diagnosis.reading import Questions, evidence_of
+from driftline.drift.diagnosis.reading import Questions, evidence_of, is_outlasted
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.drift.diagnosis.verdicts import follow_test, with_worst
 from driftline.evalsets import Run
@@ -86,6 +86,8 @@ class Diagnoser:
         if series and (fall := series.watch(subject.slice).fall):
             give_up = not self._look(subject, diagnosis, series, fall.n, ending)
             diagnosis.inputs = evidence_of(subject, diagnosis, series, self.questions, ending)
+            if is_outlasted(earlier.inputs, diagnosis.inputs):
+                diagnosis.looks = ()  # they saw the questions that have gone
             known = context.n if context else 0
             diluted = known and fall.recovery > 5
             if known < _CONTEXT_UP_TO and fall.n >= (1 if ending else 1.5) * known and not diluted:

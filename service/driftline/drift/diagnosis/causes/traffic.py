@@ -7,6 +7,9 @@ from msgspec.structs import replace
 from driftline.config import SERVED
 from driftline.drift.diagnosis.facts import Cause, Facts, Finding, Stage
 from driftline.stats.intervals import Z_001, Z_01, Z_02
+from driftline.stats.persistence import COLLAPSE
+
+_MORE_SENSITIVE = 2.5
 
 
 def _test(facts: Facts, held: Sequence[Finding]) -> list[Finding]:
@@ -63,4 +66,16 @@ def _other_model(facts: Facts, held: Sequence[Finding]) -> list[Finding]:
     return found
 
 
-CAUSE = Cause("traffic", 50, "The traffic has changed: users ask other questions than they did.", _test)
+def _falls_short(facts: Facts) -> bool:
+    """Hard questions cost a weaker model more, but hardly a collapse where they cost the others little."""
+    move, inputs = facts.move, facts.inputs
+    if move.model != SERVED or move.at_least < COLLAPSE or not facts.looks:
+        return False
+    if inputs and (inputs.explain or inputs.may_be_the_mix(move.at_least)):
+        return False
+    most = max((-change.lower for look in facts.looks[-1:] for change in look.models.values()), default=1)
+    return move.at_least > _MORE_SENSITIVE * most
+
+
+_SENTENCE = "The traffic has changed: users ask other questions than they did."
+CAUSE = Cause("traffic", 50, _SENTENCE, _test, falls_short=_falls_short)

@@ -60,7 +60,8 @@ class Evidence(Struct, frozen=True):
     `familiar` is the change in score of those most like the earlier ones, if there are enough.
     The new questions `explain` the change when it sits in them, and the familiar ones score as before.
     Chats have `lost_history` when fewer have their earlier turns, though their last ones read as before.
-    `history_cut` is the most that they had, and the number that they are now cut to.
+    `history_cut` is the most that they had, and the number that they are now cut to. Changed questions
+    have been `usual_since` that time again, while the scores stayed low.
     """
 
     n: int
@@ -72,6 +73,7 @@ class Evidence(Struct, frozen=True):
     topics: tuple[Moved, ...] = ()
     lost_history: bool = False
     history_cut: tuple[int, int] | None = None
+    usual_since: float | None = None
 
     @property
     def clears_the_application(self) -> bool:
