@@ -154,7 +154,7 @@ class AnchoredRig(Rig):
         self.replays.facts, self.replays.questions = _Shared(facts), _Shared(questions)
         self.pool = Pool(self.replays, AnchorState(), {}, lambda: math.inf)
         self.diagnoser = Diagnoser(
-            config, self.pool, self.series, Health(lambda model: False, tuple), self._now
+            config, self.pool, self.series, Health(lambda model: False, dict), self._now
         )
         self.journal.diagnosable = True
 

@@ -76,7 +76,7 @@ class Rig:
         for one in self.series.values():
             one.kept = []
         pair_with_controls(self.series.values())
-        config, health = BenchmarkConfig(controls=models[1:]), Health(lambda model: False, tuple)
+        config, health = BenchmarkConfig(controls=models[1:]), Health(lambda model: False, dict)
         self.diagnoser = _Diagnoser(config, None, self.series, health, lambda: 1.0)
         self.diagnoser.ask = ask
         self.tickets, self.pages = {}, {}

@@ -44,7 +44,7 @@ class Scoring:
         process.on_close(lambda: self.endpoints.close())  # writes the budgets while the store is open
         self._callers: dict[str, _Caller] = {}
         self.pins = Pins(storage.store, storage.config, endpoints, storage.clock)
-        self.health = Health(self._is_down, lambda: self.pins.broken, self._calls_until, self.pins.changed_at)
+        self.health = Health(self._is_down, self.pins.changed_at, self._calls_until)
 
     def start(self) -> None:
         self.start_samples(patient=True)

@@ -63,7 +63,7 @@ class Storage:
         totals = self.ledger.position.totals
         note_restore(store, totals.last_seq, totals.revised, self.book.counts.changes)
         self._references = References(store, self.ledger, self.book, config)
-        self._means = Means(config, self.versions, self.runs, Health(lambda model: False, list))
+        self._means = Means(config, self.versions, self.runs, Health(lambda model: False, dict))
         self._means.feedback = lambda: self.book.counts
         self.monitor = Monitor(store, self.ledger, self._means, clock)
         self.monitor.catch_up()

@@ -161,11 +161,7 @@ def _notes(score: ScoreView) -> list[str]:
     ]
     if 2 * sum(score.skipped.values()) > score.scored:
         notes.append(f"most scores fed no detector: {listed(score.skipped)}")
-    if (
-        score.model == SERVED
-        and score.sharpness
-        and score.sharpness.summary != TOO_FEW
-        and not score.warming_up
-    ):
-        notes.append(f"can find {score.sharpness.summary}")
+    finds = score.sharpness.summary if score.sharpness else TOO_FEW
+    if score.model == SERVED and finds != TOO_FEW and not score.warming_up:
+        notes.append(f"can find {finds}")
     return notes

@@ -1,7 +1,6 @@
 """Checks that each control and judge is still the model that it was."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -131,10 +130,9 @@ class Pins:
     def pins(self) -> dict[str, Pin]:
         return {name: watch.pin for name, watch in self._watches.items()}
 
-    def changed_at(self, name: str) -> float:
-        """When it broke, or took yet another name. Infinite while it holds."""
-        pin = self.pins.get(name)
-        return max(pin.broken_at, pin.renamed_at or 0) if pin and pin.broken_at else math.inf
+    def changed_at(self) -> dict[str, float]:
+        """When each broken one broke, or took yet another name."""
+        return {name: max(p.broken_at or 0, p.renamed_at or 0) for name, p in self.pins.items() if p.reason}
 
     @property
     def broken(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,9 +16,10 @@ from driftline.drift.detection.series import WatchedSeries
 from driftline.drift.diagnosis.causes.judge import is_outgrown
 from driftline.drift.diagnosis.conclusion import conclude
 from driftline.drift.diagnosis.context import Context, context_of
-from driftline.drift.diagnosis.facts import Facts, Finding, Stage
+from driftline.drift.diagnosis.facts import Facts, Stage
 from driftline.drift.diagnosis.inquiry import read_inquiry, with_judges_change
 from driftline.drift.diagnosis.looks import take_looks
+from driftline.drift.diagnosis.pins import broken_pins
 from driftline.drift.diagnosis.reading import Questions, evidence_of, is_outlasted
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.drift.diagnosis.verdicts import follow_test, with_worst
@@ -29,7 +30,6 @@ NO_RESULT_AFTER_S = HOUR
 AWAY_AFTER_S = 60.0
 RETRY_AFTER_S = 10.0
 _CONTEXT_UP_TO = 3000
-_OUTLIVES_A_PIN = 200  # samples
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,10 @@ class Health:
     """What is known of the endpoints, by their names under `models`."""
 
     is_down: Callable[[str], bool]
-    broken_pins: Callable[[], Collection[str]]
+    broken_pins: Callable[[], Mapping[str, float]]
+    """With the time of each one's last change."""
     calls_until: Callable[[str, float], float] = lambda model, share: math.inf
     """How many more calls use up that share of a model's budget for the day."""
-    changed_at: Callable[[str], float] = lambda model: math.inf
-    """When a broken pin last showed a change."""
 
 
 class Diagnoser:
@@ -96,7 +95,10 @@ class Diagnoser:
                 )
         else:  # a pass found it, and the anchors are fixed, so the traffic is no cause of it
             diagnosis.reached = Stage.LAST
-        pins = diagnosis.broken_pins = (*diagnosis.broken_pins, *self._new_pins(subject, diagnosis))
+        changed_at = self._health.broken_pins()
+        pins = diagnosis.broken_pins = broken_pins(
+            self._config, subject.evaluator, diagnosis, series, changed_at
+        )
         tests, verdict, inputs = diagnosis.tests, diagnosis.verdict, diagnosis.inputs
         facts = Facts(subject.move, tests, diagnosis.looks, pins, waiting, context, verdict, inputs)
         diagnosis.conclusion = conclude(facts, diagnosis.reached, give_up=give_up)
@@ -213,26 +215,6 @@ class Diagnoser:
         if self._config.served is None:
             return "the benchmark names no `served` model"
         return "they were not ready yet" if self._pool else "a scan asks none"
-
-    def _new_pins(self, subject: Subject, diagnosis: Diagnosis) -> list[Finding]:
-        judge, broken = self._config.judges.get(subject.evaluator), self._health.broken_pins()
-        roles = [("control", name) for name in self._config.controls] + (
-            [("judge", judge.model)] if judge else []
-        )
-        known = {(pin.cause, pin.model) for pin in diagnosis.broken_pins}
-        return [
-            Finding(cause, name, True, pin_broke=True)
-            for cause, name in roles
-            if name in broken
-            and (cause, name) not in known
-            and not self._broke_earlier(name, subject, diagnosis)
-        ]
-
-    def _broke_earlier(self, model: str, subject: Subject, diagnosis: Diagnosis) -> bool:
-        """Whether the scores had stayed level for long since its pin broke, so that it explains nothing."""
-        series = self._series.get(subject.series or "")
-        before = series.scores(0, diagnosis.since.position - 1, _OUTLIVES_A_PIN) if series else []
-        return len(before) == _OUTLIVES_A_PIN and before[0].stored_at > self._health.changed_at(model)
 
 
 def _progress(inquiry: Inquiry, runs: Mapping[int, Run]) -> object:

@@ -204,7 +204,7 @@ def _rows(content: bytes, name: str) -> tuple[list[_Row], list[str], list[str]]:
         unread += [column for column in added if column not in unread]
         if "id" not in cells or not cells.keys() & {"decision", "label"}:
             raise InputError(f"{name}: it needs the columns id and decision (it has: {listing(row.data)})")
-        # Once a decision is taken, the same sheet can't mend it. One that a team made itself has no `seen`.
+        # A decision that is taken is hard to mend. One that a team made itself has no `seen`.
         if "seen" in cells and (lost := _renamed(cells, added.values())):
             raise InputError(
                 f"{name}: the column {lost} is gone, and these are new: {listing(unread)}; "

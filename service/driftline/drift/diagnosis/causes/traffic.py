@@ -73,8 +73,10 @@ def _falls_short(facts: Facts) -> bool:
         return False
     if inputs and (inputs.explain or inputs.may_be_the_mix(move.at_least)):
         return False
-    most = max((-change.lower for look in facts.looks[-1:] for change in look.models.values()), default=1)
-    return move.at_least > _MORE_SENSITIVE * most
+    # An earlier look may have seen the worst of a burst.
+    changes = [change.effect for look in facts.looks for change in look.models.values()]
+    changes += [change.lower for change in facts.looks[-1].models.values()]
+    return move.at_least > _MORE_SENSITIVE * -min(changes, default=-1)
 
 
 _SENTENCE = "The traffic has changed: users ask other questions than they did."
