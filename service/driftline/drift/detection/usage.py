@@ -13,13 +13,14 @@ from driftline.drift.detection.series import Measure, SeriesState, WatchedSeries
 from driftline.drift.detection.strata import stratum_of
 from driftline.drift.detection.watch import Report, Watch
 from driftline.models import prices
-from driftline.stats.detector import Margin
+from driftline.stats.detector import Margin, count, mean
 from driftline.store import Store
 from driftline.store.samples import Scored
 from driftline.store.series import Page, latest_samples
 from driftline.traces import SampleFacts
 
 MEDIAN_OF = 200
+_FAR_BELOW = 0.76  # as a mean score, which is at most 0.75 while the median is right
 
 
 def _cost(facts: SampleFacts) -> float | None:
@@ -67,9 +68,10 @@ class UsageSeries(WatchedSeries):
 
     def read(self, page: Page, replays_from: int = 0) -> list[Report]:
         state, reports = self.state, list[Report]()
-        for sample, x in self._readings(page.samples):
-            mark, facts = mark_of(sample), sample.facts
-            state.first.append(Item(x, mark, (), facts.facets, sample.stored_at, stratum_of(facts.topic)))
+        history = state.overall.detector.history
+        if not state.overall.fall and count(history) >= MEDIAN_OF and mean(history) > _FAR_BELOW:
+            self._rescale(MEDIAN_OF)
+        state.first += self._items(page.samples)
         if state.median is None and len(state.first) >= MEDIAN_OF:
             state.median = median(item.x for item in state.first[:MEDIAN_OF])
         if middle := state.median:
@@ -81,11 +83,22 @@ class UsageSeries(WatchedSeries):
         return reports
 
     def end(self, in_slice: str | None, by: str) -> list[Report]:
-        """An accepted level gets a scale of its own: far from the middle, a further rise hardly shows."""
-        reports = super().end(in_slice, by)
-        if reports and by == "accepted":
-            self.state.median, self.state.overall = None, Watch()
+        fall, reports = self.state.overall.fall, super().end(in_slice, by)
+        if fall and by == "accepted":
+            self._rescale(min(fall.n, MEDIAN_OF - 1))
         return reports
+
+    def _rescale(self, latest: int) -> None:
+        """Start anew from so many samples. Far from the middle of the scale, a rise hardly shows."""
+        state = self.state
+        samples = latest_samples(self._store, self.series.benchmark, 0, state.cursor, latest)
+        state.median, state.overall, state.first = None, Watch(), self._items(samples)
+
+    def _items(self, samples: list[Scored]) -> list[Item]:
+        return [
+            Item(x, mark_of(s), (), s.facts.facets, s.stored_at, stratum_of(s.facts.topic))
+            for s, x in self._readings(samples)
+        ]
 
     def _readings(self, samples: list[Scored]) -> list[tuple[Scored, float]]:
         reading, named = READINGS[self.measure], self.state.canaries.named
