@@ -97,7 +97,12 @@ def test_latency_and_cost_that_triple_are_tickets(service):
     assert found["latency"]["summary"].startswith("latency rose from about")
 
 
-def test_latency_that_doubles_after_an_accepted_rise_is_a_ticket_again(service):
+@pytest.mark.parametrize(
+    ("count", "level", "rise"),
+    [(1000, 10, 2), (20, 10, 5), (3000, 1, 3)],
+    ids=["later", "at once", "once it is over"],
+)
+def test_latency_that_rises_after_an_accepted_rise_is_a_ticket_again(service, count, level, rise):
     def slow(factor):
         return {"latency_s": lambda rng: factor * rng.lognormvariate(0, 0.3)}
 
@@ -105,10 +110,25 @@ def test_latency_that_doubles_after_an_accepted_rise_is_a_ticket_again(service):
     stream.send(service, 500, 1.0, **slow(1))
     (first,) = stream.send(service, 200, 1.0, **slow(10))
     service.http.post(f"/api/v1/incidents/{first['id']}/accept").raise_for_status()
-    stream.send(service, 1000, 1.0, **slow(10))
-    (second,) = (i for i in stream.send(service, 600, 1.0, **slow(20)) if i["state"] == "open")
-    assert (second["before"], second["after"]) == pytest.approx((10, 20), rel=0.1)
+    for _ in range(4):
+        stream.send(service, count // 4, 1.0, **slow(level))
+    (second,) = (i for i in stream.send(service, 600, 1.0, **slow(level * rise)) if i["state"] == "open")
+    assert (second["before"], second["after"]) == pytest.approx((level, level * rise), rel=0.1)
     assert second["severity"] == "ticket"
+
+
+def test_an_accepted_model_is_not_tried_again_when_it_returns(tmp_path):
+    stream = Stream()
+    with running(CONFIG, tmp_path) as service:
+        stream.send(service, 600, 0.95, model="chat")
+        (first,) = stream.send(service, 150, 0.5, model="batch")
+        service.http.post(f"/api/v1/incidents/{first['id']}/accept").raise_for_status()
+        stream.send(service, 300, 0.95, model="chat")
+    with running(CONFIG, tmp_path) as service:
+        for _ in range(15):
+            stream.send(service, 5, 0.3, model="batch")
+            found = stream.send(service, 40, 1.0, model="chat")
+    assert [incident["id"] for incident in found] == [first["id"]]
 
 
 def test_a_restart_in_mid_fall_gives_the_incident_of_an_unbroken_run(service, tmp_path):

@@ -135,6 +135,9 @@ class Benchmark:
     def accept(self, incident: Incident) -> None:
         """End every part of its fall, and have the anchors renewed."""
         parts = [part for part in self.journal.open.values() if part.fall == incident.fall]
+        for series in self._series.values():
+            for change in (change for part in parts for change in part.changes):
+                series.unsaved |= series.state.canaries.accept(change.field, change.new)
         for part in sorted(parts, key=lambda part: part.slice is None):
             if part.closed_by is None and part.canary:
                 self.journal.close(part, "accepted")

@@ -262,6 +262,7 @@ class Seen(Struct, array_like=True):
     gap: Sum
     standing: bool
     route: bool
+    accepted: bool = False
 
 
 class Canaries(Struct):

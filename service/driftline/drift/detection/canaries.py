@@ -53,6 +53,7 @@ class Version(Struct, array_like=True):
     gap: float = 1.0
     standing: bool = False
     route: bool = False
+    accepted: bool = False
 
     def add(self, x: float, count: int) -> None:
         self.n += 1
@@ -113,6 +114,12 @@ class Canaries(Struct):
         if self.comparisons:
             self._compare(scored, x, control, odds)
 
+    def accept(self, name: str, value: str) -> bool:
+        """Have this version never tried again. Return whether it is known."""
+        if version := self.versions.get(name, {}).get(value):
+            version.accepted = True
+        return version is not None
+
     def _note_helpers(self, scored: Scored) -> None:
         """None is forgotten during an outage."""
         for name in map(family, scored.facts.helpers):
@@ -141,9 +148,8 @@ class Canaries(Struct):
 
     def _is_on_trial(self, back: Version, known: dict[str, Version]) -> bool:
         """Of one that comes back. After a rollback it is tried again; an older one only has stragglers."""
-        if not back.standing or back.route:
-            return not back.standing
-        return all(each.first < back.first for each in known.values() if not each.is_gone(self.count))
+        is_newest = all(each.first < back.first for each in known.values() if not each.is_gone(self.count))
+        return not back.accepted and (not back.standing or (is_newest and not back.route))
 
     def _settle(self, scored: Scored) -> None:
         for name, known in self.versions.items():

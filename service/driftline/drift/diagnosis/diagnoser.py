@@ -18,7 +18,7 @@ from driftline.drift.diagnosis.conclusion import conclude
 from driftline.drift.diagnosis.context import Context, context_of
 from driftline.drift.diagnosis.facts import Facts, Stage
 from driftline.drift.diagnosis.inquiry import read_inquiry, with_judges_change
-from driftline.drift.diagnosis.looks import take_looks
+from driftline.drift.diagnosis.looks import look_again, take_looks
 from driftline.drift.diagnosis.pins import broken_pins
 from driftline.drift.diagnosis.reading import Questions, evidence_of, is_outlasted
 from driftline.drift.diagnosis.state import Diagnosis, Subject
@@ -86,7 +86,7 @@ class Diagnoser:
             give_up = not self._look(subject, diagnosis, series, fall.n, ending)
             diagnosis.inputs = evidence_of(subject, diagnosis, series, self.questions, ending)
             if is_outlasted(earlier.inputs, diagnosis.inputs):
-                diagnosis.looks = ()  # they saw the questions that have gone
+                diagnosis.looks = (look_again(subject, diagnosis, self._others(subject)),)
             known = context.n if context else 0
             diluted = known and fall.recovery > 5
             if known < _CONTEXT_UP_TO and fall.n >= (1 if ending else 1.5) * known and not diluted:
@@ -125,11 +125,14 @@ class Diagnoser:
         self, subject: Subject, diagnosis: Diagnosis, series: WatchedSeries, n: int, ending: bool
     ) -> bool:
         """Return whether a further look can be hoped for soon."""
-        alike = [s for s in self._series.values() if s.has("score", subject.evaluator, s.series.model)]
-        others = [s for s in alike if s.series.model != SERVED or subject.move.model != SERVED]
+        others = self._others(subject)
         now, away = self._clock(), partial(self._is_away, patient=diagnosis.inquiry is not None)
         in_time = take_looks(subject, diagnosis, n, series.state.cursor, others, now, away, ending)
         return in_time and not (series.window and now >= series.stored_at + NO_RESULT_AFTER_S)
+
+    def _others(self, subject: Subject) -> list[WatchedSeries]:
+        alike = [s for s in self._series.values() if s.has("score", subject.evaluator, s.series.model)]
+        return [s for s in alike if s.series.model != SERVED or subject.move.model != SERVED]
 
     def _is_away(self, other: WatchedSeries, patient: bool) -> bool:
         """With anchors the look decides between a ticket and a page, so a short outage is waited out."""
@@ -156,6 +159,7 @@ class Diagnoser:
         if diagnosis.inquiry and diagnosis.inquiry.is_abandoned(runs) and anchors.usable():
             diagnosis.inquiry = None
         if diagnosis.inquiry is None:
+            self._read.pop(subject.id, None)  # a second fall may join the first one's
             last = pool.state.inquiry
             if last and (diagnosis.can_use(last, sampled) or last.fresh[SERVED] in runs.stalled):
                 diagnosis.inquiry = last

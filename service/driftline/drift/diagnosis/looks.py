@@ -1,13 +1,13 @@
 """Looks at how other models' production scores have moved since a change point."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from driftline.clock import HOUR
 from driftline.drift.detection.gate import Gate
 from driftline.drift.detection.series import WatchedSeries
 from driftline.drift.diagnosis.facts import Look, Stage
-from driftline.drift.diagnosis.reading import scores_before
+from driftline.drift.diagnosis.reading import READ, scores_before
 from driftline.drift.diagnosis.state import Diagnosis, Subject
 from driftline.stats.paired import Difference, unpaired
 from driftline.store.samples import Scored
@@ -53,17 +53,30 @@ def take_looks(
         if not ready:
             return False
         changes = {o.series.model: _change(o, subject, diagnosis, n) for o in ready}
-        diagnosis.looks += (Look(stage, {name: c for name, c in changes.items() if c.n >= _FEWEST}),)
+        diagnosis.looks += (_look_of(stage, changes),)
         diagnosis.looked_at, diagnosis.look_due, diagnosis.reached = n, None, stage
         if samples < n and stage >= Stage.FIRST:  # a later look would see the same samples
             diagnosis.looked_at, diagnosis.reached = 10**9, Stage.LAST
     return True
 
 
-def _change(other: WatchedSeries, subject: Subject, diagnosis: Diagnosis, n: int) -> Difference:
+def look_again(subject: Subject, diagnosis: Diagnosis, others: Sequence[WatchedSeries]) -> Look:
+    """At the newest scores alone."""
+    changes = {o.series.model: _change(o, subject, diagnosis, READ, newest=True) for o in others}
+    return _look_of(Stage.LAST, changes)
+
+
+def _look_of(stage: Stage, changes: Mapping[str, Difference]) -> Look:
+    return Look(stage, {name: change for name, change in changes.items() if change.n >= _FEWEST})
+
+
+def _change(
+    other: WatchedSeries, subject: Subject, diagnosis: Diagnosis, n: int, *, newest: bool = False
+) -> Difference:
     old = _independent(scores_before(subject, diagnosis, other, _BEFORE))
     since = other.since(diagnosis.since, other.state.cursor, subject.slice)
-    return unpaired(old, _independent(since)[:n]) if len(old) >= _FEWEST else Difference()
+    new = _independent(since)
+    return unpaired(old, new[-n:] if newest else new[:n]) if len(old) >= _FEWEST else Difference()
 
 
 def _independent(scores: Sequence[Scored]) -> list[float]:
