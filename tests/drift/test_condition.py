@@ -6,6 +6,7 @@ import driftline
 from driftline.config import parse_config
 from driftline.metrics.drift import drift_metrics
 from tests.support.data import json_lines, trace
+from tests.support.feedback import calls, vote
 
 CONFIG = """
 benchmarks:
@@ -50,3 +51,14 @@ def test_a_series_at_zero_shows_in_the_metrics_unless_it_fell_there(tmp_path):
     family = next(family for family in drift_metrics(status) if family.name == "driftline_detector_at_zero")
     at_zero = {(s.labels["benchmark"], s.labels["evaluator"]): s.value for s in family.samples}
     assert at_zero == {("began", "ok"): 0, ("began", "right"): 1, ("fell", "right"): 0}
+
+
+@pytest.mark.parametrize(("kept", "state"), [(1, "healthy"), (4, "unsure")])
+def test_a_series_that_has_lost_most_of_its_votes_is_not_healthy(tmp_path, kept, state):
+    traces = calls(1000)
+    cast = [vote(t["id"], n % 10 > 0, time=t["time"] + 60) for n, t in enumerate(traces)]
+    (tmp_path / "traces").write_bytes(json_lines(traces + cast[:700] + cast[701::kept]))
+    config = "benchmarks: {b: {match: {}, evaluators: {liked: {type: feedback, name: thumbs}}}}"
+    condition = driftline.scan(tmp_path / "traces", parse_config(config)).conditions["b"]
+    assert condition.state == state
+    assert all("of the usual votes for liked, so a fall" in concern.text for concern in condition.concerns)

@@ -99,6 +99,7 @@ def condition_of(
     concerns += _late(view)
     concerns += _silence(view, per_hour, now)
     concerns += _no_feedback(view, now)
+    concerns += (_few_votes(score) for score in view.scores if score.low_turnout is not None)
     down = {concern.model for concern in concerns if concern.model}
     stale = any(concern.state == "stale" for concern in concerns)
     unsure = any(concern.state != "no_samples" for concern in concerns)
@@ -195,6 +196,15 @@ def _no_feedback(view: BenchmarkView, now: float | None) -> Iterator[Concern]:
             if (silence := now - score.last_feedback_at) > max(2 * DAY, 20 * usual):
                 text = f"the last feedback for {score.evaluator} is {words.duration(silence)} old"
                 yield Concern(text, action, "unsure")
+
+
+def _few_votes(score: ScoreView) -> Concern:
+    return Concern(
+        f"the newest traces get only {words.percent(score.low_turnout, 0)} of the usual votes for "
+        f"{score.evaluator}, so a fall would be found late, or not at all",
+        "Check that good and bad votes are both still sent, and that users are still asked for them.",
+        "unsure",
+    )
 
 
 def _jumps(traffic: RecentTraffic | None, view: BenchmarkView) -> Iterator[Concern]:

@@ -65,4 +65,5 @@ def _view(watch: VoteWatch, falling: bool) -> ScoreView:
         feedback_share=summary.share,
         points=list(summary.points),
         last_feedback_at=summary.last_at,
+        low_turnout=watch.low_turnout,
     )

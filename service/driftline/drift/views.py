@@ -88,7 +88,7 @@ class ScoreView(Struct, frozen=True):
     usual for it. Its `coverage` is then 0, which is no gap.
 
     A series whose `source` is feedback has no `coverage`. It has the share of the traces that have feedback,
-    and its `trend` as `points`.
+    and its `trend` as `points`. `low_turnout` is its newest rate of votes over the earlier one, if far lower.
     """
 
     evaluator: str
@@ -116,6 +116,7 @@ class ScoreView(Struct, frozen=True):
     starved: bool = False
     late_share: float = 0.0
     not_applicable: bool = False
+    low_turnout: float | None = None
 
 
 class IncidentView(Struct, frozen=True):

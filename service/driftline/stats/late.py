@@ -2,6 +2,7 @@
 
 Missing votes can lower the mean of a run, and can never raise its complaints for each trace. More voting
 raises those, and leaves the mean of votes of the same age alone. So a fall has to show in both.
+Less voting lowers complaints and praise alike, and later runs are held against the rate that it left.
 """
 
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftline.stats.recovery import CLOSE_AT
-from driftline.stats.votes import TINY, Blocks, Floats, Ints
+from driftline.stats.votes import TINY, Blocks, Floats, Ints, Mask
 
 THRESHOLD = 36.0
 """Of twice the log of a likelihood ratio: six standard errors, since runs are many and are tested often."""
@@ -20,7 +21,9 @@ SMALLEST_DROP, COLLAPSE = 0.05, 0.30
 
 _MORE_VOTING = 2.5  # a rise of the complaints by more than this is not put down to more voting
 _NOTICEABLE = 4.0
+_RARE = 1000.0  # trials for each count that is due, which makes a test of shares one of counts
 _SWITCHED_ON = 3.0
+_FEW_VOTING, _NEWEST_DUE = 0.6, 200  # a share of the usual rate, and the votes due by which it is judged
 
 
 class Found(NamedTuple):
@@ -54,20 +57,17 @@ class Runs:
 
     @property
     def after(self) -> Floats:
-        """The level that the run will have if its traces get as many votes as those before them did."""
-        scale = self.traces / self._n0
-        lacking = np.where(self._final, 0, np.maximum(0, (self.c0 + self.p0) * scale - self.votes))
-        complaints = self.c1 + np.clip(self.c0 * scale - self.c1, 0, lacking)
-        after: Floats = 1 - complaints / np.maximum(TINY, self.votes + lacking)
-        return after
+        """The level that the run will have if its traces get as many votes as those before it lately did."""
+        return self._level_at(self._voting)
 
     @property
     def level(self) -> Floats:
-        """The run's mean, or `after` where votes are clearly missing that can still come."""
+        """The run's mean, or the level expected where votes are clearly missing that can still come."""
         n0, n1, v0, (c0, p0, comparable) = self._n0, self.traces, self.c0 + self.p0, self._as_young
         short = _evidence(self.votes, n1 - self.votes, v0, n0 - v0) >= CONFIRM_AT
         early = ~comparable | (c0 + p0 < 0.95 * v0)
-        return np.where(short & early, self.after, self.p1 / np.maximum(TINY, self.votes))
+        voting = np.where(comparable & (self._fewer_votes >= CONFIRM_AT), self._turnout, self._voting)
+        return np.where(short & early, self._level_at(voting), self.p1 / np.maximum(TINY, self.votes))
 
     @property
     def highest(self) -> Floats:
@@ -88,7 +88,7 @@ class Runs:
     def evidence(self) -> Floats:
         """The weakest of all that a fall has to show."""
         n0, n1, c1, p1, (c0, p0, comparable) = self._n0, self.traces, self.c1, self.p1, self._as_young
-        more_complaints = _evidence(self.c0, n0 - self.c0, c1, n1 - c1)
+        more_complaints = _evidence(self.c0, n0 - self.c0, c1, n1 * self._voting - c1)
         # Praise may be days away, or votes have no ages. Then the complaints decide, unless praise is up too.
         many = np.minimum(n0, _MORE_VOTING * self.c0)
         by_complaints = np.where(comparable, 2 * _evidence(many, n0 - many, c1, n1 - c1), np.inf)
@@ -112,6 +112,69 @@ class Runs:
         )
         ratio: Floats = self.p1 * np.log(good / bad) + self.c1 * np.log((1 - good) / (1 - bad))
         return ratio
+
+    def _level_at(self, voting: Floats) -> Floats:
+        scale = voting * self.traces / self._n0
+        lacking = np.where(self._final, 0, np.maximum(0, (self.c0 + self.p0) * scale - self.votes))
+        complaints = self.c1 + np.clip(self.c0 * scale - self.c1, 0, lacking)
+        level: Floats = 1 - complaints / np.maximum(TINY, self.votes + lacking)
+        return level
+
+    @property
+    def _due(self) -> Floats:
+        """The votes that the run would have by now at the earlier rate."""
+        c0, p0, _ = self._as_young
+        due: Floats = np.maximum(TINY, (c0 + p0) * self.traces / self._n0)
+        return due
+
+    @property
+    def _turnout(self) -> Floats:
+        return self.votes / self._due
+
+    @property
+    def _fewer_votes(self) -> Floats:
+        """The evidence that votes which are due have not come."""
+        c0, p0, _ = self._as_young
+        return _evidence(self.votes, self.traces - self.votes, c0 + p0, self._n0 - c0 - p0)
+
+    @property
+    def _less_voting(self) -> Floats:
+        """That evidence, where complaints are missing as much as praise, which no outage of praise does."""
+        c0, p0, _ = self._as_young
+        alike = _evidence(self.c1, self.traces - self.c1, c0, self._n0 - c0) >= CONFIRM_AT
+        alike &= _evidence(c0, p0, self.c1, self.p1) < _NOTICEABLE
+        return np.where(alike, self._fewer_votes, 0)
+
+    @cached_property
+    def _voting(self) -> Floats:
+        """The share of the earlier rate of votes to expect: under 1 where voting fell before the run."""
+        blocks, untils, size = self._blocks, np.unique(self._until), len(self._blocks) + 1
+        row, since = np.nonzero(np.arange(size) < untils[:, None])
+        evidence = np.zeros((len(untils), size))
+        evidence[row, since] = Runs(blocks, since, since, untils[row])._less_voting
+        rates = np.ones((size, size))
+        if (fell := evidence.max(axis=1) >= THRESHOLD).any():
+            lately = Runs(blocks, untils[fell], evidence[fell].argmax(axis=1), untils[fell])
+            rates[untils[fell]] = np.where(lately._goes_on(), lately._turnout[:, None], 1)
+        voting: Floats = np.minimum(1, np.maximum(rates[self._until, self._end], self._turnout))
+        return voting
+
+    def _goes_on(self) -> Mask:
+        """By run and later block: whether the run's rate of votes holds until then, and praise comes.
+
+        Voting that is back without its praise would pass for a fall at the lower rate.
+        """
+        row, end = np.nonzero(np.arange(len(self._blocks) + 1) > self._end[:, None])
+        later = Runs(self._blocks, self._end[row], self._end[row], end)
+        had, due, praise_due = self.votes[row], self._due[row], later._as_young[1] * later.traces / later._n0
+        moved, silence = np.zeros((2, len(self.votes), len(self._blocks) + 1))
+        more, fewer = _more(later.p1, praise_due, had, due), _more(had, due, later.votes, later._due)
+        moved[row, end] = np.maximum(more, fewer)
+        # The evidence for a tenth of the praise against half of it, from the likeliest block on.
+        silence[row, end] = 2 * (0.4 * praise_due * had / due - np.log(5) * later.p1)
+        silence -= np.minimum.accumulate(silence, axis=1)
+        goes_on: Mask = (np.maximum.accumulate(moved, axis=1) < CONFIRM_AT) & (silence < _NOTICEABLE)
+        return goes_on
 
     @property
     def _inflation(self) -> Floats:
@@ -169,6 +232,16 @@ def find_recovery(blocks: Blocks, began: int, before: float, low: float) -> int 
     return int(first[np.argmax(np.where(first < end[ratio >= CLOSE_AT].min(), ratio, 0))])
 
 
+def low_turnout(blocks: Blocks) -> float | None:
+    """The share that has come of the newest votes that are due, if that is clearly low."""
+    first = np.arange(len(blocks))
+    runs = Runs(blocks, first, first, len(blocks))
+    if not len(enough := np.flatnonzero(runs._as_young[2] & (runs._due >= _NEWEST_DUE))):
+        return None
+    share, evidence = float(runs._turnout[enough[-1]]), runs._fewer_votes[enough[-1]]
+    return share if share < _FEW_VOTING and evidence >= CONFIRM_AT else None
+
+
 def last_low(blocks: Blocks, began: int, end: int) -> int:
     """The last block before `end` from which a fall is seen to go on. A recovery may take days to show."""
     seen = Runs(blocks, began, np.arange(began, end), end).evidence() >= CONFIRM_AT
@@ -209,6 +282,11 @@ def _usual_traces(blocks: Blocks) -> Floats:
     order = np.argsort(each := blocks.traces[voted] / votes[voted])
     middle = each[order[np.searchsorted(np.cumsum(votes[voted][order]), votes[voted].sum() / 2)]]
     return np.where(voted, np.minimum(blocks.traces, 2 * middle * votes), blocks.traces)
+
+
+def _more(a: Floats, due_a: Floats, b: Floats, due_b: Floats) -> Floats:
+    """The evidence that more have come of those that are due in a than in b."""
+    return _evidence(b, _RARE * due_b, a, _RARE * due_a)
 
 
 def _evidence(a0: Floats, b0: Floats, a1: Floats, b1: Floats) -> Floats:

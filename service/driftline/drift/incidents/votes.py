@@ -33,6 +33,7 @@ from driftline.stats.late import (
     find_recovery,
     last_low,
     likeliest_start,
+    low_turnout,
     still_low,
 )
 from driftline.stats.persistence import GRAVE
@@ -67,11 +68,12 @@ class _View(NamedTuple):
 
 class VoteWatch:
     """`tally` is the series as it was last read, `summary` what that showed, and `evidence` how near it or
-    any of its slices is to an incident."""
+    any of its slices is to an incident. `low_turnout` is the share of its usual votes, while that is low."""
 
     def __init__(self, source: Source, journal: Journal, questions: Questions = lambda seqs: {}) -> None:
         self.source, self._journal, self._questions = source, journal, questions
         self.tally, self.summary, self.evidence = Tally(), Summary(), 0.0
+        self.low_turnout: float | None = None
         self._traces, self._stale = 0, True
         self._read_at = self._rests_until = -math.inf
         self._explained: dict[str, tuple[int, float]] = {}
@@ -90,9 +92,11 @@ class VoteWatch:
         """Read the series, which has at least reached `tally`. Unless it `detects`, no incident changes."""
         start = time.thread_time()
         self.evidence, self.summary = 0.0, Summary(share=0.0 if traces else None)
+        self.low_turnout = None
         if reading := self.source.read(final_before):
             table = self._table(reading)
             self.summary, may_move = table.summary(), True
+            self.low_turnout = low_turnout(table.blocks(None, table.edges[:-1] >= table.whole_from))
             falling = (incident.slice for incident in self._incidents() if incident.closed_by is None)
             slices = sorted({None, *reading.slices, *falling}, key=lambda name: name or "")
             # A fall that opens, moves or closes needs blocks that begin at its places.
