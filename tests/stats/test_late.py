@@ -52,3 +52,12 @@ def test_the_window_does_not_count_users_who_no_longer_vote_as_praise():
 def test_what_follows_less_voting_is_no_fall(then, praise_s):
     source = Phases((100, 0.3, 0.9), (48, 0.1, 0.9), *then, praise_s=praise_s)
     assert not incidents(source, *range(152, 197, 4))
+
+
+@pytest.mark.parametrize(("level", "sent", "pages"), [(0.3, 1, True), (0.83, 1, False), (0.83, 0, False)])
+def test_a_collapse_pages_during_a_small_fall_and_an_outage_of_praise_does_not(level, sent, pages):
+    source = Phases((70, 0.3, 0.9), (170, 0.3, 0.83), (8, 0.3, level, sent))
+    (fall,) = incidents(source, 240, 244, 246, 248)
+    assert (fall.severity == "page") == pages
+    assert (fall.before, fall.after) == pytest.approx((0.9, level), abs=0.08)
+    assert fall.began.time < 100 * HOUR

@@ -202,7 +202,9 @@ class Runs:
         return inside
 
 
-def find_fall(blocks: Blocks, start: int, margin: float) -> tuple[Found | None, float]:
+def find_fall(
+    blocks: Blocks, start: int, margin: float, needed: float = THRESHOLD
+) -> tuple[Found | None, float]:
     """The earliest fall that begins in block `start` or later, and the most evidence for any, up to 1."""
     first, end = _pairs(max(1, start), len(blocks))
     runs = Runs(blocks, first, first, end)
@@ -214,11 +216,11 @@ def find_fall(blocks: Blocks, start: int, margin: float) -> tuple[Found | None, 
     if not len(chosen):
         return None, 0.0
     first, end, evidence = first[chosen], end[chosen], runs.only(chosen).evidence()
-    if evidence.max() < THRESHOLD:
-        return None, max(0.0, float(evidence.max()) - CONFIRM_AT) / (THRESHOLD - CONFIRM_AT)
-    sure_at = end[evidence >= THRESHOLD].min()
+    if evidence.max() < needed:
+        return None, max(0.0, float(evidence.max()) - CONFIRM_AT) / (needed - CONFIRM_AT)
+    sure_at = end[evidence >= needed].min()
     began = first[np.argmax(np.where(first < sure_at, evidence, 0))]
-    return Found(int(began), int(end[(first == began) & (evidence >= THRESHOLD)].min()) - 1), 1.0
+    return Found(int(began), int(end[(first == began) & (evidence >= needed)].min()) - 1), 1.0
 
 
 def find_recovery(blocks: Blocks, began: int, before: float, low: float) -> int | None:

@@ -1,5 +1,6 @@
 """Opens, measures and closes the incidents of a feedback series. All that it remembers is in those."""
 
+import dataclasses
 import math
 import time
 from collections.abc import Iterable
@@ -22,6 +23,7 @@ from driftline.drift.incidents.incident import Incident, VotedFall
 from driftline.drift.incidents.journal import Journal
 from driftline.drift.incidents.recurring import DEEPER, recurrences_of
 from driftline.feedback.joining import Tally
+from driftline.stats.detector import Mark
 from driftline.stats.late import (
     COLLAPSE,
     CONFIRM_AT,
@@ -42,6 +44,7 @@ from driftline.stats.votes import Blocks, Mask
 
 LASTS_S = 12 * HOUR
 
+_SIZED_AT = 2 * THRESHOLD
 _MOST_SLICES = 5
 _EARLY_VOTES, _EXPLAINED_EVERY = 100, 500  # votes
 _REST = 5  # times as long as a reading took
@@ -64,6 +67,13 @@ class _View(NamedTuple):
 
     def end_of(self, block: int) -> int:
         return int(self.table.edges[self.blocks.index[block] + 1])
+
+    def within(self, first: int, end: int) -> "_View":
+        """The blocks in [first, end) alone. They are known to wander as much as those before them."""
+        usable = np.isin(np.arange(len(self.usable)), self.blocks.index[first:end])
+        blocks = self.table.blocks(self.slice, usable)
+        blocks = dataclasses.replace(blocks, wander=np.maximum(blocks.wander, self.blocks.wander[first]))
+        return _View(self.table, self.slice, usable, blocks, int(self.table.edges[blocks.index[0]]), 0)
 
 
 class VoteWatch:
@@ -110,8 +120,8 @@ class VoteWatch:
         return [i for i in self._journal.all.values() if i.voted and i.voted.series == key]
 
     def _table(self, reading: Reading) -> Table:
-        falls = (incident.voted for incident in self._incidents() if incident.voted)
-        return Table(self.source, reading, (place for f in falls for place in (f.began, f.ended) if place))
+        falls = ((i.voted.began, _latest(i), i.voted.ended) for i in self._incidents() if i.voted)
+        return Table(self.source, reading, (place for places in falls for place in places if place))
 
     def _follow(self, table: Table, in_slice: str | None, may_move: bool) -> bool:
         """Return whether the places of its falls have changed."""
@@ -119,7 +129,7 @@ class VoteWatch:
         incident = next((i for i in incidents if i.closed_by is None and i.slice == in_slice), None)
         if not len((view := _view(table, in_slice, incidents)).blocks):
             return False
-        if incident is None or may_move:
+        if incident is None or (may_move and not incident.retriggered):
             found, evidence = find_fall(view.blocks, view.start, self.source.plan.margin)
             self.evidence = max(self.evidence, 0.0 if found else evidence)
             if found and self._place(view, found, incident):
@@ -130,7 +140,10 @@ class VoteWatch:
             return False
         back = find_recovery(view.blocks, first, incident.before, _low(incident))
         if back != first:
-            self._measure(incident, view, first, len(view.blocks) if back is None else back)
+            end = len(view.blocks) if back is None else back
+            self._measure(incident, view, first, end)
+            if self._falls_again(incident, view, end):
+                return True
         if back is not None:
             # The block in which it came back is partly fallen, and belongs to neither level.
             ended = view.end_of(back)
@@ -143,12 +156,7 @@ class VoteWatch:
 
     def _place(self, view: _View, found: Found, incident: Incident | None) -> bool:
         """Open an incident for the fall, or move the open one to where later votes show it to have begun."""
-        blocks, table = view.blocks, view.table
-        run = Runs(blocks, found.first, found.first, found.last + 1)
-        before, after = float(run.before[0]), float(np.clip(run.after[0], 0, 1))
-        near = blocks.index[max(view.start, 1, found.first - 1) : min(found.first + 1, found.last) + 1]
-        places, values = table.votes_in(near, view.slice)
-        began = int(places[likeliest_start(values, before, after)] if len(places) else table.edges[near[0]])
+        blocks, (began, votes, before, after) = view.blocks, _onset(view, found)
         if incident and (known := incident.voted):
             is_later = began > known.triggered  # another fall, if this one is over
             over = (
@@ -160,8 +168,7 @@ class VoteWatch:
                 return False
         sure, series = view.end_of(found.last) - 1, self.source.series
         since, triggered = self.source.mark(began), self.source.mark(sure)
-        diagnosis = Diagnosis(since, round(run.votes[0]), after - before, phase="tested", reached=Stage.LAST)
-        diagnosis.conclusion, diagnosis.no_anchors = Conclusion(fallback="unverified"), "they get no feedback"
+        diagnosis = _unverified(since, votes, after - before)
         incident = incident or self._journal.fell(
             series, None, diagnosis, triggered, (before, after), view.slice
         )
@@ -171,27 +178,47 @@ class VoteWatch:
         self._journal.changed(incident)
         return True
 
+    def _falls_again(self, incident: Incident, view: _View, end: int) -> bool:
+        """Take a second fall before the block `end`, once it can be sized. The first would dilute it."""
+        assert incident.voted
+        if incident.severity == "page" or (first := view.block_at(_latest(incident))) >= end:
+            return False
+        view = view.within(first, end)
+        if not (found := find_fall(view.blocks, 0, self.source.plan.margin, _SIZED_AT)[0]):
+            return False
+        if view.blocks.votes[found.first :].sum() < CONFIRM_AFTER:
+            return False
+        began, votes, before, after = _onset(view, found)
+        diagnosis = _unverified(self.source.mark(began), votes, after - before)
+        triggered = self.source.mark(view.end_of(found.last) - 1)
+        triggered = replace(triggered, position=max(1, triggered.position))  # 0 is no second fall
+        self._journal.fell(self.source.series, incident, diagnosis, triggered, (before, after))
+        incident.voted, incident.confirmed = replace(incident.voted, triggered=began), True
+        return True
+
     def _measure(self, incident: Incident, view: _View, first: int, end: int) -> None:
-        """On the blocks in [first, end)."""
+        """On the blocks in [first, end), or on those of a second fall among them."""
         assert incident.voted
         run, began = Runs(view.blocks, first, first, end), incident.voted.began
-        votes = float(run.votes[0])
         if run.c0[0] + run.p0[0] >= FEWEST_BEFORE:  # else they have expired
             incident.before = float(run.before[0])
+        is_grave = _is_grave(view, first, end, incident.before - run.after[0])
+        if first < (again := view.block_at(_latest(incident))) < end:
+            view, first, end = view.within(first, end), again - first, end - first
+            run, began = Runs(view.blocks, first, first, end), _latest(incident)
+            # A first fall that has its cause doesn't count towards a page for the second.
+            is_grave &= not incident.earlier_causes
+            is_grave |= _is_grave(view, first, end, min(incident.before, run.before[0]) - run.after[0])
+        votes = float(run.votes[0])
         if votes:
             incident.after = float(np.clip(run.after[0], 0, 1))
         # The votes that set it off overstate it, so it is sized once there is twice their evidence.
-        incident.confirmed |= votes >= CONFIRM_AFTER and bool(run.evidence()[0] >= 2 * THRESHOLD)
+        incident.confirmed |= votes >= CONFIRM_AFTER and bool(run.evidence()[0] >= _SIZED_AT)
         if incident.confirmed:
-            drop = incident.drop = incident.before - incident.after
-            lasted = view.blocks.span[end - 1, 1] - view.blocks.span[first, 0] >= LASTS_S
+            incident.drop = incident.before - incident.after
             # The early size of a recurring fall, which did not page, is not held against it later.
-            grave = (
-                incident.lasted == incident.severity == "page"
-                or drop >= COLLAPSE
-                or (drop >= GRAVE and lasted)
-            )
-            incident.lasted = "page" if grave else "ticket"
+            is_grave |= incident.lasted == incident.severity == "page"
+            incident.lasted = "page" if is_grave else "ticket"
         known_at, known = self._explained.get(incident.id, (0, 0.0))
         if known_at != began or votes >= min(1.25 * known, known + _EXPLAINED_EVERY):
             self._explained[incident.id], until = (began, votes), view.end_of(end - 1)
@@ -224,6 +251,33 @@ class VoteWatch:
         incident.diagnosis = concluded(
             incident.diagnosis, confirmed=incident.confirmed, released=bool(incident.changes)
         )
+
+
+def _onset(view: _View, found: Found) -> tuple[int, int, float, float]:
+    """The place at which the fall began, the votes that found it, and the levels before and after."""
+    run = Runs(view.blocks, found.first, found.first, found.last + 1)
+    before, after = float(run.before[0]), float(np.clip(run.after[0], 0, 1))
+    near = view.blocks.index[max(view.start, 1, found.first - 1) : min(found.first + 1, found.last) + 1]
+    places, values = view.table.votes_in(near, view.slice)
+    began = places[likeliest_start(values, before, after)] if len(places) else view.table.edges[near[0]]
+    return int(began), round(run.votes[0]), before, after
+
+
+def _latest(incident: Incident) -> int:
+    """The place at which its latest fall began. After a second one, `triggered` holds that."""
+    assert incident.voted
+    return incident.voted.triggered if incident.retriggered else incident.voted.began
+
+
+def _unverified(since: Mark, votes: int, size: float) -> Diagnosis:
+    diagnosis = Diagnosis(since, votes, size, phase="tested", reached=Stage.LAST)
+    diagnosis.conclusion, diagnosis.no_anchors = Conclusion(fallback="unverified"), "they get no feedback"
+    return diagnosis
+
+
+def _is_grave(view: _View, first: int, end: int, drop: float) -> bool:
+    lasted = view.blocks.span[end - 1, 1] - view.blocks.span[first, 0] >= LASTS_S
+    return bool(drop >= COLLAPSE or (drop >= GRAVE and lasted))
 
 
 def _span(view: _View, began: int, first: int, end: int) -> Span:
