@@ -150,9 +150,13 @@ class Runs:
         """The share of the earlier rate of votes to expect: under 1 where voting fell before the run."""
         blocks, untils, size = self._blocks, np.unique(self._until), len(self._blocks) + 1
         row, since = np.nonzero(np.arange(size) < untils[:, None])
-        evidence = np.zeros((len(untils), size))
-        evidence[row, since] = Runs(blocks, since, since, untils[row])._less_voting
-        rates = np.ones((size, size))
+        runs = Runs(blocks, since, since, untils[row])
+        # Counting by age is slow, and only lowers the complaints that are due.
+        few = _evidence(runs.c1, runs.traces - runs.c1, runs.c0, runs._n0 - runs.c0) >= CONFIRM_AT
+        if not few.any():
+            return np.ones(len(self.votes))
+        evidence, rates = np.zeros((len(untils), size)), np.ones((size, size))
+        evidence[row[few], since[few]] = runs.only(few)._less_voting
         if (fell := evidence.max(axis=1) >= THRESHOLD).any():
             lately = Runs(blocks, untils[fell], evidence[fell].argmax(axis=1), untils[fell])
             rates[untils[fell]] = np.where(lately._goes_on(), lately._turnout[:, None], 1)
