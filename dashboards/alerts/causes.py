@@ -15,7 +15,7 @@ ADVICE = {
 
 RUNBOOKS = {
     "served": """
-    The served model answers the anchors worse than it did. Old and new answers were judged together just now,
+    The served model answers the anchors worse than it did. Old and new answers were both judged just now,
     so neither the judge nor your traffic explains it.
 
     1. Look at what answers under that name: an alias that the provider moved, or new weights, quantisation or
@@ -54,11 +54,12 @@ RUNBOOKS = {
        `release` among the causes.
     """,
     "judge": """
-    The judge gives the same stored answers other scores than it did. Users see no difference, and this
-    evaluator's scores can't be compared across the change.
+    The judge gives the same stored answers other scores than it did, or its pin broke. This evaluator's
+    scores can't be compared across the change. Users see no difference, unless another cause is named too.
 
     1. Point the judge's model at a dated snapshot, or restore the server's earlier version.
-    2. If the old judge is gone, check the new one against people's labels, then accept the incident.
+    2. If the old judge is gone, check the new one against people's labels, then accept the incident, and run
+       `driftline pins --reset MODEL`.
     """,
     "control": """
     A control answers the anchors differently, or its pin broke. Users never see its answers, but it is no

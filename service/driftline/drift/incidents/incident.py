@@ -34,7 +34,8 @@ _OF_THE_APPLICATION = {"release", "retrieval", "tool"}
 
 class VotedFall(Struct, frozen=True):
     """Of an incident in feedback: the key of its series, the `level` that it fell to, and the places of the
-    traces at which it began, was found, and had recovered."""
+    traces at which it began, was found, and had recovered. After a second fall, `triggered` is where that
+    one began."""
 
     series: str
     began: int
