@@ -3,7 +3,7 @@
 import pytest
 
 from driftline.clock import DAY, HOUR
-from driftline.drift.diagnosis import diagnoser
+from driftline.drift.diagnosis import diagnoser, inquiry
 from driftline.evalsets import runner
 from tests.support.data import START
 from tests.support.shop import JUDGE, RULE, incidents, outline
@@ -160,6 +160,20 @@ def test_a_changed_judge_hides_no_collapse(stage, harshness, seen):
         if seen:
             assert outline(stage.send(seen)) == {"served": (["judge"], "ticket")}
         assert outline(collapse(stage, 700)) == {"served": (["judge", "unexplained"], "page")}
+
+
+def test_a_page_does_not_lapse_when_late_anchors_show_a_small_change_of_the_judge(stage, monkeypatch):
+    monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.05)
+    with stage.serving(evaluator=JUDGE, size=200) as service:
+        stage.send(400)
+        stage.harshness, stage.refused["prod"] = 0.1, 500
+        with monkeypatch.context() as patch:
+            patch.setattr(inquiry, "_pooled", lambda *scores: {})  # as if they weren't judged yet
+            assert outline(collapse(stage, 700)) == {"served": (["unverified"], "page")}
+        stage.refused, calls = {}, stage.calls["prod"]
+        service.until(lambda status: outline(status) == {"served": (["judge", "unexplained"], "page")})
+        service.idle()
+    assert stage.calls["prod"] == calls + 200, "a second inquiry would have made it a ticket meanwhile"
 
 
 def test_a_judge_that_changes_twice_is_still_a_ticket(stage):

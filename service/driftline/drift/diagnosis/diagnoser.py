@@ -102,7 +102,8 @@ class Diagnoser:
         tests, verdict, inputs = diagnosis.tests, diagnosis.verdict, diagnosis.inputs
         facts = Facts(subject.move, tests, diagnosis.looks, pins, waiting, context, verdict, inputs)
         diagnosis.conclusion = conclude(facts, diagnosis.reached, give_up=give_up)
-        if diagnosis.conclusion.fallback and subject.move.at_least > diagnosis.asked_at:
+        is_new = diagnosis.conclusion.fallback and not earlier.conclusion.fallback
+        if is_new and subject.move.at_least > diagnosis.asked_at:
             self._hold_to_the_judges_test(subject, diagnosis, facts, give_up)
         return diagnosis, context
 
