@@ -10,6 +10,7 @@ from driftline.drift.diagnosis.looks import next_look
 from driftline.drift.diagnosis.state import Diagnosis
 from driftline.stats.detector import Mark
 from driftline.stats.paired import Difference
+from tools.study.parts.causes import named
 
 
 def moved(z):
@@ -167,3 +168,7 @@ def test_the_looks_follow_how_long_the_trigger_took():
         [450, 900],
         [2000, 4000],
     ]
+
+
+def test_the_study_of_causes_still_runs():
+    assert named(0, "judge", "fixed", 200) == ("judge", False)

@@ -74,7 +74,9 @@ class World:
     def inquire(self, state, sample):
         rejudged = {model: self._by_anchor(answers, state) for model, answers in self.answers.items()}
         fresh = {model: self._by_anchor(self._answer(model, state), state) for model in self.answers}
-        return Inquiry(sample, sample, {}, {}, {}), anchor_tests(self.stored, rejudged, fresh, judged=True)
+        return Inquiry(sample, sample, {}, {}, {SERVED: 1}), anchor_tests(
+            self.stored, rejudged, fresh, judged=True
+        )
 
     def _answer(self, model, state):
         each_call = self.rng.normal(0, self.varies**0.5, (len(self.difficulty), self.repeats))
