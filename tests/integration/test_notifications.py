@@ -128,7 +128,7 @@ def test_a_ticket_escalates_and_closes_with_the_statuss_fields_and_no_text():
     last = messages[-1]["incident"]
     # A new field of the status must be added to the message, or be named here.
     assert shown.keys() - last.keys() == {"worse", "details", "topics", "diff"}
-    assert [field for field in last.keys() - {"summary"} if last[field] != shown[field]] == []
+    assert [field for field in last if last[field] != shown[field]] == []
     assert "quokka" not in json.dumps(messages).lower()
 
 

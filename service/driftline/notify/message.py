@@ -10,8 +10,6 @@ import msgspec
 from msgspec import Struct
 
 from driftline.clock import iso
-from driftline.drift.diagnosis.causes import BY_NAME
-from driftline.drift.incidents.wording import change_of, sign_of, where_it_shows
 from driftline.drift.views import IncidentView
 
 Event = Literal["opened", "escalated", "closed", "test"]
@@ -135,15 +133,7 @@ def message(event: Event, incident: Notice, now: float) -> Message:
 
 
 def notice_of(incident: IncidentView) -> Notice:
-    """The status's own `summary` may name topics, so this one is put together from the allowed fields."""
-    notice = msgspec.convert(incident, Notice, from_attributes=True)
-    sentences = [notice.headline]
-    sentences += where_it_shows(incident.route, incident.long_inputs, incident.symptoms)
-    sentences += map(change_of, incident.changes)
-    sentences += filter(None, (BY_NAME[cause].sentence for cause in notice.causes))
-    if signs := [sign_of(found.signal) for found in incident.evidence if found.holds and found.signal]:
-        sentences.append(f"Seen: {'; '.join(signs)}.")
-    return msgspec.structs.replace(notice, summary=" ".join(sentences))
+    return msgspec.convert(incident, Notice, from_attributes=True)
 
 
 def trial_message(now: float) -> Message:
