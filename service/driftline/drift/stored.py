@@ -246,8 +246,6 @@ class Comparison(Struct):
     pending: list[Case]
     asked: dict[str, Count]
     turns: list[Turn] = []
-    lately: PairTest | None = None
-    fell_at: Mark | None = None
 
     def __post_init__(self) -> None:
         _need(self.worse_at is None or self.test.n)

@@ -55,8 +55,6 @@ class Comparison(Struct):
     pending: list[Case] = []
     asked: dict[str, int] = {}
     turns: list[Turn] = []
-    lately: PairTest | None = None  # unused, like `fell_at`, but a part of the stored format
-    fell_at: Mark | None = None
 
     @property
     def is_shown(self) -> bool:
