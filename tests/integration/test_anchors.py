@@ -3,7 +3,7 @@
 import pytest
 
 from driftline.clock import DAY, HOUR
-from driftline.drift.diagnosis import diagnoser, inquiry
+from driftline.drift.diagnosis import inquirer, inquiry, looks
 from driftline.evalsets import runner
 from tests.support.data import START
 from tests.support.shop import JUDGE, RULE, incidents, outline
@@ -136,7 +136,7 @@ def test_a_pass_during_a_judges_short_outage_is_made_again_within_the_hour(stage
 
 
 def test_a_diagnosis_whose_calls_failed_is_finished_later_as_one_incident(stage, monkeypatch):
-    monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.1)
+    monkeypatch.setattr(inquirer, "RETRY_AFTER_S", 0.1)
     with stage.serving() as service:
         stage.send(200)
         stage.skill["prod"], stage.refused["prod"] = 0, 500
@@ -163,7 +163,7 @@ def test_a_changed_judge_hides_no_collapse(stage, harshness, seen):
 
 
 def test_a_page_does_not_lapse_when_late_anchors_show_a_small_change_of_the_judge(stage, monkeypatch):
-    monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.05)
+    monkeypatch.setattr(inquirer, "RETRY_AFTER_S", 0.05)
     with stage.serving(evaluator=JUDGE, size=200) as service:
         stage.send(400)
         stage.harshness, stage.refused["prod"] = 0.1, 500
@@ -194,7 +194,7 @@ def test_a_judge_that_goes_on_changing_after_its_test_is_still_a_ticket(stage, s
 
 
 def test_a_judges_ticket_stays_one_and_costs_no_more_while_the_served_model_is_away(stage, monkeypatch):
-    monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.05)
+    monkeypatch.setattr(inquirer, "RETRY_AFTER_S", 0.05)
     with stage.serving(evaluator=JUDGE, size=100) as service:
         stage.send(300)
         stage.harshness, stage.refused["prod"] = 0.5, 500
@@ -210,7 +210,7 @@ def test_a_judges_ticket_stays_one_and_costs_no_more_while_the_served_model_is_a
 
 
 def test_a_judge_that_changes_while_the_served_model_is_away_does_not_page_for_it(stage, monkeypatch):
-    monkeypatch.setattr(diagnoser, "RETRY_AFTER_S", 0.1)
+    monkeypatch.setattr(inquirer, "RETRY_AFTER_S", 0.1)
     stage.skill["prod"] = 0.95
     with stage.serving(evaluator=JUDGE, size=100) as service:
         stage.send(300)
@@ -261,7 +261,7 @@ def test_a_short_outage_of_the_control_does_not_page_for_harder_traffic(stage, m
         service.until(lambda s: incidents(s) and incidents(s)[0]["evidence"] and service.app.runs.stalled)
         service.app.monitor.catch_up()
         assert outline(service.status()) == {"served": ([], "ticket")}
-        monkeypatch.setattr(diagnoser, "AWAY_AFTER_S", 0)
+        monkeypatch.setattr(looks, "AWAY_AFTER_S", 0)
         service.until(lambda status: outline(status) == {"served": (["unverified"], "page")})
         stage.refused = {}
         service.until(lambda status: outline(status)["served"] == (["traffic"], "ticket"))

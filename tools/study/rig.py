@@ -35,19 +35,16 @@ class _Series(WatchedSeries):
             del self.kept[:-_KEPT]
 
 
-class _Diagnoser(Diagnoser):
-    """`ask(sample)` gives the anchors' tests as they would come out at that sample."""
+class _Inquirer:
+    """`answer(sample)` gives an inquiry, and the anchors' tests as they would come out at that sample."""
 
-    ask = None
-    asked = None
+    def __init__(self, answer):
+        self.answer, self.asked = answer, None
 
-    def _ask_anchors(self, subject, diagnosis, sampled, last_seq):
-        if self.ask is None:
-            return super()._ask_anchors(subject, diagnosis, sampled, last_seq)
+    def ask(self, subject, diagnosis, sampled, last_seq):
         if self.asked is None or not diagnosis.can_use(self.asked[0], sampled):
-            self.asked = self.ask(last_seq)
+            self.asked = self.answer(last_seq)
         (diagnosis.inquiry, diagnosis.tests), diagnosis.phase = self.asked, "tested"
-        return None
 
 
 def facts_of(stream, more=None):
@@ -77,8 +74,9 @@ class Rig:
             one.kept = []
         pair_with_controls(self.series.values())
         config, health = BenchmarkConfig(controls=models[1:]), Health(lambda model: False, dict)
-        self.diagnoser = _Diagnoser(config, None, self.series, health, lambda: 1.0)
-        self.diagnoser.ask = ask
+        self.diagnoser = Diagnoser(config, None, self.series, health, lambda: 1.0)
+        if ask:
+            self.diagnoser.inquirer = _Inquirer(ask)
         self.tickets, self.pages = {}, {}
 
     def play(self, scores, facts, stop=None, *, step=120, until=lambda: False):

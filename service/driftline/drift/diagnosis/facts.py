@@ -85,6 +85,10 @@ class Move(NamedTuple):
         """Several tests run each time, so a change far smaller than the move needs more to be named."""
         return abs(change.z) > (Z_01 if abs(change.effect) >= abs(self.size) / 2 else Z_001)
 
+    def finds_the_judge(self, tests: Tests) -> bool:
+        """Whether these tests show it to have changed."""
+        return tests.judge is not None and self.stands_out(tests.judge)
+
 
 class Look(Struct, frozen=True):
     """Other models' production means since the change point, against their means before."""
@@ -130,7 +134,8 @@ class Cause(NamedTuple):
 
     `test` is given the facts, and the findings of lower rank that hold. A cause `of_a_model` explains only
     that model's move. `severity` is the least that an incident with this cause has. Where it holds and
-    `falls_short`, the rest of the move needs another cause.
+    `falls_short`, the rest of the move needs another cause. Where its `sentence` would say more than its
+    findings show, it is `qualified`. That is told whether later anchors have cleared the served model.
     """
 
     name: str
@@ -140,3 +145,4 @@ class Cause(NamedTuple):
     of_a_model: bool = False
     severity: Severity = "none"
     falls_short: Callable[[Facts], bool] = lambda facts: False
+    qualified: Callable[[Sequence[Finding], bool], str | None] = lambda held, mended: None

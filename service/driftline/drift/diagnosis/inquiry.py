@@ -30,8 +30,8 @@ def anchor_tests(
 
 def with_judges_change(tests: Tests, earlier: Tests, move: Move) -> Tests:
     """A change that was found stays. Later the judge may be restored, or have rescored what is stored."""
-    was_found, is_found = (t.judge is not None and move.stands_out(t.judge) for t in (earlier, tests))
-    return replace(tests, judge=earlier.judge, judged=earlier.judged) if was_found and not is_found else tests
+    is_lost = move.finds_the_judge(earlier) and not move.finds_the_judge(tests)
+    return replace(tests, judge=earlier.judge, judged=earlier.judged) if is_lost else tests
 
 
 def _pooled(scores: Mapping[str, Scores], others: Mapping[str, Scores]) -> Scores:

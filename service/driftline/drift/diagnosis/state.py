@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from driftline.clock import HOUR
 from driftline.config import SERVED
 from driftline.drift.anchors.state import AnchorPosition, Inquiry, Verdict
 from driftline.drift.diagnosis.conclusion import Conclusion
@@ -13,6 +14,7 @@ from driftline.drift.diagnosis.inputs.evidence import Evidence
 from driftline.stats.detector import Mark
 
 JOINS_WITHIN = 600  # samples
+NO_RESULT_AFTER_S = HOUR
 
 Phase = Literal["new", "waiting", "overdue", "tested"]
 """Of the anchors' part. While `waiting`, a result is due soon, and no fall is called unexplained. Once it is

@@ -1,17 +1,16 @@
 """An incident in words: what fell, from what to what, since when, where, what changed, and the evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from driftline.clock import DAY
 from driftline.config import SERVED
 from driftline.drift.diagnosis.causes import BY_NAME
 from driftline.drift.diagnosis.causes.release import Change
 from driftline.drift.diagnosis.context import Context
-from driftline.drift.diagnosis.facts import Finding
-from driftline.drift.diagnosis.holders import LongInputs, Route
+from driftline.drift.diagnosis.facts import Cause, Finding
 from driftline.drift.diagnosis.inputs.evidence import Evidence, Signal
 from driftline.drift.diagnosis.settings import FIELDS
-from driftline.drift.diagnosis.symptoms import SYMPTOMS, Symptom
+from driftline.drift.diagnosis.symptoms import SYMPTOMS
 from driftline.drift.incidents.incident import Incident
 from driftline.drift.incidents.recurring import LOOKED_BACK
 from driftline.reports import words
@@ -36,16 +35,17 @@ _ENDINGS = {
 
 
 def describe(incident: Incident) -> str:
+    """It goes to webhooks and chats too, so it must quote nothing of a trace."""
     sentences = [headline(incident)]
-    sentences += where_it_shows(incident.route, incident.long_inputs, incident.symptoms)
+    sentences += _where_it_shows(incident)
     sentences += [
-        change_of(change)
+        _change(change)
         for change in incident.changes
         if not (incident.canary and incident.canary.field == change.field)
     ]
     if incident.canary and incident.canary.alone and not incident.closed_by:
         sentences.append("It now has all of the traffic.")
-    sentences += filter(None, (_sentence(cause, incident) for cause in incident.causes))
+    sentences += filter(None, (_sentence(BY_NAME[cause], incident) for cause in incident.causes))
     signals = [sign_of(f.signal) for f in incident.findings if f.signal and f.holds]
     sentences += [f"Seen: {'; '.join(signals)}."] if signals else []
     if not incident.causes:
@@ -68,33 +68,25 @@ def describe(incident: Incident) -> str:
     return " ".join(sentences)
 
 
-def _sentence(cause: str, incident: Incident) -> str:
-    held = [finding for finding in incident.diagnosis.held if finding.cause == cause]
-    if cause == "judge" and held and all(finding.pin_broke for finding in held):
-        return "The judge is no longer the model that was pinned."
-    if cause == "served" and incident.diagnosis.mended and not incident.closed_by:
-        return (
-            "The served model answered the same anchors worse, and has since recovered: "
-            "if the scores stay low, look for another cause."
-        )
-    return BY_NAME[cause].sentence
+def _sentence(cause: Cause, incident: Incident) -> str:
+    held = [finding for finding in incident.diagnosis.held if finding.cause == cause.name]
+    return cause.qualified(held, incident.diagnosis.mended and not incident.closed_by) or cause.sentence
 
 
-def change_of(change: Change) -> str:
+def _change(change: Change) -> str:
     return (
         f"The {FIELDS.get(change.field, change.field)} changed from {change.old or 'none'} to {change.new}."
     )
 
 
-def where_it_shows(
-    route: Route | None, long: LongInputs | None, symptoms: Sequence[Symptom]
-) -> Iterator[str]:
-    if route:
+def _where_it_shows(incident: Incident) -> Iterator[str]:
+    if route := incident.route:
         yield f"Most of it is in the calls to {route.model}, from {route.before:.2f} to {route.after:.2f}."
-    if long:
+    if long := incident.long_inputs:
         levels = f"from {long.before:.2f} to {long.after:.2f}"
         yield f"Most of it is in inputs of over {long.over:,} characters, {levels}."
-    if shares := [f"{SYMPTOMS[s.kind]} in {s.after:.0%} of samples, from {s.before:.0%}" for s in symptoms]:
+    if symptoms := incident.symptoms:
+        shares = (f"{SYMPTOMS[s.kind]} in {s.after:.0%} of samples, from {s.before:.0%}" for s in symptoms)
         yield f"It shows as {'; '.join(shares)}."
 
 

@@ -39,5 +39,13 @@ def _has_more(verdict: Verdict, first: Difference | None) -> bool:
     return first is None or verdict.change.n > first.n
 
 
+def _qualified(held: Sequence[Finding], mended: bool) -> str | None:
+    return _MENDED if mended else None
+
+
+_MENDED = (
+    "The served model answered the same anchors worse, and has since recovered: "
+    "if the scores stay low, look for another cause."
+)
 _SENTENCE = "The served model now answers the same anchors worse."
-CAUSE = Cause("served", 10, _SENTENCE, _test, of_a_model=True, severity="page")
+CAUSE = Cause("served", 10, _SENTENCE, _test, of_a_model=True, severity="page", qualified=_qualified)
