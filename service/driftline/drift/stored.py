@@ -472,6 +472,7 @@ class VotedFall(Struct):
     triggered: Place
     level: Level
     ended: Place | None = None
+    again: Place | None = None
 
 
 class Canary(Struct):

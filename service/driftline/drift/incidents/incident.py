@@ -34,14 +34,19 @@ _OF_THE_APPLICATION = {"release", "retrieval", "tool"}
 
 class VotedFall(Struct, frozen=True):
     """Of an incident in feedback: the key of its series, the `level` that it fell to, and the places of the
-    traces at which it began, was found, and had recovered. After a second fall, `triggered` is where that
-    one began."""
+    traces at which it began, was found, had recovered, and began to fall `again`."""
 
     series: str
     began: int
     triggered: int
     level: float
     ended: int | None = None
+    again: int | None = None
+
+    @property
+    def latest(self) -> int:
+        """The place at which its latest fall began."""
+        return self.began if self.again is None else self.again
 
 
 class Canary(Struct, frozen=True):

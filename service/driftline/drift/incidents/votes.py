@@ -120,7 +120,7 @@ class VoteWatch:
         return [i for i in self._journal.all.values() if i.voted and i.voted.series == key]
 
     def _table(self, reading: Reading) -> Table:
-        falls = ((i.voted.began, _latest(i), i.voted.ended) for i in self._incidents() if i.voted)
+        falls = ((i.voted.began, i.voted.latest, i.voted.ended) for i in self._incidents() if i.voted)
         return Table(self.source, reading, (place for places in falls for place in places if place))
 
     def _follow(self, table: Table, in_slice: str | None, may_move: bool) -> bool:
@@ -181,7 +181,7 @@ class VoteWatch:
     def _falls_again(self, incident: Incident, view: _View, end: int) -> bool:
         """Take a second fall before the block `end`, once it can be sized. The first would dilute it."""
         assert incident.voted
-        if incident.severity == "page" or (first := view.block_at(_latest(incident))) >= end:
+        if incident.severity == "page" or (first := view.block_at(incident.voted.latest)) >= end:
             return False
         view = view.within(first, end)
         if not (found := find_fall(view.blocks, 0, self.source.plan.margin, _SIZED_AT)[0]):
@@ -193,7 +193,7 @@ class VoteWatch:
         triggered = self.source.mark(view.end_of(found.last) - 1)
         triggered = replace(triggered, position=max(1, triggered.position))  # 0 is no second fall
         self._journal.fell(self.source.series, incident, diagnosis, triggered, (before, after))
-        incident.voted, incident.confirmed = replace(incident.voted, triggered=began), True
+        incident.voted, incident.confirmed = replace(incident.voted, again=began), True
         return True
 
     def _measure(self, incident: Incident, view: _View, first: int, end: int) -> None:
@@ -203,9 +203,9 @@ class VoteWatch:
         if run.c0[0] + run.p0[0] >= FEWEST_BEFORE:  # else they have expired
             incident.before = float(run.before[0])
         is_grave = _is_grave(view, first, end, incident.before - run.after[0])
-        if first < (again := view.block_at(_latest(incident))) < end:
+        if first < (again := view.block_at(incident.voted.latest)) < end:
             view, first, end = view.within(first, end), again - first, end - first
-            run, began = Runs(view.blocks, first, first, end), _latest(incident)
+            run, began = Runs(view.blocks, first, first, end), incident.voted.latest
             # A first fall that has its cause doesn't count towards a page for the second.
             is_grave &= not incident.earlier_causes
             is_grave |= _is_grave(view, first, end, min(incident.before, run.before[0]) - run.after[0])
@@ -261,12 +261,6 @@ def _onset(view: _View, found: Found) -> tuple[int, int, float, float]:
     places, values = view.table.votes_in(near, view.slice)
     began = places[likeliest_start(values, before, after)] if len(places) else view.table.edges[near[0]]
     return int(began), round(run.votes[0]), before, after
-
-
-def _latest(incident: Incident) -> int:
-    """The place at which its latest fall began. After a second one, `triggered` holds that."""
-    assert incident.voted
-    return incident.voted.triggered if incident.retriggered else incident.voted.began
 
 
 def _unverified(since: Mark, votes: int, size: float) -> Diagnosis:
