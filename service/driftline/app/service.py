@@ -80,6 +80,7 @@ class App:
             self._sink = LedgerSink(storage.store, storage.ledger, storage.book, config, keep_text)
             storage.book.budgeted = sampled
             self.ingestor = Ingestor(config, self._sink, storage.hasher, clock, sampled=sampled)
+            storage.monitor.on_accepted = self.ingestor.accept
             self.intake = Intake(self.process, self.ingestor, StoredOutlines(storage.store))
         self.kafka: KafkaSource | None = None
         # Programs reach the parts' members by these names.

@@ -220,9 +220,8 @@ def _jumps(traffic: RecentTraffic | None, view: BenchmarkView) -> Iterator[Conce
     # A confirmed incident says the same, and knows the cause.
     explained = {i.evaluator for i in view.open_incidents() if i.model == SERVED and i.own_severity != "none"}
     for rule in (rule for rule in traffic.since_start.rules if rule not in explained):
-        whole = traffic.since_start.rules[rule]
         for lately in (period.rules[rule] for period in periods):
-            before = whole.less(lately)
+            before = traffic.usual(rule).less(lately)
             if before.tried >= _FEWEST_BEFORE and _has_jumped(lately, before.share or 0):
                 text = f"{_share_of(lately)} answers fail {rule}, up from {words.percent(before.share, 0)}"
                 action = "Look for a change of prompt, model, output format or token limit."

@@ -11,7 +11,7 @@ from functools import partial
 import msgspec
 
 from driftline.clock import Clock
-from driftline.config import Config
+from driftline.config import SERVED, Config
 from driftline.drift.benchmark import Benchmark, Means, Shared
 from driftline.drift.diagnosis.edits import Diffs
 from driftline.drift.documents import ANCHORS, INCIDENTS, PASS_WATCHES, SERIES, TALLIES, Numbers, incidents_in
@@ -50,6 +50,8 @@ class Monitor:
         self.seen = (-1, -1)
         self.feedback_seen = -1
         """The last change to the feedback's scores that `views` show."""
+        self.on_accepted: Callable[[str, set[str]], None] = lambda benchmark, evaluators: None
+        """Told, outside the lock, which of the served model's scores have a new normal level."""
         stored: dict[str, list[Incident]] = {name: [] for name in ledger.position.plans}
         for incident in incidents_in(store):
             stored.setdefault(incident.benchmark, []).append(incident)
@@ -126,7 +128,11 @@ class Monitor:
         with self._lock:
             self.step()
             incident = self._find(name)
-            ends = {part.closed_by for part in self._parts(incident)}
+            parts = self._parts(incident)
+            ends = {part.closed_by for part in parts}
+            fallen = {
+                p.evaluator for p in parts if (p.closed_by, p.model, p.measure) == (None, SERVED, "score")
+            }
             if ends.isdisjoint((None, "accepted")):
                 raise ConflictError(f"incident {name} is closed already: {incident.closed_by}")
             if None in ends:
@@ -134,7 +140,9 @@ class Monitor:
                     raise ConflictError(f"detection is failing in {incident.benchmark}; the log says why")
                 self.step()
             incident = self._find(name)
-            return incident_view(incident, self._parts(incident))
+            view = incident_view(incident, self._parts(incident))
+        self.on_accepted(incident.benchmark, fallen)
+        return view
 
     def expired(self) -> None:
         """Retention has removed samples' text, which a diff or a topic may quote."""

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from driftline.clock import HOUR, Clock
@@ -168,6 +168,12 @@ class Ingestor:
         """By benchmark."""
         now, counts = self._clock(), self.traffic.benchmarks
         return {n: marks.recent(counts[n], now) for n, marks in dict(self._marks).items() if n in counts}
+
+    def accept(self, benchmark: str, rules: Container[str]) -> None:
+        """A fall in these rules has been accepted, so it is no jump any more."""
+        with self.pause.working(), self._lock:
+            if marks := self._marks.get(benchmark):
+                marks.accept(self.traffic.benchmarks[benchmark], rules)
 
     def problems(self) -> list[str]:
         """For the status. A failure of redaction is named for an hour."""

@@ -31,9 +31,17 @@ class Period(Struct, frozen=True):
 
 
 class RecentTraffic(Struct, frozen=True):
-    """By when it was read. `latest` is the last few hundred calls of the hour."""
+    """By when it was read. `latest` is the last few hundred calls of the hour.
+
+    `before_accepted` has a rule's counts as they were when its latest fall was accepted.
+    """
 
     latest: Period
     ten_minutes: Period
     hour: Period
     since_start: Period
+    before_accepted: dict[str, Failed] = {}
+
+    def usual(self, rule: str) -> Failed:
+        """Its counts since it has had the level that is now normal."""
+        return self.since_start.rules[rule].less(self.before_accepted.get(rule, Failed()))
