@@ -88,25 +88,27 @@ def test_a_page_becomes_a_ticket_when_only_the_traffic_remains():
 
 
 @pytest.mark.parametrize(
-    ("afterwards", "text_from", "expected"),
+    ("afterwards", "text_from", "controlled", "expected"),
     [
-        ("usual", 0, (["unverified"], "page")),
-        ("hard", 0, (["traffic"], "ticket")),
-        ("hard", 1500, (["traffic"], "ticket")),
+        ("usual", 0, False, (["unverified"], "page")),
+        ("usual", 0, True, (["unverified"], "page")),
+        ("hard", 0, False, (["traffic"], "ticket")),
+        ("hard", 1500, False, (["traffic"], "ticket")),
     ],
-    ids=["a fault takes its place", "it goes on", "the earlier text has expired"],
+    ids=["a fault takes its place", "and the control recovers", "it goes on", "the earlier text has expired"],
 )
-def test_hard_questions_explain_a_fall_only_while_they_come(afterwards, text_from, expected):
+def test_hard_questions_explain_a_fall_only_while_they_come(afterwards, text_from, controlled, expected):
     rng, ends, count = np.random.default_rng(1), 4200, 7200
     n = np.arange(count)
     hard = (n >= 1500) & ((n < ends) | (afterwards == "hard")) & (rng.random(count) < 0.4)
     level = np.where(hard, 0.4, np.where((n >= ends) & (afterwards == "usual"), 0.7, 0.9))
-    rig = Rig()
+    rig = Rig(control=controlled)
     rig.journal.diagnosable = True
     rig.diagnoser.questions = lambda seqs: {
         seq: f"what of my {'mortgage' if hard[seq - 1] else 'card'} {'abcdefg'[seq % 7] * 4}"
         for seq in seqs
         if seq > text_from or rig.n < ends
     }
-    incident = played((rng.random(count) < level).astype(float), rig=rig).served
-    assert (incident.causes, incident.severity, len(rig.journal.all)) == (*expected, 1)
+    served, control = ((rng.random(count) < at).astype(float) for at in (level, np.where(hard, 0.5, 0.95)))
+    incident = played(served, control=control, rig=rig).served
+    assert (incident.causes, incident.severity, len(rig.journal.all)) == (*expected, 1 + controlled)

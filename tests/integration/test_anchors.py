@@ -1,11 +1,16 @@
 """The anchors' life, through the service on an injected clock."""
 
+import json
+import random
+import re
+
 import pytest
 
 from driftline.clock import DAY, HOUR
 from driftline.drift.diagnosis import inquirer, inquiry, looks
 from driftline.evalsets import runner
 from tests.support.data import START
+from tests.support.scripted import verdict
 from tests.support.shop import JUDGE, RULE, incidents, outline
 from tests.support.stage import PAGE, Stage, anchors
 
@@ -193,6 +198,38 @@ def test_a_judge_that_goes_on_changing_after_its_test_is_still_a_ticket(stage, s
         assert outline(stage.send(700)) == {"served": (["judge"], "ticket")}
 
 
+class Bilingual(Stage):
+    """One question in seven is in German, and only there does the judge's harshness show."""
+
+    def traces(self, count):
+        made = super().traces(count)
+        return [trace | {"attributes": {"lang": self._language(trace["input"])}} for trace in made]
+
+    def __call__(self, request):
+        if request["model"] != "judge":
+            return super().__call__(request)
+        answer = json.loads(request["messages"][-1]["content"])["answer"]
+        is_harsh = self._language(answer) == "de" and random.Random(answer).random() < self.harshness
+        return verdict("pass" if "right" in answer and not is_harsh else "fail")
+
+    @staticmethod
+    def _language(text):
+        return "en" if int(re.search(r"question (\d+)", text)[1]) % 7 else "de"
+
+
+def test_a_judge_that_changes_for_a_slice_with_few_anchors_is_a_ticket():
+    stage = Bilingual()
+    stage.skill["prod"] = 0.95
+    config = stage.config("http://simulated", JUDGE, "{size: 200, repeats: 1}", "[]")
+    with stage.running(f"{config}    slices: [lang]\n", None):
+        stage.send(1000)
+        stage.harshness = 0.7
+        for _ in range(5):
+            found = incidents(stage.send(250))
+            assert {i["own_severity"] for i in found} <= {"none", "ticket"}
+    assert [i["causes"] for i in found if i["slice"] == "lang=de"] == [["judge"]]
+
+
 def test_a_judges_ticket_stays_one_and_costs_no_more_while_the_served_model_is_away(stage, monkeypatch):
     monkeypatch.setattr(inquirer, "RETRY_AFTER_S", 0.05)
     with stage.serving(evaluator=JUDGE, size=100) as service:
@@ -278,9 +315,14 @@ def test_a_diagnosis_ends_when_the_traffic_does(stage):
 
 
 @pytest.mark.parametrize(
-    ("level_for", "expected"), [(20, (["judge"], "ticket")), (250, (["unverified"], "page"))]
+    ("level_for", "then", "expected"),
+    [
+        (20, "judge-2", (["judge"], "ticket")),
+        (250, "judge-2", (["unverified"], "page")),
+        (250, "judge-3", (["judge"], "ticket")),
+    ],
 )
-def test_a_broken_pin_explains_only_a_fall_that_came_with_it(stage, level_for, expected):
+def test_a_broken_pin_explains_only_a_fall_that_came_with_it(stage, level_for, then, expected):
     config = stage.config("http://simulated", JUDGE, "{}", "[]").replace(", pin: false", "")
     with stage.running(config.replace("    served: prod\n", "").replace("    anchors: {}\n", ""), None):
         stage.send(300)
@@ -289,6 +331,10 @@ def test_a_broken_pin_explains_only_a_fall_that_came_with_it(stage, level_for, e
         stage.service.until(lambda _: stage.service.app.pins.broken)
         stage.now += HOUR
         stage.send(level_for)
+        stage.now, stage.names["judge"] = stage.now + HOUR, then
+        stage.send(20)
+        stage.service.until(lambda _: stage.service.app.pins.pins["judge"].renamed == then)
         status = collapse(stage, 300)
         assert outline(status) == {"served": expected}
-        assert ("no longer the model that was pinned" in incidents(status)[0]["summary"]) == (level_for < 200)
+        by_its_pin = "no longer the model that was pinned" in incidents(status)[0]["summary"]
+        assert by_its_pin == ("judge" in expected[0])
