@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from driftline.batches import batched
 from driftline.feedback.joining import read_waiting
 from driftline.feedback.notes import Keys, Remark
 from driftline.privacy import Hasher
@@ -24,9 +25,8 @@ def erase_feedback(store: Store, samples: list[int], *, only_forgotten: bool = F
     """
     feedback.erase_comments(store, samples)
     numbers = feedback.waiting_with_text(store, only_forgotten=only_forgotten)
-    for start in range(0, len(numbers), _PAGE):
-        waiting = read_waiting(store, numbers[start : start + _PAGE])
-        bare = [(n, to_json(r.bare()) if r else "") for n, _, r in waiting]
+    for page in batched(numbers, _PAGE):
+        bare = [(n, to_json(r.bare()) if r else "") for n, _, r in read_waiting(store, page)]
         feedback.replace_waiting(store, bare)
 
 

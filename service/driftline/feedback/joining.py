@@ -1,13 +1,14 @@
 """Turns feedback that has found its trace into scores: the last word counts, once."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from driftline.batches import batched
 from driftline.feedback.notes import Keys, Remark
 from driftline.feedback.takers import Takers
 from driftline.store import Store, feedback, revisions, unreadable
@@ -58,7 +59,7 @@ def join(
     `waits` gives each benchmark's wait. `tallies` are kept up to date.
     """
     grouped = ((n, list(group)) for n, group in groupby(matches, attrgetter("n")))
-    while found := dict(islice(grouped, _PAGE)):
+    for found in map(dict, batched(grouped, _PAGE)):
         page = _Page(store, found, keys, takers, waits, tallies, last_change)
         yield page.join()
         last_change = page.change

@@ -3,11 +3,11 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from statistics import fmean
 
 from msgspec.structs import replace
 
+from driftline.batches import batched
 from driftline.config import SERVED, Config, Plan, Series
 from driftline.config.evaluators import NoModel, Spec
 from driftline.privacy import Finder
@@ -77,7 +77,7 @@ def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tu
     finder = Finder(config.privacy.model_copy(update={"names": []}))
     specs = config.benchmark(benchmark).evaluators
     sensitive = {name for name in specs.keys() - judges if _may_see_redaction(specs[name], finder)}
-    while page := list(islice(samples, _PAGE)):
+    for page in batched(samples, _PAGE):
         seqs = [seq for seq, _, _ in page]
         values = {(seq, key): value for seq, key, value in values_of(store, seqs, keys)}
         answers = answers_of(store, seqs) | {(seq, SERVED): trace.answer() for seq, _, trace in page}

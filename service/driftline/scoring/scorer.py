@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
+from driftline.batches import batched
 from driftline.config import SERVED, Config
 from driftline.models import Endpoint
 from driftline.models.dispatch import Failed, Kind, Tasks, size_of
@@ -113,8 +113,7 @@ class Scorer:
         erasures, unread = self._store.erasures, dict[int, list[Job]]()
         for job in jobs:
             unread.setdefault(job.seq, []).append(job)
-        each = each_trace(self._store, list(unread))
-        while traces := dict(islice(each, _READ_AT_ONCE)):
+        for traces in map(dict, batched(each_trace(self._store, list(unread)), _READ_AT_ONCE)):
             page = [job for seq in traces for job in unread.pop(seq)]
             answers = answers_of(self._store, [job.seq for job in page if self._control_of(job)])
             for job in page:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from driftline.batches import batched
 from driftline.store.database import Store
 from driftline.store.samples import SHORT_AT_ONCE, each_trace, facts_of
 from driftline.traces import SampleFacts, Trace
@@ -19,8 +20,8 @@ def samples_with_text(
         limit,
         after,
     )
-    for start in range(0, len(rows), SHORT_AT_ONCE):
-        facts = facts_of(store, page := [seq for (seq,) in rows[start : start + SHORT_AT_ONCE]])
+    for page in batched((seq for (seq,) in rows), SHORT_AT_ONCE):
+        facts = facts_of(store, page)
         yield from ((seq, facts[seq], trace) for seq, trace in each_trace(store, page) if seq in facts)
 
 

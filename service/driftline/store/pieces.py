@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from driftline.batches import batched_by_size
 from driftline.store import connections
 from driftline.store.connections import Connection
 from driftline.store.cutting import LONGEST, cut
@@ -41,15 +42,7 @@ def ids_in(column: str) -> str:
 
 def shortened(connection: Connection, rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Batches of these rows, with the pieces of each long text stored. Write them in the same transaction."""
-    batch: list[Row] = []
-    size = 0
-    for row in rows:
-        batch.append(row)
-        size += len(row[-1])
-        if size >= _BATCH_CHARS:
-            yield _shorten(connection, batch)
-            batch, size = [], 0
-    if batch:
+    for batch in batched_by_size(rows, lambda row: len(row[-1]), _BATCH_CHARS):
         yield _shorten(connection, batch)
 
 

@@ -1,8 +1,9 @@
 """Samples, their text and their scores."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from driftline.batches import batched, batched_by_size
 from driftline.store import pieces, unreadable
 from driftline.store.database import Store
 from driftline.store.documents import to_json
@@ -72,25 +73,14 @@ def each_trace(store: Store, seqs: Sequence[int]) -> Iterator[tuple[int, Trace]]
 
     Each query may wait for a write, and may pass over much of the store, so it reads all that fits.
     """
-    for start in range(0, len(seqs), SHORT_AT_ONCE):
-        page = list(seqs[start : start + SHORT_AT_ONCE])
+    for page in batched(seqs, SHORT_AT_ONCE):
         stored: dict[int, str] = dict(_among(store.rows, _TEXTS, page))
         sizes = {seq: pieces.count(stored[seq]) for seq in page if seq in stored}
-        for batch in _batches(sizes):
+        for batch in batched_by_size(sizes, sizes.__getitem__, _PIECES_AT_ONCE):
             # A long one is read again with its pieces, which go when it is forgotten.
             bodies = {seq: stored[seq] for seq in batch if not sizes[seq]}
             bodies.update(_among(store.texts, _TEXTS, [seq for seq in batch if sizes[seq]]))
             yield from _decoded(store, ((seq, bodies.pop(seq)) for seq in batch if seq in bodies))
-
-
-def _batches(sizes: Mapping[int, int]) -> Iterator[list[int]]:
-    batch, total = list[int](), 0
-    for seq, size in sizes.items():
-        batch.append(seq)
-        if (total := total + size) >= _PIECES_AT_ONCE:
-            yield batch
-            batch, total = [], 0
-    yield batch
 
 
 def _decoded(store: Store, rows: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Trace]]:

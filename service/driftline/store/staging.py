@@ -3,9 +3,11 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import msgspec
 
+from driftline.batches import batched_by_size
 from driftline.errors import StoreError
 from driftline.store.database import Store
 from driftline.traces import Sample
@@ -36,17 +38,9 @@ class Staging:
         self.size += len(rows)
 
     def drain(self) -> Iterator[list[Sample]]:
-        page: list[Sample] = []
-        size = 0
         with self._file as file:
-            for start, length in self._places():
-                page.append(_decode(os.pread(file.fileno(), length, start)))
-                size += length
-                if len(page) == _PAGE or size >= _PAGE_BYTES:
-                    yield page
-                    page, size = [], 0
-        if page:
-            yield page
+            for places in batched_by_size(self._places(), itemgetter(1), _PAGE_BYTES, _PAGE):
+                yield [_decode(os.pread(file.fileno(), length, start)) for start, length in places]
 
     def _places(self) -> Iterator[tuple[int, int]]:
         self._store.rows(

@@ -1,10 +1,10 @@
 """A benchmark's samples, and one with each evaluator's score and reason."""
 
-from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
+from driftline.batches import batched
 from driftline.config import SERVED
 from driftline.config.base import nearest
 from driftline.errors import NotFoundError
@@ -148,8 +148,7 @@ def _since(site: Site, search: Search, id: str) -> Search:
 def _excerpts(store: Store, seqs: list[int], model: str) -> dict[int, _Excerpt]:
     """Of the samples that still have their text."""
     found = {}
-    traces = each_trace(store, seqs)
-    while few := dict(islice(traces, _AT_ONCE)):
+    for few in map(dict, batched(each_trace(store, seqs), _AT_ONCE)):
         answers = answers_of(store, list(few)) if model != SERVED else {}
         for seq, trace in few.items():
             reply = trace.answer() if model == SERVED else answers.get((seq, model), Answer())
