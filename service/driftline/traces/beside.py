@@ -10,6 +10,7 @@ from driftline.traces.bodies.usage import read_usage
 from driftline.traces.call import Call
 from driftline.traces.jsontext import literal
 from driftline.traces.trace import Trace
+from driftline.traces.turns import last_turn
 from driftline.traces.values import as_dict, first
 from driftline_evaluators import Message
 
@@ -99,8 +100,8 @@ def _turns(item: Any, *, in_pairs: bool) -> list[dict[str, Any]]:
 
 def _before(turns: list[Message], question: Message, answer: str | None) -> list[Message]:
     """The history may have been logged with this call's question added, its tools' turns and its answer."""
-    last = max((at for at, turn in enumerate(turns) if turn.role == "user"), default=None)
-    if last is None:
+    last = last_turn(turns, "user")
+    if last < 0:
         return turns
     asked, said = turns[last].text.strip(), turns[-1].text.strip() if last < len(turns) - 1 else ""
     is_this_call = asked and asked in question.text and said in ("", (answer or "").strip())

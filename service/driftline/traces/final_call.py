@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from driftline.traces.turns import last_turn
 from driftline.traces.values import as_text
 from driftline_evaluators import Document, Message, Step
 
@@ -29,15 +30,15 @@ def with_context(
     What it holds already is left out. With no model step, it is the prompt as it stands.
     """
     calls = [n for n, step in enumerate(steps) if step.kind == "model"]
-    asked = [n for n, turn in enumerate(messages) if turn.role == "user"]
-    if not calls or not asked or not isinstance(question := messages[asked[-1]].content, str):
+    asked = last_turn(messages, "user")
+    if not calls or asked < 0 or not isinstance(question := messages[asked].content, str):
         return messages
     said = "\n".join(turn.text for turn in messages)
     context = [f"Document: {document.text}" for document in documents if document.text not in said]
-    if not any(turn.role == "tool" for turn in messages[asked[-1] :]):
+    if not any(turn.role == "tool" for turn in messages[asked:]):
         context += [in_words(step) for step in steps[: calls[-1]] if step.kind == "tool"]
-    turn = replace(messages[asked[-1]], content="\n\n".join([*context, question]))
-    return (*messages[: asked[-1]], turn, *messages[asked[-1] + 1 :])
+    turn = replace(messages[asked], content="\n\n".join([*context, question]))
+    return (*messages[:asked], turn, *messages[asked + 1 :])
 
 
 def in_words(step: Step) -> str:

@@ -13,6 +13,7 @@ from driftline.evalsets.compare.options import find_options
 from driftline.evalsets.compare.protocol import Protocol
 from driftline.evalsets.items import Item
 from driftline.evalsets.runs import Cell
+from driftline.traces.turns import last_asked, last_turn
 from driftline_evaluators import Case, Message
 
 _FIELD = re.compile(r"(?<!\{)\{([^\W\d]\w*)\}(?!\})")
@@ -66,7 +67,7 @@ class Prompts:
             messages = [Message("user", "\n\n".join([*answered, asked[-1]]))]
         else:
             messages = list(item.messages)
-            if template and (at := _last_turn(item)) is not None:
+            if template and (at := last_turn(messages, "user")) >= 0:
                 messages[at] = replace(messages[at], content=_worded(item, template))
             start = next((n for n, message in enumerate(messages) if not _instructs(message)), len(messages))
             messages[start:start] = [
@@ -83,14 +84,10 @@ def _instructs(message: Message) -> bool:
     return message.role in ("system", "developer")
 
 
-def _last_turn(item: Item) -> int | None:
-    return next((n for n in reversed(range(len(item.messages))) if item.messages[n].role == "user"), None)
-
-
 def _text(item: Item) -> str:
     if row := mera.row_of(item):
         return row.instructed()
-    return "" if (at := _last_turn(item)) is None else item.messages[at].text
+    return last_asked(item.messages)
 
 
 def _bare(item: Item) -> str:
@@ -163,7 +160,7 @@ def _shuffled(item: Item, random: Random) -> Item:
 
 
 def _with_text(item: Item, text: str) -> Item:
-    if (at := _last_turn(item)) is None or text == _text(item):
+    if (at := last_turn(item.messages, "user")) < 0 or text == _text(item):
         return item
     messages = list(item.messages)
     messages[at] = replace(messages[at], content=text)

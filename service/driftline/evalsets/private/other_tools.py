@@ -7,6 +7,7 @@ import msgspec
 
 from driftline.models.openai import wire_message
 from driftline.reports.conversations import with_calls
+from driftline.traces.turns import last_asked
 from driftline_evaluators import Message, ToolCall
 
 _Row = dict[str, Any]
@@ -51,7 +52,7 @@ def _inspect_call(call: ToolCall) -> _Row:
 def promptfoo_test(row: _Row) -> _Row:
     """Structures go as JSON text, since promptfoo would follow a `$ref` or a `file://` inside them."""
     messages: tuple[Message, ...] = row["messages"]
-    asked = next((message.text for message in reversed(messages) if message.role == "user"), "")
+    asked = last_asked(messages)
     variables = {"input": _literal(asked), "messages": _json([wire_message(m) for m in messages])}
     if row["reference"] is not None:
         variables["reference"] = _literal(row["reference"])

@@ -18,6 +18,7 @@ from driftline.evalsets.private.parts import Parts
 from driftline.store import review
 from driftline.store.samples import each_trace, facts_of
 from driftline.traces import SampleFacts, Trace
+from driftline.traces.turns import last_asked
 
 POOL = 3000
 _HARD: tuple[Source, ...] = ("failure", "disagreement", "odd")
@@ -161,7 +162,7 @@ def _by_scores(parts: Parts, benchmark: str, seqs: list[int]) -> dict[int, set[S
 
 def _is_odd(trace: Trace) -> bool:
     """Whether the user's last turn is nearly empty, mostly signs, shouted or garbled."""
-    text = next((m.text for m in reversed(trace.messages) if m.role == "user"), "")[:2000].strip()
+    text = last_asked(trace.messages)[:2000].strip()
     mostly_signs = 3 * sum(map(str.isalnum, text)) < len(text)
     return (
         len(text) < 4 or mostly_signs or (len(text) > 15 and text.isupper()) or bool(_MALFORMED.search(text))

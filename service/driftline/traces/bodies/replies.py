@@ -24,6 +24,7 @@ from driftline.traces.bodies.usage import read_billed, read_usage
 from driftline.traces.call import Call
 from driftline.traces.errors import read_error, with_codes
 from driftline.traces.jsontext import embedded, runs_out
+from driftline.traces.turns import last_asked
 from driftline.traces.values import as_amount, as_dict, as_ending, as_list, as_text, as_time, first
 
 _PLAIN_ANSWER = frozenset({"role", "content", "parts", "finish_reason"})
@@ -166,9 +167,9 @@ def _read_conversation(call: Call, items: Any) -> bool:
     if not isinstance(items, list) or not items or not all(map(is_message, items)):
         return False
     turns = read_messages(items)
-    asked = next((message for message in reversed(call.messages) if message.role == "user"), None)
+    asked = last_asked(call.messages)
     questions = [message.text for message in turns if message.role == "user"]
-    repeats = asked and asked.text and any(asked.text in question for question in questions)
+    repeats = asked and any(asked in question for question in questions)
     if not turns or turns.pop().role != "assistant" or (questions and not repeats):
         return False
     if questions:

@@ -24,6 +24,7 @@ from driftline.traces.requests.payloads import (
 from driftline.traces.requests.tree import Tree, order
 from driftline.traces.requests.untraced import with_untraced
 from driftline.traces.trace import Trace
+from driftline.traces.turns import last_asked, last_turn
 from driftline.traces.values import as_amount, as_text, as_time
 from driftline_evaluators import Document, Message, Step, StepKind
 
@@ -115,7 +116,7 @@ def _line(tree: Tree) -> list[Node]:
 def _question(outer: list[Node], main: list[Node], opening: Call | None, final: Call | None) -> list[Message]:
     """As the application was handed it. Failing that, as its first step was."""
     turns = opening.messages if opening else []
-    last = max((i for i, turn in enumerate(turns) if turn.role == "user"), default=-1)
+    last = last_turn(turns, "user")
     queries = [query_of(node.input) for node in main[:1] if node.kind == "retrieval"]
     queries = [query for query in queries if isinstance(query, str) and query.strip()]
     seen = [turn.text for turn in turns[last : last + 1]] + queries
@@ -142,7 +143,7 @@ def _before_the_run(asked: list[Message], opening: Call) -> list[Message]:
 
 def _in_both(opening: str, final: Call) -> str | None:
     """A question that ends one template, as to rewrite or to screen it, and was put into the final one."""
-    closing = next((turn.text for turn in reversed(final.messages) if turn.role == "user"), "")
+    closing = last_asked(final.messages)
     if any(opening in turn.text for turn in final.messages):
         return None
     text = _CUE.sub("", opening[-_LONGEST_SHARED:].rstrip())

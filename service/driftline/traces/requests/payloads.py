@@ -14,6 +14,7 @@ from driftline.traces.bodies.messages import (
 )
 from driftline.traces.errors import RAN_OUT
 from driftline.traces.jsontext import embedded, literal, runs_out, unquoted
+from driftline.traces.turns import last_turn
 from driftline.traces.values import as_dict, as_error, as_list, as_text, first
 from driftline_evaluators import Message, Step
 from driftline_evaluators.rules.chain import has_failed
@@ -152,7 +153,7 @@ def _asked(value: Any, depth: int) -> list[Message]:
     if isinstance(value, str):
         return [Message("user", value)] if _is_said(value) else []
     if turns := _turns(value):
-        last = max((i for i, turn in enumerate(turns) if turn.role == "user"), default=-1)
+        last = last_turn(turns, "user")
         return turns[: last + 1] if last >= 0 and turns[last].content else []
     if isinstance(value, dict) and depth:
         for key in _QUESTIONS:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from driftline.traces.requests.payloads import result_of
 from driftline.traces.requests.untraced import results_after, whole_turns
 from driftline.traces.trace import Trace
+from driftline.traces.turns import last_turn
 from driftline_evaluators import Message, Step
 
 
@@ -16,7 +17,7 @@ def as_request(trace: Trace) -> Trace:
     answered = trace.output is not None or trace.tool_calls or trace.error or trace.output_truncated
     if not answered:
         # The user's closing words asked for nothing that the record could show.
-        last = max((i for i, turn in enumerate(turns) if turn.role in ("assistant", "tool")), default=-1)
+        last = last_turn(turns, "assistant", "tool")
         if last < 0:
             return replace(trace, incomplete=trace.finish_reason is None)
         del turns[last + 1 :]
@@ -24,7 +25,7 @@ def as_request(trace: Trace) -> Trace:
         return trace  # a request as the application itself sums it up
     else:
         turns.append(Message("assistant", trace.output or "", trace.tool_calls))
-    final = max((i for i, turn in enumerate(turns) if turn.role == "assistant"), default=-1)
+    final = last_turn(turns, "assistant")
     asked = max((i for i in range(final) if turns[i].role == "user"), default=max(final, 1) - 1) + 1
     steps: list[Step] = []
     for at, turn in enumerate(turns):

@@ -10,6 +10,7 @@ from driftline.traces.call import Call
 from driftline.traces.requests.node import Node
 from driftline.traces.requests.payloads import arguments_of
 from driftline.traces.requests.tree import order
+from driftline.traces.turns import last_turn
 from driftline_evaluators import Message, ToolCall
 
 
@@ -44,7 +45,7 @@ def with_untraced(calls: list[Node], final: Node) -> list[Node]:
     """The calls, with those added that the final prompt shows. A tool's span gains what the model asked."""
     assert final.call
     turns = whole_turns(final.call.messages)
-    asked = max((i for i, turn in enumerate(turns) if turn.role == "user"), default=-1)
+    asked = last_turn(turns, "user")
     rounds = [i for i in range(asked + 1, len(turns)) if turns[i].tool_calls]
     models = [node for node in calls if node.call]
     models = sorted(models + _untraced_models([turns[i] for i in rounds], models, calls[0]), key=order)
