@@ -19,6 +19,7 @@ from driftline.store.documents import Documents
 from driftline.store.jobs import REPLAY, Job, Queue
 from driftline.store.picks import with_text
 from driftline.traces import Sample, Trace
+from driftline.traces.sample import without_quotes
 from driftline_evaluators import Answer, Score
 from driftline_evaluators.silent import signalled
 
@@ -100,7 +101,7 @@ class Outcome:
 
     def without_text(self) -> "Outcome":
         """For a sample that expired or was forgotten during the call. Answers and reasons may quote it."""
-        scores = {name: s if s.value is None else Score(s.value) for name, s in self.scores.items()}
+        scores = {name: without_quotes(score) for name, score in self.scores.items()}
         return Outcome(self.job, scores, None, self.follow_ups)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from driftline.store.database import Store
 from driftline.store.facts import read_facts
 from driftline.store.samples import SCORE, Scored, add_scores, facts_of
+from driftline.traces.sample import without_quotes
 from driftline_evaluators import Score
 
 _PAGE = 5000
@@ -100,12 +101,12 @@ def revise_scores(store: Store, scores: Sequence[tuple[int, str, Score]], last: 
         seqs,
         [series for _, series, _ in scores],
     )
-    old = {(seq, series): _bare(Score(value, reason)) for seq, series, value, reason in rows}
+    old = {(seq, series): without_quotes(Score(value, reason)) for seq, series, value, reason in rows}
     add_scores(store, scores)
     changed = [
         (seq, series, was.value, was.reason, new.value, new.reason)
         for seq, series, score in scores
-        if (was := old.get((seq, series))) is not None and was != (new := _bare(score))
+        if (was := old.get((seq, series))) is not None and was != (new := without_quotes(score))
     ]
     store.insert("revisions", [(n, *row) for n, row in enumerate(changed, last + 1)])
     return last + len(changed)
@@ -145,8 +146,3 @@ def revised_scores(
         (n, key, Scored(seq, value, reason, read_facts(store, seq, facts), at))
         for n, key, seq, value, reason, facts, at in rows
     ]
-
-
-def _bare(score: Score) -> Score:
-    """A score's reason may quote the text, while an unscored reason is only a code."""
-    return score if score.value is None else Score(score.value)

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from driftline.traces.trace import Trace
 from driftline_evaluators import Score
@@ -116,3 +117,13 @@ class Sample(Struct, frozen=True):
     trace: Trace | None
     earlier_marks: tuple[str, ...] = ()
     """What `forget` may have stored for its id under an earlier release, which redacted ids differently."""
+
+
+def without_text(sample: Sample) -> Sample:
+    scores = {name: without_quotes(score) for name, score in sample.scores.items()}
+    return replace(sample, trace=None, scores=scores)
+
+
+def without_quotes(score: Score) -> Score:
+    """A score's reason may quote the text, while an unscored reason is only a code."""
+    return score if score.value is None else Score(score.value)

@@ -24,7 +24,7 @@ from driftline.store import forgetting, review
 from driftline.store.documents import Documents
 from driftline.store.samples import each_trace, facts_of
 from driftline.traces import Sample
-from driftline_evaluators import Score
+from driftline.traces.sample import without_text
 
 SCRUB_DUE = Documents("scrub_due", bool)
 """Set from the deletion until the file is rewritten, so that a crash between them is made good."""
@@ -174,7 +174,7 @@ def screen(parts: Parts, marks: Marks, samples: Sequence[Sample]) -> Sequence[Sa
         erase_feedback(store, forgetting.erase_samples(store, seqs) if seqs else [], only_forgotten=True)
         compact_by(store, now + DAY)
     return [
-        _bare(sample) if marks.has_any([*owners, *as_kin]) or fresh & as_kin else sample
+        without_text(sample) if marks.has_any([*owners, *as_kin]) or fresh & as_kin else sample
         for sample, owners, as_kin in found
     ]
 
@@ -210,11 +210,6 @@ def _stored_kin(parts: Parts, marks: Marks, kin: Kin, since: float) -> list[int]
     origins = {seq: origin_of(facts, users.get(seq)) for seq, facts in facts_of(parts.store, seqs).items()}
     barring = marks.of_kin(kin)
     return [seq for seq, origin in origins.items() if barring & marks.as_kin(origin)]
-
-
-def _bare(sample: Sample) -> Sample:
-    scores = {name: s if s.value is None else Score(s.value) for name, s in sample.scores.items()}
-    return replace(sample, trace=None, scores=scores)
 
 
 def _delete_runs_with_shots(parts: Parts, pools: list[Version]) -> int:
