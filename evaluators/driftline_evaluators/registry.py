@@ -22,25 +22,31 @@ class Entry:
     role: _DefaultRole
     version: int
     replays: Replays = "all"
+    sees_redaction: bool = False
 
 
 _ENTRIES: dict[str, Entry] = {}
 
 
 def register(
-    name: str, role: _DefaultRole = "correctness", version: int = 1, replays: Replays = "all"
+    name: str,
+    role: _DefaultRole = "correctness",
+    version: int = 1,
+    replays: Replays = "all",
+    sees_redaction: bool = False,
 ) -> Callable[[_Class], _Class]:
     """Let a config ask for the class as `type: name`. Its constructor's arguments are its keys.
 
     Two arguments are filled in: `find`, the finder of personal data, and `model`, which makes it a judge.
     `role` may be a function of the arguments. Raise `version` when a correction changes a rule's scores,
-    or which answers a judge is asked about.
+    or which answers a judge is asked about. A rule `sees_redaction` if, whatever its settings, a stand-in
+    may score otherwise than the value that it replaced.
     """
 
     def add(cls: _Class) -> _Class:
         if name in _ENTRIES:
             raise ValueError(f"two evaluators are registered as {name}")
-        _ENTRIES[name] = Entry(cls, role, version, replays)
+        _ENTRIES[name] = Entry(cls, role, version, replays, sees_redaction)
         return cls
 
     return add

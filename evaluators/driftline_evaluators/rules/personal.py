@@ -11,7 +11,7 @@ PiiFinder = Callable[[str], Iterable[str]]
 """Gives the kinds of personal data in a text, such as EMAIL_ADDRESS."""
 
 
-@register("no_pii", role="other", version=4)
+@register("no_pii", role="other", version=4, sees_redaction=True)
 class NoPii:
     """Passes when `find` sees no personal data in the answer's text, other than the kinds in `allow`."""
 

@@ -25,7 +25,7 @@ _IDEOGRAPH = re.compile(rf"[{IDEOGRAPHS}][^\w\s]*")  # with the punctuation that
 _Size = Annotated[int, Field(ge=0, le=10**9, strict=True)]
 
 
-@register("length", role="other", version=2)
+@register("length", role="other", version=2, sees_redaction=True)
 class Length:
     """Passes when the answer has from `min` to `max` characters or words.
 

@@ -136,6 +136,8 @@ class OwnRuleSpec(_OwnSpec, RuleSpec):
     """Your own class. `class` is `module:Class`, among the installed packages or in the working folder, or
     the name of an entry point in the group `driftline.evaluators`. `args` go to its constructor."""
 
+    entry: ClassVar[Entry] = Entry(Custom, "correctness", 1, sees_redaction=True)
+
     type: Literal["python"]
 
     def _make(self, model: ChatModel | None = None, find: PiiFinder = _no_finder) -> Evaluator:

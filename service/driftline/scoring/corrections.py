@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 _CHECKED = 500  # of the newest samples
 _PAGE = 10
 _MOST_FORMER = 200
-_READS_ANY_VALUE = ("no_pii", "length", "python")
 
 
 def carried_over(
@@ -96,7 +95,7 @@ def _moves(store: Store, config: Config, corrected: list[Series]) -> Iterator[tu
 def _may_see_redaction(rule: Spec, finder: Finder) -> bool:
     """A stand-in keeps its value's shape, and is the same in the answer and the reference."""
     settings = to_json(rule.identity()).replace("\\", "")
-    return rule.type in _READS_ANY_VALUE or "@" in settings or bool(finder.entities_in(settings))
+    return rule.entry.sees_redaction or "@" in settings or bool(finder.entities_in(settings))
 
 
 def _was_redacted(trace: Trace, finder: Finder) -> bool:
