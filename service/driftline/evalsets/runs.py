@@ -369,6 +369,13 @@ class Runs:
             listener()
 
 
+def finished_private(runs: Runs) -> list[Run]:
+    """Those that came to their end on a private set, oldest version first."""
+    private = (run for run in runs.all.values() if run.version.kind == "private")
+    whole = (run for run in private if run.finished_at is not None and not run.abandoned)
+    return sorted(whole, key=lambda run: (run.version.number, run.number))
+
+
 def _stored_runs(store: Store) -> dict[int, Run]:
     """The cells of a run that was set aside go with it, since `forget` could not find them."""
     found = {}

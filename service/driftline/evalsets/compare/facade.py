@@ -59,12 +59,11 @@ class Comparisons:
         self._asked_for: set[int] = set()
         self._counted: dict[int, tuple[object, dict[str, int]]] = {}
         self._lock = threading.Lock()
-        self.latest = Latest(Launcher(store, versions, runs, config), runs)
+        self.latest = Latest(runs)
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         self._config, self.launcher = config, Launcher(self._store, self._versions, self._runs, config)
-        self.latest.launcher = self.launcher
         self._new_models = NewModels(self._store, self._versions, self.launcher, config, self._clock)
 
     def step(self) -> bool:

@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from driftline.evalsets.compare.launcher import Launcher
 from driftline.evalsets.compare.scores import estimate, item_means
-from driftline.evalsets.runs import Run, Runs
+from driftline.evalsets.runs import Run, Runs, finished_private
 from driftline.stats.intervals import Estimate
 
 
@@ -16,16 +15,13 @@ class Standing(Struct, frozen=True):
 class Latest:
     """Made for a Worker. `standings` is replaced whole."""
 
-    def __init__(self, launcher: Launcher, runs: Runs) -> None:
-        self.launcher, self._runs, self._seen = launcher, runs, (-1, -1)
+    def __init__(self, runs: Runs) -> None:
+        self._runs, self._seen = runs, (-1, -1)
         self.standings: list[Standing] = []
 
     def step(self) -> bool:
         if (now := (self._runs.revision, self._runs.edits)) != self._seen:
-            done = [
-                run for run in self.launcher.stored() if run.finished_at is not None and not run.abandoned
-            ]
-            done.sort(key=lambda run: (run.version.number, run.number))
+            done = [run for run in finished_private(self._runs) if run.protocol]
             newest = {(run.version.benchmark, run.model): run for run in done}
             known = {s.run.number: s for s in self.standings} if now[1] == self._seen[1] else {}
             self.standings = [known.get(run.number) or self._standing(run) for run in newest.values()]

@@ -12,7 +12,7 @@ from driftline.evalsets.compare.scores import LEAST_COVERAGE, estimate, is_parti
 from driftline.evalsets.items import Entry
 from driftline.evalsets.private.parts import Parts
 from driftline.evalsets.retries import has_failed
-from driftline.evalsets.runs import Cell, Run
+from driftline.evalsets.runs import Cell, Run, finished_private
 from driftline.evalsets.versions import Version
 from driftline.reports import words
 from driftline.reports.reasons import next_step
@@ -201,12 +201,7 @@ def _failures(parts: Parts, run: Run) -> Failures:
 
 
 def _finished_runs(parts: Parts, benchmark: str) -> list[Run]:
-    """On the private set, oldest version first."""
-    runs = (
-        r for r in parts.runs.all.values() if (r.version.benchmark, r.version.kind) == (benchmark, "private")
-    )
-    whole = (run for run in runs if run.finished_at is not None and not run.abandoned)
-    return sorted(whole, key=lambda run: (run.version.number, run.number))
+    return [run for run in finished_private(parts.runs) if run.version.benchmark == benchmark]
 
 
 def _means_of(parts: Parts, run: Run) -> dict[str, dict[int, float]]:
