@@ -35,7 +35,6 @@ DOWN_AFTER = 5  # failed calls in a row
 PAUSE_AFTER_S = 300.0
 LONGEST_WAIT_S = 120.0
 LONGEST_HOLD_S = 900.0
-_BYTES_A_TOKEN = 4
 
 
 class _Api(Protocol):
@@ -225,7 +224,7 @@ class Endpoint:
     def _attempt(self, body: bytes) -> Reply:
         if self._sent_away():
             raise CallError("rate_limited", final=True)
-        day, guess, sent = self._take_from_budget(), len(body) // _BYTES_A_TOKEN, False
+        day, guess, sent = self._take_from_budget(), len(body) // prices.BYTES_A_TOKEN, False
         try:
             self._wait_for_limits(guess)
             sent = True
@@ -275,7 +274,7 @@ class Endpoint:
     def _pay(self, reply: Reply, guess: int) -> None:
         """A call whose cost isn't known is charged by a guess at its tokens, or it would be free."""
         tokens_in = guess if reply.input_tokens is None else reply.input_tokens
-        tokens_out = reply.output_tokens or len(reply.answer.text or "") // _BYTES_A_TOKEN
+        tokens_out = reply.output_tokens or len(reply.answer.text or "") // prices.BYTES_A_TOKEN
         tokens_out = max(tokens_out, reply.total_tokens - tokens_in)
         # An absurd count must not hold back all calls for days.
         most = (self.config.tokens_per_minute or 0) * LONGEST_HOLD_S / 60

@@ -8,6 +8,9 @@ from urllib.parse import urlsplit
 
 from driftline.config import ModelConfig
 
+BYTES_A_TOKEN = 4
+"""A guess, for where no count is known."""
+
 _Tariff = Callable[[int, int, int, int, int], float]
 
 _SOLD_ONLY = re.compile(r"(?i)(.*/)?(gpt-\d|chatgpt-|o\d(-|$)|claude-|gemini-|grok-)")

@@ -48,8 +48,8 @@ def total(history: History, stratum: str = POOLED) -> float:
     return history.get(stratum, _NOTHING)[1]
 
 
-def mean(history: History, stratum: str = POOLED) -> float:
-    return total(history, stratum) / count(history, stratum)
+def mean(history: History) -> float:
+    return total(history) / count(history)
 
 
 def expected(history: History, stratum: str) -> float:

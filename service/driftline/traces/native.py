@@ -1,11 +1,11 @@
 """The native format: one JSON object a trace."""
 
 import re
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
+from driftline.clock import iso
 from driftline.errors import UnreadableError
 from driftline.traces.bodies.messages import is_parts, read_messages, read_tool_calls
 from driftline.traces.bodies.params import read_params
@@ -271,7 +271,7 @@ def to_native(trace: Trace) -> dict[str, Any]:
     """Every field, ready to encode. `from_native` gives the same trace back."""
     data = msgspec.structs.asdict(trace)
     if trace.time is not None:
-        data["time"] = datetime.fromtimestamp(trace.time, UTC).isoformat().replace("+00:00", "Z")
+        data["time"] = iso(trace.time)
     if trace.output is None and _null_is_empty(trace):
         del data["output"]  # null would read back as an empty answer
     data |= {"steps": native_steps(trace.steps), "documents": native_documents(trace.documents)}

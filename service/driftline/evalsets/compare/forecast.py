@@ -11,7 +11,6 @@ from driftline.evalsets.compare.results import Forecast
 from driftline.evalsets.runs import Cell
 from driftline.models import prices
 
-_BYTES_A_TOKEN = 4
 _ANSWER_TOKENS = 300
 _JUDGE_PROMPT_TOKENS, _VERDICT_TOKENS = 250, 80
 
@@ -40,7 +39,7 @@ def forecast(config: Config, setup: Setup, model: str, cells: Sequence[Cell], no
 
 def _tokens(setup: Setup, cell: Cell) -> int:
     case = cell.case or setup.items[cell.position].case()
-    return len(msgspec.json.encode([[m.text for m in case.messages], case.tools])) // _BYTES_A_TOKEN + 1
+    return len(msgspec.json.encode([[m.text for m in case.messages], case.tools])) // prices.BYTES_A_TOKEN + 1
 
 
 def _cost(config: Config, model: str, inputs: Sequence[int], output: int) -> float | None:

@@ -46,8 +46,8 @@ def read_input(call: Call, value: Any) -> None:
         call.messages = read_messages([{"role": "user", "content": data if is_parts(data) else value}])
 
 
-def cut_short(text: str, role: str = "user") -> Message:
-    return Message(role, (Part("text", text), Part("truncated")))
+def cut_short(text: str) -> Message:
+    return Message("user", (Part("text", text), Part("truncated")))
 
 
 def is_request(data: Any) -> bool:

@@ -206,15 +206,14 @@ def _was_passed_on(value: Any, call: Call | None, main: list[Node]) -> bool:
 
 def _is_whole(tree: Tree, outer: list[Node], main: list[Node], request: Call) -> bool:
     """Whether what the request lacks, such as an answer or documents, was lacking in the application too."""
-    answered = request.output is not None
+    ended = request.output is not None or bool(request.error)
     if not main:
         return bool(request.error) and len(tree.tops) == 1 and not tree.tops[0].parent
     if all(top.entry or not top.parent for top in tree.tops):
-        return answered or bool(request.error) or not _lost_its_end(tree, outer, main)
+        return ended or not _lost_its_end(tree, outer, main)
     # A parent never came. That does no harm where it only held a whole agent, or a search and its answer.
     if len(tree.tops) == 1 and tree.tops[0].kind == "agent":
-        return answered or bool(request.error)
-    ended = answered or bool(request.error)
+        return ended
     return ended and main[-1].kind == "model" and any(node.kind != "model" for node in main)
 
 

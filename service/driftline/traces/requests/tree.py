@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from driftline.traces.call import Call
-from driftline.traces.requests.node import Node
+from driftline.traces.requests.node import WRAPPERS, Node
 from driftline.traces.requests.payloads import arguments_of, query_of
 
 _DEEPEST = 200  # ids may form a circle
@@ -34,7 +34,7 @@ class Tree:
 
     def calls(self) -> list[Node]:
         """The model calls, tools and the like, each once however many spans tell of it."""
-        calls = [node for node in self.nodes if node.kind not in ("agent", "chain", "plain")]
+        calls = [node for node in self.nodes if node.kind not in WRAPPERS]
         inside: dict[str, list[Node]] = {}
         for node in calls:
             outer = next((n for n in self.above(node) if n.kind not in ("chain", "plain")), None)
