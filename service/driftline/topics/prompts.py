@@ -11,6 +11,7 @@ from driftline.topics import dates, react
 from driftline.topics.question import split_turn
 from driftline.topics.words import ends_of
 from driftline.traces import Trace
+from driftline.traces.turns import last_asked
 
 SLOT, NUMBER = "\ufffc", "\ufffd"
 """Tokens for text that was put in, and for a number or a word of a date."""
@@ -118,7 +119,7 @@ def opening_turns(trace: Trace, fixed: Container[int]) -> tuple[int, ...]:
 def _written_by_app(trace: Trace) -> str:
     """With a slot for the question."""
     system = "\n".join(message.text for message in trace.prompt if message.role in ("system", "developer"))
-    turn = next((message.text for message in reversed(trace.prompt) if message.role == "user"), "")
+    turn = last_asked(trace.prompt)
     question, around = split_turn(trace)
     if not around.strip():
         return system

@@ -11,8 +11,6 @@ from driftline.config.base import fingerprint
 from driftline.feedback.notes import Notes
 from driftline.ingest.budget import DRAW_BYTES
 from driftline.privacy import Hasher
-from driftline.traces import Sample
-from driftline_evaluators import Score
 
 VERSION = 1
 
@@ -95,9 +93,3 @@ def masked(draw: int, identity: str, hasher: Hasher) -> int:
     """Masks a draw, and unmasks it. It is a plain hash of the raw trace: beside the redacted text, it
     would let a reader of the topic try values for a masked phone or card until one fits."""
     return draw ^ int(hasher("draw", identity)[: 2 * DRAW_BYTES], 16)
-
-
-def without_text(sample: Sample) -> Sample:
-    """A score's reason may quote the text."""
-    scores = {name: s if s.value is None else Score(s.value) for name, s in sample.scores.items()}
-    return msgspec.structs.replace(sample, trace=None, scores=scores)

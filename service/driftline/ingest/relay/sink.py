@@ -16,13 +16,13 @@ from driftline.ingest.relay.envelope import (
     SampleEnvelope,
     masked,
     terms_of,
-    without_text,
 )
 from driftline.ingest.relay.writer import TopicWriter
 from driftline.ingest.sink import Batch
 from driftline.privacy import Hasher
 from driftline.sources.order import Progress
 from driftline.traces import Sample
+from driftline.traces.sample import without_text
 
 log = logging.getLogger(__name__)
 

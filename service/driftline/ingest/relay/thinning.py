@@ -19,7 +19,6 @@ from driftline.ingest.relay.envelope import (
     Terms,
     masked,
     terms_of,
-    without_text,
 )
 from driftline.ingest.relay.mismatches import Kind
 from driftline.ingest.sampling import Sampling
@@ -27,6 +26,7 @@ from driftline.ingest.sink import Sink
 from driftline.ingest.unsampled import counted, summed
 from driftline.privacy import Hasher
 from driftline.traces import Counts, Sample
+from driftline.traces.sample import without_text
 from driftline_evaluators import Score
 
 MISMATCHED = Score.unscored("config_mismatch")
