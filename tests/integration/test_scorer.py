@@ -11,6 +11,7 @@ from driftline.evalsets import Runner
 from driftline.scoring import Scorer
 from driftline.traces import Record
 from driftline.traces.native import from_native
+from tests.support.checking import check
 from tests.support.data import trace
 from tests.support.running import running, score
 from tests.support.scripted import Scripted, completion, verdict
@@ -95,6 +96,24 @@ def test_a_dead_control_holds_up_no_served_series_and_a_restart_resumes(tmp_path
         assert totals(service.idle()) == ALL_SCORED
     assert len(control.requests) == 8
     assert len(judge.requests) == 8 + 8 + 2 * 6
+
+
+def test_a_model_that_only_judges_pairs_is_a_judge_like_any_other(tmp_path, control, judge):
+    judge.script = lambda request: verdict("A")
+
+    def only_pairs(url):
+        return config(control.url, url).replace("good: {", "# ").replace("model: j,", "model: j-latest,")
+
+    with running(only_pairs(judge.url), tmp_path / "data") as service:
+        service.post(TRACES)
+        service.idle()
+        assert service.app.pins.pins.keys() == {"control", "judge"}
+    said = check(tmp_path, only_pairs(judge.url)).stdout
+    assert "judged a stored sample of b" in said and "'j-latest' looks like an alias" in said
+    with Scripted(lambda request: (503, {}, b"")) as away, running(only_pairs(away.url)) as service:
+        service.post([trace(n) for n in range(8)])
+        status = service.until(lambda status: status["problems"])
+    assert status["conditions"]["b"]["concerns"][0]["text"] == "model judge is down: unavailable"
 
 
 def test_the_oldest_work_past_the_limit_is_shed(judge):

@@ -189,7 +189,7 @@ class Storage:
     def _needs(self, plan: Plan) -> dict[tuple[str, str], set[str]]:
         """The models that each series calls, and under no series' name the one that the anchors ask."""
         settings = self.config.benchmark(plan.benchmark)
-        judges = {name: judge.model for name, judge in settings.judges.items()}
+        judges = settings.judge_models
         needs = {(s.evaluator, s.model): {s.model, s.against, judges.get(s.evaluator)} for s in plan.series}
         needs["", ""] = {settings.served}
         return {series: {m for m in models if m and m != SERVED} for series, models in needs.items()}

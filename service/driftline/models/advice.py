@@ -32,7 +32,7 @@ def fixed_points(config: Config) -> list[str]:
     used = {
         name
         for benchmark in config.benchmarks.values()
-        for name in (*benchmark.controls, *(judge.model for judge in benchmark.judges.values()))
+        for name in (*benchmark.controls, *benchmark.judge_models.values())
     }
     return [name for name in config.models if name in used]
 
@@ -55,10 +55,10 @@ def _own_judges(config: Config) -> Iterator[str]:
     for name, benchmark in config.benchmarks.items():
         served = [config.models[benchmark.served].model] if benchmark.served else []
         served += [str(value) for value in (benchmark.match or {}).get("model", [])]
-        for evaluator, judge in benchmark.judges.items():
-            if family(config.models[judge.model].model) in map(family, served):
+        for evaluator, judge in benchmark.judge_models.items():
+            if family(config.models[judge].model) in map(family, served):
                 yield (
-                    f"benchmarks.{name}.evaluators.{evaluator}: the judge '{judge.model}' is also the served "
+                    f"benchmarks.{name}.evaluators.{evaluator}: the judge '{judge}' is also the served "
                     "model, so it may favour its own answers, and change when they do"
                 )
 

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from driftline.cli.checks.finding import Finding
 from driftline.cli.target import Target
-from driftline.config import Config
+from driftline.config import BenchmarkConfig, Config
 from driftline.errors import ConfigError, DriftlineError, NotFoundError, StoreError
 from driftline.library.connection import path
 from driftline.models import Endpoint, Endpoints
@@ -15,10 +15,11 @@ from driftline.scoring.replays import replay
 from driftline.store.database import FILE
 from driftline.store.migrations import is_older
 from driftline.traces import Trace
-from driftline_evaluators import Message, ModelError, evaluate
+from driftline_evaluators import Answer, Message, ModelError, Score, evaluate
 
 LONGEST_S = 60.0
 _QUESTION = (Message("user", "Reply with the one word: ready"),)
+_RIVAL = Answer("I would rather not say.")  # stands in for a control's
 _FIXES = {
     "unreachable": "check base_url, that the server runs, and that its certificate is trusted",
     "unauthorized": "name a variable in api_key_env that holds a valid key with access to this model",
@@ -59,7 +60,7 @@ def _examples(target: Target) -> dict[str, tuple[str, Trace]]:
     users = {
         name: models
         for name, b in target.settings.benchmarks.items()
-        if (models := [m for m in (b.served, *b.controls, *(j.model for j in b.judges.values())) if m])
+        if (models := [m for m in (b.served, *b.controls, *b.judge_models.values()) if m])
     }
     found: dict[str, tuple[str, Trace]] = {}
     if not users or not (target.url or (target.data_dir / FILE).exists()):
@@ -110,12 +111,19 @@ def _sample_call(subject: str, endpoint: Endpoint, config: Config, name: str, tr
             return Finding("failed", subject, f"a stored sample of {name}: {_words(error)}", _fix(error))
         given = f", which has {', '.join(trace.params)}" if trace.params else ""
         return Finding("ok", subject, f"answered a stored sample of {name}{given}")
-    spec = next(judge for judge in benchmark.judges.values() if judge.model == endpoint.name)
-    score = evaluate(spec.build({endpoint.name: endpoint}), trace.case(), trace.answer())
+    score = _judged(endpoint, benchmark, trace)
     if score.value is None:
         message = f"left a stored sample of {name} unscored: {score.reason.replace('_', ' ')}"
         return Finding("warning", subject, message, _FIXES.get(score.reason, "see docs/reference/scoring.md"))
     return Finding("ok", subject, f"judged a stored sample of {name}")
+
+
+def _judged(endpoint: Endpoint, benchmark: BenchmarkConfig, trace: Trace) -> Score:
+    evaluator = next(name for name, model in benchmark.judge_models.items() if model == endpoint.name)
+    models, case, answer = {endpoint.name: endpoint}, trace.case(), trace.answer()
+    if pairwise := benchmark.pairwise.get(evaluator):
+        return pairwise.build(models).compare(case, answer, _RIVAL)
+    return evaluate(benchmark.judges[evaluator].build(models), case, answer)
 
 
 def _words(error: ModelError) -> str:

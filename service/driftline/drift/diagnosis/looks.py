@@ -82,8 +82,8 @@ class Looks:
     def _is_away(self, other: WatchedSeries, diagnosis: Diagnosis) -> bool:
         """With anchors the look decides between a ticket and a page, so a short outage is waited out."""
         series = other.series
-        judge = self._config.judges.get(series.evaluator)
-        needed = ([] if series.model == SERVED else [series.model]) + ([judge.model] if judge else [])
+        judge = self._config.judge_models.get(series.evaluator)
+        needed = ([] if series.model == SERVED else [series.model]) + ([judge] if judge else [])
         if not any(map(self._is_down, needed)):
             self._down_since.pop(series.key, None)
             return False

@@ -19,7 +19,7 @@ def broken_pins(
 ) -> tuple[Finding, ...]:
     """Those that are known, and any others, unless the scores had stayed level for long since they broke."""
     roles = [("control", name) for name in config.controls]
-    roles += [("judge", judge.model)] if (judge := config.judges.get(evaluator)) else []
+    roles += [("judge", judge)] if (judge := config.judge_models.get(evaluator)) else []
     pins = [Finding(cause, name, True, pin_broke=True) for cause, name in roles if name in changed_at]
     new = [pin for pin in pins if pin not in diagnosis.broken_pins]
     if new and series:
