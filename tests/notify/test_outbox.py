@@ -8,9 +8,9 @@ from driftline.notify.message import Notice
 from driftline.notify.outbox import Outbox, brought_up_to_date
 
 
-def notice(severity, state="open", id="i1", benchmark="b"):
+def notice(severity, state="open", id="i1", benchmark="b", **more):
     words = dict.fromkeys(("evaluator", "model", "headline", "summary", "opened_time"), "")
-    return Notice(id=id, benchmark=benchmark, severity=severity, state=state, **words)
+    return Notice(id=id, benchmark=benchmark, severity=severity, state=state, **words, **more)
 
 
 def after(turns, outbox=None, now=0.0, benchmark="b", **settings):
@@ -39,6 +39,23 @@ def test_each_receiver_hears_each_turn_once(turns, at_ticket, at_page):
     turns = [[notice(*turn.split(":"))] for turn in turns.split()]
     assert events(after(turns)) == at_ticket
     assert events(after(turns, severity="page")) == at_page
+
+
+def test_a_receiver_that_asks_for_updates_hears_of_the_cause_the_place_and_a_lower_severity():
+    turns = [
+        notice("ticket", slice="plan=pro"),
+        notice("ticket", slice="plan=pro", after=0.4),
+        notice("ticket"),
+        notice("page", causes=["unverified"]),
+        notice("ticket", causes=["traffic"]),
+        notice("page", causes=["served", "traffic"]),
+        notice("page", "closed", causes=["served"]),
+    ]
+    turns = [[turn] for turn in turns]
+    assert events(after(turns)) == "opened:ticket escalated:page closed:page"
+    ending = "updated:ticket escalated:page closed:page"
+    assert events(after(turns, updates=True)) == f"opened:ticket updated:ticket escalated:page {ending}"
+    assert events(after(turns, updates=True, severity="page")) == f"opened:page {ending}"
 
 
 def test_a_receiver_of_other_benchmarks_still_hears_the_end_of_what_it_was_told():

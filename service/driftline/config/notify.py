@@ -17,6 +17,7 @@ class ReceiverConfig(Section):
     secret_env: Variable | None = Field(None, description="The variable whose secret signs a webhook.")
     apprise_env: Variable | None = Field(None, description="The variable that holds an Apprise URL.")
     severity: Literal["ticket", "page"] = Field("ticket", description="The least that it is told of.")
+    updates: bool = Field(False, description="Also tell of a new cause or place, and of a lower severity.")
     benchmarks: OneOrMany[str] | None = Field(None, description="Only these benchmarks' incidents.")
     name: Name | None = Field(None, description="Its name in the status, the log and the metrics.")
     timeout: Duration = Field(15.0, description="How long one attempt may take.")

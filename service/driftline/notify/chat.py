@@ -69,5 +69,6 @@ def _opening(message: Message) -> str:
     return {
         "opened": f"Opened as a {incident.severity}. ",
         "escalated": f"Escalated to a {incident.severity}. ",
+        "updated": f"Updated; its severity is {incident.severity}. ",
         "closed": f"Closed: {incident.closed_by}. ",
     }.get(message.event, "")

@@ -12,7 +12,7 @@ from msgspec import Struct
 from driftline.clock import iso
 from driftline.drift.views import IncidentView
 
-Event = Literal["opened", "escalated", "closed", "test"]
+Event = Literal["opened", "escalated", "updated", "closed", "test"]
 
 
 class Change(Struct, frozen=True, rename={"old": "from", "new": "to"}):

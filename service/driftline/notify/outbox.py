@@ -58,7 +58,15 @@ def brought_up_to_date(
         elif id in told and rank > _RANKS.get(told[id].severity, 0):
             told[id] = notice
             new.append(message("escalated", notice, now))
+        elif id in told and wants.updates and notice.state == "open" and _gist(notice) != _gist(told[id]):
+            told[id] = notice
+            new.append(message("updated", notice, now))
         if id in told and notice.state == "closed":
             del told[id]
             new.append(message("closed", notice, now))
     return Outbox(told, [*outbox.waiting, *new])
+
+
+def _gist(notice: Notice) -> object:
+    """What says how soon to look, and where. The levels move with each score."""
+    return notice.severity, notice.causes, notice.evaluator, notice.model, notice.slice
