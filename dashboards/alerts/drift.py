@@ -18,6 +18,7 @@ RULES = [
           or on ({_BENCHMARK}) group by ({_BENCHMARK}) (
             driftline_samples_total unless on ({SITE}, instance) driftline_catching_up == 1
           )
+          or on ({_BENCHMARK}) group by ({_BENCHMARK}) (driftline_benchmark_retired)
         )
         """,
     ),

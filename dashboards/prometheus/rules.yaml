@@ -10,6 +10,7 @@ groups:
             or on (cluster, namespace, job, benchmark) group by (cluster, namespace, job, benchmark) (
               driftline_samples_total{job!=""} unless on (cluster, namespace, job, instance) driftline_catching_up{job!=""} == 1
             )
+            or on (cluster, namespace, job, benchmark) group by (cluster, namespace, job, benchmark) (driftline_benchmark_retired{job!=""})
           )
       - alert: DriftlineDrift
         expr: |-

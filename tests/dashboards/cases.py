@@ -152,6 +152,15 @@ CASES = {
     "nor does reading a backlog": Case(
         {incident("page", "served"): during(10, 20), "catching_up": switch(0, 1, 20, 40)}, ("Drift",), 30
     ),
+    "a benchmark that leaves the config takes its alert along": Case(
+        {
+            incident("page", "served"): during(10, 20),
+            SAMPLES: "0+2x19 stale",
+            'benchmark_retired{benchmark="b"}': during(20, 60),
+        },
+        ("Drift",),
+        10,
+    ),
     "two processes with one benchmark raise its gravest": Case(
         {incident("ticket", "judge"): during(10, 30), incident("page", "served", "b"): during(10, 30)},
         ("Drift",),

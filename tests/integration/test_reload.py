@@ -3,6 +3,7 @@
 import gc
 import signal
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 import driftline
+from driftline.clock import DAY
 from driftline.errors import StoreError
 from driftline.store import jobs
 from driftline_evaluators import Score
@@ -255,6 +257,21 @@ def test_a_fall_that_an_edit_retired_is_found_again_when_the_edit_is_taken_back(
         assert incidents() == [("closed", "page")]
         service.post([trace(n, n % 3 == 0, model="new") for n in range(1400, 1700)])
         assert incidents() == [("closed", "page"), ("open", "page")]
+
+
+def test_a_benchmark_that_leaves_with_a_page_open_says_so_to_prometheus_for_a_day(tmp_path):
+    now = [time.time()]
+    role = running(config(), tmp_path / "data", clock=lambda: now[0])
+    with from_file(role, tmp_path, config()) as service:
+        service.post([trace(n, n < 300) for n in range(400)])
+        service.idle()
+        assert service.metric("driftline_incident", benchmark="b") == [1]
+        assert service.metric("driftline_benchmark_retired") == []
+        reload(service, config().replace("  b:", "  c:"))
+        assert service.metric("driftline_benchmark_retired", benchmark="b") == [1]
+        now[0] += DAY
+        service.app.monitor.step()
+        assert service.metric("driftline_benchmark_retired") == []
 
 
 @pytest.mark.parametrize("between", ["", SHORT.replace("yes", "no")], ids=["taken out", "changed"])

@@ -15,7 +15,7 @@ from driftline.app.scoring import Scoring
 from driftline.app.storage import Storage
 from driftline.clock import Clock
 from driftline.drift.status import Status
-from driftline.metrics.drift import anchor_metrics, diagnosis_metrics, drift_metrics
+from driftline.metrics.drift import anchor_metrics, diagnosis_metrics, drift_metrics, retired_metrics
 from driftline.metrics.feedback import feedback_metrics, unused_metrics
 from driftline.metrics.ingest import ingest_metrics, join_metrics
 from driftline.metrics.kafka import kafka_metrics, tombstone_metrics
@@ -60,6 +60,7 @@ def of_store(storage: Storage, scoring: Scoring, status: Callable[[], Status]) -
         [*storage_routes(storage, scoring.pins, status), *page_routes(site)],
         [
             lambda: drift_metrics(status()),
+            lambda: retired_metrics(storage.monitor.retired),
             lambda: anchor_metrics(status(), storage.clock()),
             lambda: diagnosis_metrics(status()),
             lambda: model_metrics(scoring.endpoints, storage.ledger),

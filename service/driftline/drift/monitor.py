@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from driftline.clock import Clock
+from driftline.clock import DAY, Clock
 from driftline.config import SERVED, Config
 from driftline.drift.benchmark import Benchmark, Means, Shared
 from driftline.drift.diagnosis.edits import Diffs
@@ -47,6 +47,8 @@ class Monitor:
         self._store, self._ledger, self._means = store, ledger, means
         self._shared, self._lock = Shared(store, means, Numbers(store), clock), FairLock()
         self.views: dict[str, BenchmarkView] = {}
+        self.retired: list[str] = []
+        """The benchmarks that have left the config, and had an open incident within a day."""
         self.seen = (-1, -1)
         self.feedback_seen = -1
         """The last change to the feedback's scores that `views` show."""
@@ -79,6 +81,7 @@ class Monitor:
             finally:
                 self.views = {name: self._benchmarks[name].display.view for name in sorted(position.plans)}
             self._read_up_to = position.totals.last_seq
+            self.retired = [name for name in self._benchmarks if self._has_just_left(name)]
             if not more:
                 self.seen = position.revision, runs
             if not any(one.feedback and one.feedback.behind for one in self._benchmarks.values()):
@@ -167,6 +170,10 @@ class Monitor:
                 self._attempt(name, lambda benchmark: benchmark.save(unless_recent=unless_recent))
             behind = [cursor for benchmark in self._benchmarks.values() for cursor in benchmark.behind]
             return 0 if self._broken else min(behind, default=self._read_up_to)
+
+    def _has_just_left(self, name: str) -> bool:
+        incidents = () if name in self.views else self._benchmarks[name].journal.all.values()
+        return any((incident.closed_at or 0) > self._shared.clock() - DAY for incident in incidents)
 
     def _step(self, name: str, position: Position, ending: bool) -> bool:
         more = False

@@ -55,6 +55,10 @@ def drift_metrics(status: Status) -> Families:
     )
 
 
+def retired_metrics(benchmarks: list[str]) -> Families:
+    yield names.RETIRED.of((name, 1) for name in benchmarks)
+
+
 def anchor_metrics(status: Status, now: float) -> Families:
     views = status.benchmarks
     sets = {name: view.anchor_set for name, view in views.items() if view.anchor_set}

@@ -182,6 +182,11 @@ INCIDENT = gauge(
     "severity",
     "cause",
 )
+RETIRED = gauge(
+    "driftline_benchmark_retired",
+    "1 for a day after a benchmark that had an incident has left the config, which ends its alert.",
+    "benchmark",
+)
 _CANARY = ("benchmark", "evaluator", "field", "stable", "canary")
 CANARY = gauge("driftline_canary_difference", "A canary's mean score less the stable version's.", *_CANARY)
 CANARY_LOWER = gauge("driftline_canary_difference_lower", "The lower end of its 95% interval.", *_CANARY)
