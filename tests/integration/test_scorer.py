@@ -12,8 +12,8 @@ from driftline.scoring import Scorer
 from driftline.traces import Record
 from driftline.traces.native import from_native
 from tests.support.checking import check
-from tests.support.data import trace
-from tests.support.running import running, score
+from tests.support.data import json_lines, trace
+from tests.support.running import driftline, running, score
 from tests.support.scripted import Scripted, completion, verdict
 from tools.servers.process import free_port, wait_for
 
@@ -114,6 +114,19 @@ def test_a_model_that_only_judges_pairs_is_a_judge_like_any_other(tmp_path, cont
         service.post([trace(n) for n in range(8)])
         status = service.until(lambda status: status["problems"])
     assert status["conditions"]["b"]["concerns"][0]["text"] == "model judge is down: unavailable"
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"), [(verdict("pass"), 0), ((401, {}, b""), 2)], ids=["up", "refusing"]
+)
+def test_a_scan_whose_judge_fails_does_not_pass_as_free_of_drift(tmp_path, reply, code):
+    (tmp_path / "t.jsonl").write_bytes(json_lines(trace(n, reference=None) for n in range(20)))
+    with Scripted(lambda request: reply) as judge:
+        text = config(judge.url, judge.url).replace("[control]", "[]").replace("better: {", "# ")
+        (tmp_path / "driftline.yaml").write_text(text)
+        done = driftline("scan", "t.jsonl", "--fail-on-drift", cwd=tmp_path)
+    assert done.returncode == code  # `right` has no references, which is no failure
+    assert ("can't be ruled out in b: the calls for good failed (unauthorized)" in done.stderr) == bool(code)
 
 
 def test_the_oldest_work_past_the_limit_is_shed(judge):

@@ -13,6 +13,7 @@ from driftline.clock import DAY, HOUR
 from driftline.config import SERVED
 from driftline.drift.detection.gate import LATE_S
 from driftline.drift.views import BenchmarkView, ScoreView
+from driftline.models import failures
 from driftline.reports import words
 from driftline.stats.failures import Failed, Period, RecentTraffic
 from driftline.traces.errors import KINDS
@@ -35,6 +36,7 @@ State = Literal[
 STATES: tuple[State, ...] = get_args(State)
 LEAST_COVERAGE = 0.8
 _FEW_WAITING = 10
+_FAILED_CALLS = failures.OUTAGES | failures.LASTING | {"bad_request", failures.BUDGET_SPENT}
 _MANY_LATE = 0.1  # more than one burst gives, or clocks that are all set back
 _JUMP, _FEWEST_FAILURES, _FEWEST_BEFORE = 0.1, 10, 200  # as the alerts on jumps have them
 
@@ -133,6 +135,13 @@ def _has_gap(score: ScoreView) -> bool:
     """The first few samples of a benchmark are no gap while they wait for their scores."""
     low = score.coverage is not None and score.coverage < LEAST_COVERAGE and not score.not_applicable
     return low and (score.unscored > 0 or score.waiting >= _FEW_WAITING)
+
+
+def failed_calls(score: ScoreView) -> str | None:
+    """Why a series has a gap, if that is mostly for the failures of a model that it calls."""
+    reasons = score.unscored_reasons
+    commonest = max(reasons, key=reasons.__getitem__, default=None)
+    return commonest if _has_gap(score) and commonest in _FAILED_CALLS else None
 
 
 def _gaps(view: BenchmarkView) -> Iterator[Concern]:
