@@ -136,6 +136,9 @@ def test_after_a_restore_a_cursor_holds_only_as_far_as_the_backup_went(tmp_path)
     for cursor in (past_a_vote, past_a_sample):
         with pytest.raises(driftline.DriftlineError, match="predates a restore"):
             since(new, cursor)
+    send(tmp_path / "other", [trace(3), trace(4)])
+    with pytest.raises(driftline.DriftlineError, match="another store's"):
+        since(tmp_path / "other", shared_past)
     traces, cursor = since(new, shared_past)
     assert traces == ["t3", "t3", "t4"]
     send(new, [trace(5)])

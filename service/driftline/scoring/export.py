@@ -170,4 +170,5 @@ def _check_restore(cursor: str, restore: Restore, given: dict[str, int], late: d
     ahead = max(given.values(), default=0) > restore.samples
     ahead = ahead or late[VOTES] > restore.votes or late[REVISED] > restore.revised
     if ahead and restore.name and int(_parts(cursor).get(_RESTORE, 0)) != restore.name:
-        raise InputError("this cursor predates a restore, and is past its backup; export without one")
+        why = "is another store's, or predates a restore and is past its backup"
+        raise InputError(f"this cursor {why}; export without one")
