@@ -5,23 +5,23 @@ import csv
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 
 import duckdb
 import httpx
 import msgspec
 import pytest
-import uvicorn
 from typer.testing import CliRunner
 
 import driftline
 from driftline.cli.main import build
-from driftline.web.server import listen, local_url
 from tests.support.data import ROOT, json_lines
-from tests.support.running import running
+from tests.support.running import running, served
+from tests.support.scripted import Scripted
 
 CONFIG = (
     "benchmarks: {refunds: {match: {task: refunds}, slices: [plan], evaluators: {correct: {type: match}}}}"
@@ -32,19 +32,6 @@ TRACES = [
     COMMON | {"id": "=1+1", "time": 1790000001.5, "reference": "no", "plan": 'é, "free"'},
     COMMON | {"id": "t3", "plan": "pro"},
 ]
-
-
-@contextmanager
-def served(app):
-    with listen("127.0.0.1", 0) as listener:
-        server = uvicorn.Server(uvicorn.Config(app.api, log_config=None, lifespan="off"))
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        try:
-            yield local_url(listener)
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 @pytest.fixture(scope="module")
@@ -223,6 +210,13 @@ def test_each_failure_has_its_own_error(folder, tmp_path, monkeypatch):
         (lambda client, file: driftline.scan(io.StringIO(file.read_text())), "by its path"),
         (lambda client, file: driftline.scan(file, data_dir=True), "`data_dir` is a path, not a bool"),
         (lambda client, file: driftline.scan(file, columns=[("output", "a")]), "`columns` is"),
+        (
+            lambda client, file: driftline.scan(file.read_text()),
+            "^`files` is a path, not what the file holds$",
+        ),
+        (lambda client, file: driftline.scan(map(json.dumps, TRACES)), "not what the file holds$"),
+        (lambda client, file: driftline.scan(file, CONFIG), "^a config is loaded .* not from its text$"),
+        (lambda client, file: driftline.Client("localhost", token=b"secret"), "a string, not a bytes$"),
         (lambda client, file: driftline.load_config({}), "the path of a YAML file"),
         (lambda client, file: driftline.Client(data_dir=5), "`data_dir` is a path"),
         (lambda client, file: client.scores(None), "no benchmark 'None'"),
@@ -248,6 +242,33 @@ def test_a_mistake_in_a_notebook_is_an_error_of_the_tree(folder, mistake, messag
         pytest.raises(driftline.DriftlineError, match=message),
     ):
         mistake(client, folder / "traces.jsonl")
+
+
+def test_a_path_may_begin_with_the_home_folder(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(shutil.copytree(folder, tmp_path / "home")))
+    monkeypatch.chdir(tmp_path)
+    assert (
+        driftline.scan("~/traces.jsonl", "~/driftline.yaml", data_dir="~/kept").benchmarks["refunds"].sampled
+    )
+    assert (tmp_path / "home/kept").is_dir() and not (tmp_path / "~").exists()
+
+
+def test_the_owner_of_a_folder_is_asked_past_any_proxy(tmp_path, monkeypatch):
+    with (
+        running(CONFIG, tmp_path, environ={"DRIFTLINE_TOKEN": "secret"}) as service,
+        served(service.app) as url,
+        Scripted(lambda request: "no") as proxy,
+    ):
+        service.app.store.announce(url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        assert driftline.Client(data_dir=tmp_path, token="secret").scores("refunds") == []
+        with pytest.raises(driftline.ServiceError, match="refused the one that was sent"):
+            driftline.Client(data_dir=tmp_path, token="another").status()
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+        with pytest.raises(driftline.ServiceError, match="proxy or certificates can't be used"):
+            driftline.Client(url).status()
 
 
 def test_a_program_that_never_closes_its_client_exits(folder):

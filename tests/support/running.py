@@ -3,14 +3,17 @@
 import os
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, suppress
 
 import httpx
+import uvicorn
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from driftline.app import App
 from driftline.config import parse_config
+from driftline.web.server import listen, local_url
 from tests.support.data import json_lines
 from tools.servers.process import Server, free_port, wait_for
 
@@ -92,3 +95,17 @@ def running(config="", data_dir=None, *, environ=None, **options):
         app.start()
         yield InProcess(app)
         assert not app.dead_workers()
+
+
+@contextmanager
+def served(app):
+    """The address at which a service in this process then listens."""
+    with listen("127.0.0.1", 0) as listener:
+        server = uvicorn.Server(uvicorn.Config(app.api, log_config=None, lifespan="off"))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield local_url(listener)
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -19,6 +19,7 @@ from ruamel.yaml.scalarbool import ScalarBoolean
 from driftline.config.base import nearest
 from driftline.config.root import Config
 from driftline.errors import ConfigError
+from driftline.paths import is_content, typed_path
 
 DEFAULT_PATH = Path("driftline.yaml")
 
@@ -58,8 +59,10 @@ def load_config(path: str | PathLike[str] | None = None) -> Config:
         raise ConfigError(
             f"a config is loaded from the path of a YAML file, not from a {type(path).__name__}"
         )
+    if isinstance(path, str) and is_content(path):
+        raise ConfigError("a config is loaded from the path of a YAML file, not from its text")
     try:
-        source = Path(path).read_bytes()
+        source = typed_path(path).read_bytes()
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     except ValueError:

@@ -38,15 +38,23 @@ def path(benchmark: str, rest: str) -> str:
 
 
 class Connection:
-    """Without `token`, DRIFTLINE_TOKEN is sent."""
+    """Without `token`, DRIFTLINE_TOKEN is sent. The environment's proxy is not used for what is `local`."""
 
     def __init__(
-        self, url: str, token: str | None = None, transport: httpx.BaseTransport | None = None
+        self,
+        url: str,
+        token: str | None = None,
+        transport: httpx.BaseTransport | None = None,
+        *,
+        local: bool = False,
     ) -> None:
+        if not isinstance(token, str | None):
+            raise InputError(f"`token` is a string, not a {type(token).__name__}")
         self._base, self._transport = (url if "://" in url else f"http://{url}").rstrip("/"), transport
         self._url = re.sub(r"://.*@", "://", self._base)  # for messages: a proxy's password may be in it
         token = (os.environ.get("DRIFTLINE_TOKEN", "") if token is None else token).strip()
         self._headers = {b"authorization": f"Bearer {token}".encode()} if token else {}
+        self._local = local
 
     def call(self, shape: type[T], method: str, path: str, **request: Any) -> T:
         """The reply's JSON as `shape`. `request` goes to httpx."""
@@ -61,19 +69,26 @@ class Connection:
     def stream(self, method: str, path: str, **request: Any) -> Iterator[bytes]:
         """The reply's body, as it comes."""
         try:
-            with (
-                httpx.Client(transport=self._transport, headers=self._headers, timeout=120) as http,
-                http.stream(method, self._base + path, **request) as response,
-            ):
+            with self._client() as http, http.stream(method, self._base + path, **request) as response:
                 if not response.is_success:
                     raise self._refusal(response)
                 yield from response.iter_bytes()
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ServiceError(f"can't reach {self._url} ({type(error).__name__}); is it running?") from None
 
+    def _client(self) -> httpx.Client:
+        try:
+            return httpx.Client(
+                transport=self._transport, headers=self._headers, timeout=120, trust_env=not self._local
+            )
+        except (OSError, ImportError, ValueError) as error:
+            why = f"the environment's proxy or certificates can't be used ({type(error).__name__})"
+            raise ServiceError(f"can't reach {self._url}: {why}") from None
+
     def _refusal(self, response: httpx.Response) -> DriftlineError:
         if response.status_code == 401:
-            return ServiceError(f"{self._url} needs its token: set DRIFTLINE_TOKEN")
+            refused = ", and refused the one that was sent" if self._headers else ""
+            return ServiceError(f"{self._url} needs its token{refused}: set DRIFTLINE_TOKEN")
         try:
             message = msgspec.json.decode(response.read())["error"]
         except (ValueError, LookupError, TypeError):
@@ -158,7 +173,7 @@ def connect(
         except FolderInUseError as error:
             if error.url is None:
                 raise
-            yield Connection(error.url, token)
+            yield Connection(error.url, token, local=True)
         else:
             yield Connection("http://localhost", token, _InProcess(api))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from driftline.errors import InputError
+from driftline.paths import is_content, typed_path
 
 _MISLEADING = ("jsonl", "json", "csv", "tsv", "xlsx", "xls", "ods", "parquet", "gz", "zip")
 
@@ -17,8 +18,10 @@ def optional_path(value: object, name: str) -> Path | None:
 
 
 def as_path(value: Any, name: str) -> Path:
+    if isinstance(value, str) and is_content(value):
+        raise InputError(f"`{name}` is a path, not what the file holds")
     try:
-        if b"\0" not in os.fsencode(path := Path(value)):
+        if b"\0" not in os.fsencode(path := typed_path(value)):
             return path
     except TypeError:
         raise InputError(f"`{name}` is a path, not a {type(value).__name__}") from None
