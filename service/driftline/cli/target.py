@@ -1,6 +1,7 @@
 """The options that every command on stored data has, declared once."""
 
 import inspect
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from driftline.cli import options
+from driftline.errors import ConfigError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from driftline.config import Config
     from driftline.library.client import Client
     from driftline.library.connection import Connection
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -37,15 +41,26 @@ class Target:
     def connect(self, **how: Any) -> AbstractContextManager["Connection"]:
         from driftline.library.connection import connect
 
-        return connect(self.url, self.data_dir, self.settings, **how)
+        return connect(self.url, self.data_dir, self._unless_broken(), **how)
 
     def client(self) -> "Client":
         """The config is only checked: the store knows what was last watched."""
-        from driftline.config import load_config
         from driftline.library.client import Client
 
-        load_config(self.config)
+        self._unless_broken()
         return Client(self.url) if self.url else Client(data_dir=self.data_dir)
+
+    def _unless_broken(self) -> "Config | None":
+        """A broken file must not stand between the person on call and a service, which has its own config."""
+        from driftline.store.owner import serving_at
+
+        try:
+            return self.settings
+        except ConfigError as error:
+            if not (self.url or serving_at(self.data_dir)):
+                raise
+            log.warning("%s; the service is asked all the same", error)
+            return None
 
     def call(self, shape: type[T], method: str, path: str, **request: Any) -> T:
         with self.connect() as connection:

@@ -50,3 +50,13 @@ class Owner:
 
     def release(self) -> None:
         self._file.close()
+
+
+def serving_at(folder: Path) -> str | None:
+    """The address of the service on this machine that owns the folder."""
+    try:
+        with suppress(OSError):
+            Owner(folder).release()
+    except FolderInUseError as error:
+        return error.url
+    return None
