@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from driftline.backups.keys import FINGERPRINT
 from driftline.cli.main import build
 from driftline.errors import ConflictError
 from driftline.store import Store
+from driftline.store.keys import FINGERPRINT
 from driftline.store.samples import traces_of
 from tests.support.data import json_lines
-from tests.support.running import running
+from tests.support.running import running, served
 from tests.support.scripted import Scripted
 
 CONFIG = """
@@ -82,6 +82,35 @@ def test_what_needs_the_hash_key_refuses_any_other(data, fault):
     assert texts(data) == 3
     assert "removed the text of 1 samples" in run("forget --user u1", KEY).stdout
     assert texts(data) == 2
+
+
+def test_forget_says_what_was_stored_under_another_key_until_that_is_back(data):
+    def serve(key, traces=()):
+        with running(CONFIG, data, environ=key | {"A_KEY_THAT_IS_UNSET": "k"}) as service:
+            if traces:
+                service.post(traces)
+            return " ".join(service.idle()["problems"])
+
+    assert "the hash key changed at this start" in serve({})
+    assert "can't reach 3 samples by this id" in (said := run("forget --user u1").stdout)
+    assert "no stored text" not in said and "can't reach" not in run("forget --trace t2").stdout
+    serve(OTHER_KEY, [TRACES[0] | {"id": "later"}])
+    assert "an earlier one again" in serve(KEY)
+    done = json.loads(run("forget --user u1 --json", KEY).stdout)
+    assert (done["samples"], done["under_other_keys"]) == (1, 1)
+
+
+def test_a_broken_config_keeps_nobody_from_a_running_service(data, caplog):
+    environ = KEY | {"A_KEY_THAT_IS_UNSET": "k"}
+    with running(CONFIG, data, environ=environ) as service, served(service.app) as url:
+        service.app.store.announce(url)
+        Path("driftline.yaml").write_text(CONFIG + "retension: 3d")
+        for command in ["status", f"status --url {url}", "pins", "forget --user u1"]:
+            caplog.clear()
+            assert (result := run(command)).exception is None, command
+            assert "retension" in caplog.text + result.stderr
+    assert texts(data) == 2
+    assert "retension" in str(run("forget --user u2", KEY).exception)
 
 
 def test_forgetting_an_imported_item_says_that_its_text_was_removed(data):

@@ -1,16 +1,23 @@
 """Ties the hash key to a store. Under another key, ids match nothing stored, and nothing would say so."""
 
+import logging
 from collections.abc import Mapping
 
-from driftline.backups.keys import FINGERPRINT, adopt_key
 from driftline.errors import ConfigError
 from driftline.privacy import Hasher, load_key
 from driftline.privacy.hashing import KEY_FILE, KEY_VARIABLE
 from driftline.store import Store
+from driftline.store.keys import FINGERPRINT, change_key
+
+log = logging.getLogger(__name__)
 
 _CHANGED = (
     "the hash key changed at this start, so earlier samples, users and requests to forget are not "
     f"recognised; if that is a mistake, put {KEY_VARIABLE} or {KEY_FILE} back and restart"
+)
+_BACK = (
+    "the hash key is an earlier one again, so the samples and requests to forget that came under another "
+    "are not recognised; repeat those requests"
 )
 
 
@@ -31,7 +38,7 @@ class StoreKey(Hasher):
             return
         super().__init__(load_key(environ, folder))
         if is_new:
-            adopt_key(store, self)
+            change_key(store, self.fingerprint)
         elif known not in (None, self.fingerprint):
             source = KEY_VARIABLE if is_set else KEY_FILE
             self._refusal = f"{source} is not the hash key that the store in {folder} was written with"
@@ -49,7 +56,13 @@ class StoreKey(Hasher):
 
     def adopt(self) -> None:
         """Make the key at hand the store's, or a new one if there is none."""
+        store, known = self._store, FINGERPRINT.all(self._store)
         if self._refusal:
-            super().__init__(load_key(self._environ, self._store.folder))
-            self._refusal, self.problem = None, _CHANGED
-        adopt_key(self._store, self)
+            super().__init__(load_key(self._environ, store.folder))
+            self._refusal = None
+            self.problem = _BACK if self.fingerprint in known.values() else _CHANGED
+        if (last := known.get("")) == self.fingerprint:
+            return
+        change_key(store, self.fingerprint)
+        if last:
+            log.warning("the hash key has changed from %s to %s: %s", last, self.fingerprint, self.problem)

@@ -15,13 +15,14 @@ from typing import IO
 
 import msgspec
 
-from driftline.backups.keys import FINGERPRINT, own_key
+from driftline.backups.keys import own_key
 from driftline.backups.manifest import MANIFEST, NAMES, Manifest, digest_of, verified
 from driftline.clock import iso
 from driftline.errors import ConflictError, InputError, StoreError
 from driftline.privacy.hashing import KEY_FILE
 from driftline.store import Store, disk
 from driftline.store.database import FILE
+from driftline.store.keys import FINGERPRINT
 
 _CHUNK = 2**20
 

@@ -47,7 +47,7 @@ def command(
         return
     if done.samples or done.candidates:
         print(f"removed the text of {done.samples} samples and {done.candidates} verified candidates")
-    elif not (done.gaps or done.untraceable):
+    elif not (done.gaps or done.untraceable or done.under_other_keys):
         print("no stored text has this id; check its spelling, and that the hash key is the service's")
     for gap in done.gaps:
         place = f"version {gap.version} of {_PLACES[gap.kind]} of {gap.benchmark}"
@@ -56,6 +56,12 @@ def command(
         print(
             f"can't reach {words.count(done.untraceable, 'item')} by this id: they came in an export, which "
             "doesn't say whose they were. Find them with `driftline set export`, and name them with --trace"
+        )
+    if done.under_other_keys:
+        print(
+            f"can't reach {words.count(done.under_other_keys, 'sample')} by this id, nor the items made of "
+            "them: they were stored under another hash key. Start `driftline serve` with that one, and "
+            "forget again"
         )
     if done.runs:
         print(f"deleted {done.runs} runs whose prompts held a forgotten example")

@@ -22,6 +22,7 @@ from driftline.privacy import Redactor
 from driftline.scoring.housekeeping import compact_by
 from driftline.store import forgetting, review
 from driftline.store.documents import Documents
+from driftline.store.keys import texts_under_other_keys
 from driftline.store.samples import each_trace, facts_of
 from driftline.traces import Sample
 from driftline.traces.sample import without_text
@@ -53,7 +54,7 @@ class Forgotten(Struct, frozen=True, omit_defaults=True):
 
     `untraceable` items came from another store's traffic in an export, which doesn't say whose they were.
     `unknown_entities` were redacted in stored trace ids by a config other than this one, which may be why a
-    trace wasn't found.
+    trace wasn't found. The samples `under_other_keys` can't be found by a user or a conversation.
     """
 
     samples: int
@@ -62,6 +63,7 @@ class Forgotten(Struct, frozen=True, omit_defaults=True):
     runs: int
     untraceable: int = 0
     unknown_entities: list[str] = []
+    under_other_keys: int = 0
 
 
 _Place = tuple[Version, int] | tuple[str, Candidate]
@@ -151,7 +153,8 @@ def erase(parts: Parts, marks: Marks, subjects: Subjects) -> Forgotten:
     unknown = forgetting.entities_in_ids(store) - set(parts.config.privacy.entities) if traces else set()
     if unknown and not any(map(forgetting.stored_traces(store, list(traces)).isdisjoint, spellings)):
         unknown.clear()
-    return Forgotten(len(erased), lapsed, gaps, runs, len(untraceable), sorted(unknown))
+    out_of_reach = texts_under_other_keys(store) if users or conversations else 0
+    return Forgotten(len(erased), lapsed, gaps, runs, len(untraceable), sorted(unknown), out_of_reach)
 
 
 def screen(parts: Parts, marks: Marks, samples: Sequence[Sample]) -> Sequence[Sample]:
