@@ -1,6 +1,6 @@
 """Each way in which Driftline can stop seeing. Silence must never look like health."""
 
-from dashboards.alerts.rule import SITE, alert
+from dashboards.alerts.rule import SITE, alert, record
 
 
 def _count(counter: str, window: str, by: str = "") -> str:
@@ -14,6 +14,7 @@ _LAG = f"sum by ({SITE}, topic) (max by ({SITE}, topic, partition) (driftline_co
 _FREE = f"min by ({SITE}) (driftline_disk_free_bytes / driftline_disk_size_bytes)"
 _SET_ASIDE = f"max by ({SITE}, kind) (driftline_set_aside_rows)"
 _SET_ASIDE_BEFORE = f"max by ({SITE}, kind) (max_over_time(driftline_set_aside_rows[1d] offset 1d))"
+_KNOWN = "driftline:instance:known"
 _NO_ROOM_TO_COMPACT = f"count by ({SITE}) (driftline_disk_free_bytes < driftline_store_bytes)"
 _OF_BENCHMARK = _count("driftline_traces_total", "1h", "benchmark")
 
@@ -24,10 +25,18 @@ def _flawed_share(flaws: str) -> str:
 
 
 RULES = [
+    # A target that goes on failing stays known. One that is taken away is forgotten after a day.
+    record(
+        _KNOWN,
+        f"""
+        group by ({SITE}, instance) (driftline_worker_up)
+        or (group by ({SITE}, instance) (up == 0) and last_over_time({_KNOWN}[1d]))
+        """,
+    ),
     alert(
         "Down",
         f"""
-        (group by ({SITE}) (last_over_time(driftline_worker_up[1d])) unless on ({SITE}) driftline_worker_up)
+        (group by ({SITE}) (last_over_time({_KNOWN}[1d])) unless on ({SITE}) driftline_worker_up)
         or on () absent(driftline_worker_up)
         """,
         after="10m",
@@ -48,7 +57,7 @@ RULES = [
         "InstanceDown",
         f"""
         up == 0
-        and on ({SITE}, instance) last_over_time(driftline_worker_up[1d])
+        and on ({SITE}, instance) last_over_time({_KNOWN}[1d])
         and on ({SITE}) driftline_worker_up
         """,
         after="15m",

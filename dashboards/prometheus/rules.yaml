@@ -104,9 +104,13 @@ groups:
           dashboard_url: http://localhost:8470/benchmarks/?name={{ $labels.benchmark | urlquery }}&alert=RuleFailuresJumped
   - name: driftline-blindness
     rules:
+      - record: driftline:instance:known
+        expr: |-
+          group by (cluster, namespace, job, instance) (driftline_worker_up{job!=""})
+          or (group by (cluster, namespace, job, instance) (up{job!=""} == 0) and last_over_time(driftline:instance:known{job!=""}[1d]))
       - alert: DriftlineDown
         expr: |-
-          (group by (cluster, namespace, job) (last_over_time(driftline_worker_up{job!=""}[1d])) unless on (cluster, namespace, job) driftline_worker_up{job!=""})
+          (group by (cluster, namespace, job) (last_over_time(driftline:instance:known{job!=""}[1d])) unless on (cluster, namespace, job) driftline_worker_up{job!=""})
           or on () absent(driftline_worker_up{job!=""})
         for: 10m
         labels:
@@ -119,7 +123,7 @@ groups:
       - alert: DriftlineInstanceDown
         expr: |-
           up{job!=""} == 0
-          and on (cluster, namespace, job, instance) last_over_time(driftline_worker_up{job!=""}[1d])
+          and on (cluster, namespace, job, instance) last_over_time(driftline:instance:known{job!=""}[1d])
           and on (cluster, namespace, job) driftline_worker_up{job!=""}
         for: 15m
         labels:

@@ -156,6 +156,10 @@ CASES = {
         {
             incident("page", "served"): during(10, 20),
             SAMPLES: "0+2x19 stale",
+            TRACES: "0+100x19 stale",
+            ERRORS: "0+1x19 stale",
+            'traces_total{benchmark="renamed"}': rising(100),
+            'samples_total{benchmark="renamed"}': rising(2),
             'benchmark_retired{benchmark="b"}': during(20, 60),
         },
         ("Drift",),

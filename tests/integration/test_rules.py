@@ -90,6 +90,23 @@ def test_a_driftline_that_was_never_scraped_pages(tmp_path):
     run(tmp_path, {"promql_expr_test": [expect(firing, 9, []), expect(firing, 10, page)]})
 
 
+def test_a_process_that_stays_down_for_days_goes_on_alerting_unless_it_is_taken_away(tmp_path):
+    def process(job, instance, up):
+        yield {"series": f'up{{job="{job}",instance="{instance}"}}', "values": up}
+        worker = up.replace("0x600", "stale")
+        yield {"series": f'driftline_worker_up{{job="{job}",instance="{instance}"}}', "values": worker}
+
+    processes = [("one", "a", "1x5 0x600"), ("two", "a", "1x606"), ("two", "b", "1x5 0x600")]
+    processes += [("uninstalled", "a", "1x5 stale")]
+    firing = 'group by (alertname, job) (ALERTS{alertstate="firing",alertname=~".*Down"})'
+    both = [
+        ('{alertname="DriftlineDown",job="one"}', 1),
+        ('{alertname="DriftlineInstanceDown",job="two"}', 1),
+    ]
+    given = [one for each in processes for one in process(*each)]
+    run(tmp_path, {"interval": "4m", "input_series": given, "promql_expr_test": [expect(firing, 1600, both)]})
+
+
 def test_every_alert_has_a_case_in_which_it_fires():
     alerts = {rule["alert"] for rules in GROUPS.values() for rule in rules if "alert" in rule}
     assert alerts == {f"Driftline{name}" for case in CASES.values() for name in case.raises}
