@@ -27,10 +27,10 @@ _SCORES = {"e": Score(0.0)}, {"e": Score(1.0)}
 
 class _Versions:
     def __init__(self):
-        self.members = {}
+        self.members, self.now = {}, 0.0
 
     def create(self, benchmark, kind, members):
-        version = Version(benchmark, kind, len(self.members) + 1, "", 0, 0.0)
+        version = Version(benchmark, kind, len(self.members) + 1, "", 0, self.now)
         self.members[version.number] = ()
         return self.extend(version, members)
 
@@ -52,7 +52,7 @@ class _Versions:
 
     def __deepcopy__(self, memo):
         other = _Versions()
-        other.members = dict(self.members)
+        other.members, other.now = dict(self.members), self.now
         return other
 
 
@@ -165,6 +165,7 @@ class AnchoredRig(Rig):
         served, replays, runs = self.series[SERVED], self.replays, self.runs
         self.pool.screen(served.series, served.scores(replays.n + 1, self.n, self.n))
         replays.n, runs.now = self.n, replays.facts[self.n - 1].time
+        replays.versions.now = runs.now
         first, seen = runs.revision, None
         while seen != runs.revision:
             seen = runs.revision

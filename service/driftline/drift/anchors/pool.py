@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from driftline.clock import HOUR
+from driftline.clock import DAY, HOUR
 from driftline.config import SERVED, Series
 from driftline.drift.anchors.growth import Grower
 from driftline.drift.anchors.passes import Alarm, Pass, PassWatch
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 GROWTH_SHARE = 0.5
 """Of the served model's budget for a day. The rest is kept for tests and diagnoses."""
+_OLDEST_S = 90 * DAY  # or they would clear a model on questions that nobody asks any more
 _FOR_GOOD = 400  # samples at least, with the new model or prompt
 
 
@@ -45,6 +46,7 @@ class Pool:
         self._parts: tuple[Grower, Tester] | None = None
         self.replays, self.state, self.watches = replays, state, watches
         self.watches_unsaved, self.idle_until = False, 0.0
+        state.pass_changes = {m: found for m, found in state.pass_changes.items() if m in replays.endpoints}
         if state.pass_gaps:
             state.passed_at[SERVED] = 0.0  # a restart may have brought a judge that works
         self.count_forgotten()
@@ -254,7 +256,8 @@ class Pool:
         current = state.current
         if current and not state.renewal_due and current.wanted == size:
             state.check_at = sampled + max(size, _FOR_GOOD) // 2
-            if not current.outdated_by(replays.recent_facets(last_seq, max(size, _FOR_GOOD))):
+            is_old = replays.clock() >= current.version.created_at + _OLDEST_S
+            if not (is_old or current.outdated_by(replays.recent_facets(last_seq, max(size, _FOR_GOOD)))):
                 return
         frozen = replays.freeze(newest=bool(current or state.check_at))
         if isinstance(frozen, int):
