@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from driftline.config import Config
 from driftline.feedback.notes import Notes
 from driftline.ingest.facts import RELEASE_KEYS, facts_of, for_sample, shows_template
 from driftline.ingest.feedback import Noting
-from driftline.ingest.flaws import RecentFlaws
+from driftline.ingest.flaws import Flaws, RecentFlaws
 from driftline.ingest.picking import Pick, Picked, Picker
 from driftline.ingest.recent import Marks
 from driftline.ingest.sampling import Sampling
@@ -39,6 +39,7 @@ from driftline_evaluators import Score
 log = logging.getLogger(__name__)
 
 _LOGGED_EACH_MINUTE = 100
+_SHOWS_A_MISSING_SLICE = 200  # traces
 # Long texts are written a few at a time, since every other source waits for a write.
 _LONG_CHARS, _WRITE_CHARS = 32_000, 800_000
 
@@ -85,8 +86,9 @@ class Ingestor:
         self._told: set[str] = set()
         self._logged = 0, 0
         self._recent: dict[str, RecentFlaws] = defaultdict(lambda: RecentFlaws(HOUR))
+        self._recent_in_all = RecentFlaws(HOUR)
         self._redaction_failed_at = -math.inf
-        self._sampling = Sampling(config, sink, sampled=sampled, elastic=relayed)
+        self._sampling = Sampling(config, sink, clock, sampled=sampled, elastic=relayed)
         self.noting = Noting(hasher, self.redactor, budgeted=sampled)
         self._picker = Picker(
             self._sampling,
@@ -177,16 +179,17 @@ class Ingestor:
 
     def problems(self) -> list[str]:
         """For the status. A failure of redaction is named for an hour."""
-        traffic = self.traffic
-        problems = [NO_TEXT_HINT] if traffic.textless * 2 > traffic.read else []
+        traffic, in_all = self.traffic, self._recent_in_all.total()
+        problems = [NO_TEXT_HINT] if in_all.found["no_text"] * 2 > in_all.traces else []
         for name, counts in dict(traffic.benchmarks).items():
             if (recent := self._recent.get(name)) is None:
                 continue
             # Answers may be left out on purpose, where only errors and feedback are watched.
             needs_answers = any(checks.unscored for checks in counts.checks.values())
             untold = {"no_text": NO_TEXT_HINT in problems, "no_answer": not needs_answers}
-            told = [(what, fix) for flaw, what, fix in recent.total().common() if not untold.get(flaw)]
-            told += counts.flaws.missing()
+            lately = recent.total()
+            told = [(what, fix) for flaw, what, fix in lately.common() if not untold.get(flaw)]
+            told += (lately if lately.traces >= _SHOWS_A_MISSING_SLICE else counts.flaws).missing()
             problems += [f"benchmark {name}: {what}; {fix}" for what, fix in told]
         problems += self.noting.problems()
         if self._clock() < self._redaction_failed_at + HOUR:
@@ -281,6 +284,8 @@ class Ingestor:
         traffic.textless += counts.textless
         if receipt.accepted > receipt.feedback:
             traffic.last_trace_at = now
+            read = Flaws(receipt.accepted - receipt.feedback, Counter(no_text=counts.textless))
+            self._recent_in_all.absorb(read, now)
         for name, tally in counts.benchmarks.items():
             if name not in self._marks:
                 self._marks[name] = Marks()

@@ -1,8 +1,10 @@
 """Which traces each benchmark keeps, and in which slices. One process, a sampler and a scorer all use it."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from driftline.clock import Clock
 from driftline.config import Config
 from driftline.feedback.notes import Notes
 from driftline.ingest.budget import Budget
@@ -23,7 +25,16 @@ class _Benchmark:
 class Sampling:
     """Not thread safe. Without `sampled` no budget applies; `Budget` says what `elastic` means."""
 
-    def __init__(self, config: Config, sink: Sink, *, sampled: bool = True, elastic: bool = False) -> None:
+    def __init__(
+        self,
+        config: Config,
+        sink: Sink,
+        clock: Clock = time.time,
+        *,
+        sampled: bool = True,
+        elastic: bool = False,
+    ) -> None:
+        self._clock = clock
         self._config, self._sink, self._sampled, self._elastic = config, sink, sampled, elastic
         self._stored_slices = sink.slices()
         self.benchmarks: dict[str, _Benchmark] = {}
@@ -58,7 +69,7 @@ class Sampling:
     ) -> tuple[float, tuple[str, ...]]:
         """The probability with which a trace is kept, which is 0 when it isn't, and its bounded slices."""
         benchmark = self.benchmarks[name]
-        bounded = benchmark.slicer.bounded(slices) if slices else ()
+        bounded = benchmark.slicer.bounded(slices, moment) if slices else ()
         if benchmark.budget is None or moment is None:
             return ceiling, bounded
         return benchmark.budget.admit(draw, moment, bounded, ceiling, arm), bounded
@@ -95,4 +106,4 @@ class Sampling:
         per_hour, budget = config.sample.per_hour, None
         if per_hour != "all" and self._sampled:
             budget = Budget(name, per_hour, self._sink.stretches, elastic=self._elastic)
-        self.benchmarks[name] = _Benchmark(Slicer(config.slices, known or ()), budget, known)
+        self.benchmarks[name] = _Benchmark(Slicer(config.slices, known or (), self._clock), budget, known)

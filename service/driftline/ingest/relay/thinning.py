@@ -89,7 +89,7 @@ class Thinner:
         for stub in (stub for stub in sent.stubs if stub.benchmark in self._stubs):
             # Each sampler has kept the whole budget of what it read.
             if self._stubs[stub.benchmark].keeps(stub.time, stub.id / KEYS) or stub.sample:
-                stub.slices = self.sampling.benchmarks[stub.benchmark].slicer.bounded(stub.slices)
+                stub.slices = self.sampling.benchmarks[stub.benchmark].slicer.bounded(stub.slices, stub.time)
                 notes.stubs.append(stub)
             else:
                 over[stub.benchmark] += 1
