@@ -66,3 +66,20 @@ def test_a_slice_that_is_announced_only_as_it_recovers_still_counts_as_a_large_f
         fall.add(Item(x, Mark(0)), 1.0, may_recover=True)
     fall.expect_recovery()
     assert fall.likely_over and not fall.held
+
+
+@pytest.mark.parametrize(
+    ("name", "absent_for", "closed_by"),
+    [("release=v2", 300, "gone"), ("tenant=a", 2000, None), ("tenant=a", 2500, "gone")],
+    ids=["a release that is replaced", "a tenant that is away for a week", "one that has left"],
+)
+def test_a_fall_ends_once_its_slice_has_gone(name, absent_for, closed_by):
+    values = scores((1500, 0.9), (300, 0.4), (absent_for, 0.9))
+    rig = played(values, every=300.0, slices=lambda n: (name,) * (n < 1800))
+    endings = {incident.slice: incident.closed_by for incident in rig.journal.all.values()}
+    assert endings == {None: "recovered", name: closed_by}
+
+
+def test_the_history_of_values_that_went_long_ago_is_not_kept():
+    rig = played(scores((3000, 0.9)), slices=lambda n: (f"release=v{n // 50}", "plan=pro"))
+    assert rig.series[SERVED].state.slices.keys() == {"plan=pro", *(f"release=v{n}" for n in range(20, 60))}

@@ -75,6 +75,22 @@ class Detector(Struct):
             _check(self.history)
 
 
+class Seen(Struct, array_like=True):
+    first: Count
+    last: Count
+    n: Count
+    mean: Level
+    gap: Sum
+    standing: bool
+    route: bool
+    accepted: bool = False
+
+
+class Presence(Struct):
+    seen: Seen
+    moment: float
+
+
 class Fall(Struct):
     baseline: History
     rose: bool
@@ -93,6 +109,7 @@ class Fall(Struct):
     recurs: bool = False
     large: bool = False
     likely_over: bool = False
+    presence: Presence | None = None
 
     def __post_init__(self) -> None:
         _check(self.baseline)
@@ -252,17 +269,6 @@ class Comparison(Struct):
         _need(all(turn.test.n < self.test.n for turn in self.turns))
 
 
-class Seen(Struct, array_like=True):
-    first: Count
-    last: Count
-    n: Count
-    mean: Level
-    gap: Sum
-    standing: bool
-    route: bool
-    accepted: bool = False
-
-
 class Canaries(Struct):
     count: Count = 0
     versions: dict[str, dict[str, Seen]] = {}
@@ -295,6 +301,7 @@ class SeriesState(Struct):
     pace: Pace = field(default_factory=Pace)
     canaries: Canaries = field(default_factory=Canaries)
     revised: Count = 0
+    others: Level = 0.0
 
     def __post_init__(self) -> None:
         _need(self.total <= self.scored <= self.cursor)
@@ -516,7 +523,9 @@ class Incident(Struct):
     earlier_causes: list[str]
     floor: Severity
     closed_at: Time | None
-    closed_by: Literal["recovered", "accepted", "retired", "harmless", "rolled_back", "rolled_out"] | None
+    closed_by: (
+        Literal["recovered", "accepted", "retired", "harmless", "rolled_back", "rolled_out", "gone"] | None
+    )
     measurement: Measurement | None = None
     voted: VotedFall | None = None
     until: Count = 0

@@ -312,6 +312,7 @@ def _unusually_many(others: int, size: int, state: SeriesState) -> int:
     if (before := state.scored + sum(state.unscored.values()) - size) < size or not others:
         return 0
     usual = min(1, max(0, sum(state.unscored.get(why, 0) for why in OTHER_KIND_OF_ANSWER) - others) / before)
+    usual = max(usual, state.others)  # a lasting change becomes the usual, however long the past is
     return max(0, others - math.ceil(size * usual + 4 * math.sqrt(size * usual * (1 - usual))))
 
 

@@ -4,12 +4,14 @@ import math
 from collections import deque
 from collections.abc import Container, Iterable
 from functools import lru_cache
+from statistics import median
 from typing import Literal
 
 from msgspec import Struct, field
 
 from driftline.config import SERVED, Plan, Series
-from driftline.drift.detection.canaries import Canaries, odds_for
+from driftline.drift.detection.absence import Presence
+from driftline.drift.detection.canaries import Canaries, Version, odds_for
 from driftline.drift.detection.everything import AllTraffic
 from driftline.drift.detection.gate import LATE_S, Gate, Item, mark_of
 from driftline.drift.detection.pace import EVERY, Pace
@@ -26,6 +28,8 @@ SAMPLES_BEFORE = 1000
 EVERY_SLICE = "*"
 _MOST_SINCE_CHANGE = 5000
 _LONGEST_SPELL = 1000  # samples
+_MOST_VALUES = 40  # of a slice's attribute; more than keep their names at one time
+_OTHERS_OVER = 5000  # samples
 
 Measure = Literal["score", "latency", "cost"]
 Entry = tuple[float | None, float, tuple[str, ...]]
@@ -57,7 +61,8 @@ class SeriesState(Struct):
 
     Latency and cost keep their `first` readings until there are enough to freeze their `median`.
     `normal_from` is the sample after which the latest accepted level holds. `revised` is the number of
-    the last revision that it has taken.
+    the last revision that it has taken. `others` is the share of late of the answers that are of another
+    kind than its rule is for.
     """
 
     cursor: int = 0
@@ -75,6 +80,7 @@ class SeriesState(Struct):
     pace: Pace = field(default_factory=Pace)
     canaries: Canaries = field(default_factory=Canaries)
     revised: int = 0
+    others: float = 0.0
 
 
 class WatchedSeries:
@@ -107,7 +113,7 @@ class WatchedSeries:
     def watch(self, in_slice: str | None) -> Watch:
         if in_slice is None:
             return self.state.overall
-        return self.state.slices.get(in_slice) or self.state.slices.setdefault(in_slice, Watch(in_slice))
+        return self.state.slices.get(in_slice) or self._new_watch(in_slice)
 
     def scores(self, first: int, last: int, limit: int, in_slice: str | None = None) -> list[Scored]:
         """The newest `limit` among the samples in [first, last], from the store, less a canary's extra."""
@@ -154,6 +160,8 @@ class WatchedSeries:
                 crossed := [seq for seq in boundaries if state.comparable_from < seq <= scored.seq]
             ):
                 reports += self._start_at(crossed[-1])
+            is_other = scored.value is None and scored.reason in OTHER_KIND_OF_ANSWER
+            state.others += (is_other - state.others) / _OTHERS_OVER
             if scored.value is None:
                 state.unscored[scored.reason] = state.unscored.get(scored.reason, 0) + 1
                 continue
@@ -166,6 +174,7 @@ class WatchedSeries:
                 self._feed(state.gate.offer(scored, x, result), reports)
             if not state.scored % EVERY:
                 state.pace.add(state.scored - sum(state.gate.skipped.values()), state.gate.times)
+                reports += self._end_gone_slices()
             if not replayed:
                 state.canaries.add(scored, x, result, self._odds)
                 self._count(scored, x, reports)
@@ -221,6 +230,14 @@ class WatchedSeries:
         ended = [watch.slice for watch in self.watches() if watch.slice not in spared]
         return [report for name in ended for report in self.end(name, "accepted")]
 
+    def _new_watch(self, name: str) -> Watch:
+        """Values come and go, as releases do. The history of those that went longest ago makes room."""
+        slices, attribute = self.state.slices, name.partition("=")[0]
+        alike = [other for other in slices if other.startswith(f"{attribute}=") and not slices[other].fall]
+        if len(alike) >= _MOST_VALUES:
+            del slices[min(alike, key=lambda other: slices[other].times[-1:])]
+        return slices.setdefault(name, Watch(name))
+
     def _stored(self, first: int, last: int, limit: int, in_slice: str | None) -> list[Scored]:
         return latest_scores(self._store, self.series.key, last, limit, first=first, in_slice=in_slice)
 
@@ -235,6 +252,16 @@ class WatchedSeries:
             counts = watch.all_traffic = watch.all_traffic or AllTraffic()
             if counts.add(n + 1, total + x, scored, moment):
                 reports += watch.end_hour(counts, mark_of(scored), self.settings)
+
+    def _end_gone_slices(self) -> list[Report]:
+        state, reports = self.state, list[Report]()
+        for name, watch in state.slices.items():
+            if fall := watch.fall:
+                now = median(state.gate.times or [state.gate.moment])  # a few may be dated ahead
+                fall.presence = fall.presence or Presence(Version(state.scored, state.scored), now)
+                if fall.presence.has_gone(name, state.scored, now):
+                    reports += watch.retire("gone")
+        return reports
 
     def _results(self, page: Page) -> dict[int, str]:
         """By sample, whether the control passed. Another control, or another level of it, has other names."""
@@ -266,7 +293,9 @@ class WatchedSeries:
             had_fallen = overall.fall
             for name in (None, *item.slices):
                 if not (self.passed_over and self._passes_over(name, item.mark.position)):
-                    self.watch(name).feed(item, self.settings, reports)
+                    (watch := self.watch(name)).feed(item, self.settings, reports)
+                    if watch.fall and watch.fall.presence:
+                        watch.fall.presence.add(self.state.scored, self.state.gate.moment)
             if had_fallen and not overall.fall:  # with their few samples, slices would keep the incident open
                 for fall in filter(None, (watch.fall for watch in self.state.slices.values())):
                     fall.expect_recovery()

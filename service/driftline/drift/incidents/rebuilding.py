@@ -14,7 +14,7 @@ def resume(series: WatchedSeries, journal: Journal, last_seq: int) -> None:
             and not (incident.anchored or incident.canary)
             and series.has(incident.measure, incident.evaluator, incident.model)
         ):
-            if incident.closed_by in ("recovered", "rolled_back"):
+            if incident.closed_by in ("recovered", "rolled_back", "gone"):
                 over.append(
                     (incident.slice, range(incident.began.position, min(incident.until, last_seq) + 1))
                 )

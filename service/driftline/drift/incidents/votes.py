@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from driftline.clock import HOUR
+from driftline.drift.detection.absence import GONE_AFTER_S
 from driftline.drift.detection.votes import Reading, Source, Summary, Table
 from driftline.drift.diagnosis.causes.release import Facets
 from driftline.drift.diagnosis.conclusion import Conclusion
@@ -129,7 +130,7 @@ class VoteWatch:
         incident = next((i for i in incidents if i.closed_by is None and i.slice == in_slice), None)
         if not len((view := _view(table, in_slice, incidents)).blocks):
             return False
-        if incident is None or (may_move and not incident.retriggered):
+        if incident is None or (may_move and not incident.retriggered and _has_its_past(incident, view)):
             found, evidence = find_fall(view.blocks, view.start, self.source.plan.margin)
             self.evidence = max(self.evidence, 0.0 if found else evidence)
             if found and self._place(view, found, incident):
@@ -144,15 +145,16 @@ class VoteWatch:
             self._measure(incident, view, first, end)
             if self._falls_again(incident, view, end):
                 return True
-        if back is not None:
+        last, ends = int(max(np.flatnonzero(view.blocks.traces), default=first)), view.blocks.span[:, 1]
+        if back is not None or ends[-1] - ends[last] >= GONE_AFTER_S:
             # The block in which it came back is partly fallen, and belongs to neither level.
-            ended = view.end_of(back)
+            ended = view.end_of(last if back is None else back)
             incident.voted, incident.until = (
                 replace(incident.voted, ended=ended),
                 self.source.mark(ended).position,
             )
-            self._journal.close(incident, "recovered")
-        return back is not None
+            self._journal.close(incident, "gone" if back is None else "recovered")
+        return incident.closed_by is not None
 
     def _place(self, view: _View, found: Found, incident: Incident | None) -> bool:
         """Open an incident for the fall, or move the open one to where later votes show it to have begun."""
@@ -261,6 +263,12 @@ def _onset(view: _View, found: Found) -> tuple[int, int, float, float]:
     places, values = view.table.votes_in(near, view.slice)
     began = places[likeliest_start(values, before, after)] if len(places) else view.table.edges[near[0]]
     return int(began), round(run.votes[0]), before, after
+
+
+def _has_its_past(incident: Incident, view: _View) -> bool:
+    """Once the votes before it have expired, its own level would pass for the usual one."""
+    assert incident.voted
+    return bool(view.blocks.votes[: view.block_at(incident.voted.began)].sum() >= FEWEST_BEFORE)
 
 
 def _unverified(since: Mark, votes: int, size: float) -> Diagnosis:

@@ -30,6 +30,7 @@ _ENDINGS = {
     "retired": "Its series is no longer watched.",
     "rolled_back": "It was rolled back.",
     "rolled_out": "It was rolled out, and the whole series fell.",
+    "gone": "Its slice gets no more traffic.",
     "harmless": "It was harmless, and the new level is normal.",
 }
 
