@@ -76,8 +76,8 @@ class BenchmarkConfig(Section):
         "call", description="What is scored: each model call, or each whole request with its steps."
     )
     slices: OneOrMany[Name] = Field([], max_length=MAX_SLICE_ATTRIBUTES)
-    """Up to 8 fields or attributes. Each value, like `plan=pro`, has a mean and a detector of its own. The
-    first 25 of each keep their names, redacted and cut to 64 characters."""
+    """Up to 8 fields or attributes. Each value, like `plan=pro`, has a mean and a detector of its own. Up to
+    25 of each keep their names, redacted and cut to 64 characters."""
     sample: SampleConfig = SampleConfig()
     served: str | None = None
     """The entry of `models` that production calls. It turns the anchors on."""
