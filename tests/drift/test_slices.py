@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from driftline.clock import DAY
 from driftline.config import SERVED
 from driftline.drift.detection.gate import Item
 from driftline.drift.detection.watch import Fall
@@ -69,15 +70,25 @@ def test_a_slice_that_is_announced_only_as_it_recovers_still_counts_as_a_large_f
 
 
 @pytest.mark.parametrize(
-    ("name", "absent_for", "closed_by"),
-    [("release=v2", 300, "gone"), ("tenant=a", 2000, None), ("tenant=a", 2500, "gone")],
-    ids=["a release that is replaced", "a tenant that is away for a week", "one that has left"],
+    ("name", "days", "closed_by"),
+    [
+        ("release=v2", 0.9, None),
+        ("release=v2", 1.2, "gone"),
+        ("model=overflow", 7, None),
+        ("model=overflow", 9, "gone"),
+    ],
 )
-def test_a_fall_ends_once_its_slice_has_gone(name, absent_for, closed_by):
-    values = scores((1500, 0.9), (300, 0.4), (absent_for, 0.9))
-    rig = played(values, every=300.0, slices=lambda n: (name,) * (n < 1800))
+def test_a_fall_ends_once_its_slice_has_gone(name, days, closed_by):
+    values = scores((1500, 0.9), (300, 0.4), (1500, 0.9))
+    rig = played(values, every=days * DAY / 1500, slices=lambda n: (name,) * (n < 1800))
     endings = {incident.slice: incident.closed_by for incident in rig.journal.all.values()}
     assert endings == {None: "recovered", name: closed_by}
+
+
+def test_a_slice_whose_answers_can_no_longer_be_scored_has_not_gone():
+    values = [None if n >= 3000 and n % 2 else x for n, x in enumerate(scores((2400, 0.9), (3600, 0.3)))]
+    rig = played(np.array(values), every=600.0, slices=lambda n: (SMALL,) * (n % 2))
+    assert part(rig).closed_by is None
 
 
 def test_the_history_of_values_that_went_long_ago_is_not_kept():

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, field
 from driftline.clock import Time
 from driftline.drift.anchors.screen import DROPS
 from driftline.drift.anchors.state import Inquiry, Verdict
+from driftline.drift.detection.absence import Absence
 from driftline.drift.detection.comparison import Ending
 from driftline.drift.detection.gate import Item
 from driftline.drift.diagnosis.causes import CAUSES
@@ -75,22 +76,6 @@ class Detector(Struct):
             _check(self.history)
 
 
-class Seen(Struct, array_like=True):
-    first: Count
-    last: Count
-    n: Count
-    mean: Level
-    gap: Sum
-    standing: bool
-    route: bool
-    accepted: bool = False
-
-
-class Presence(Struct):
-    seen: Seen
-    moment: float
-
-
 class Fall(Struct):
     baseline: History
     rose: bool
@@ -109,7 +94,7 @@ class Fall(Struct):
     recurs: bool = False
     large: bool = False
     likely_over: bool = False
-    presence: Presence | None = None
+    absence: Absence | None = None
 
     def __post_init__(self) -> None:
         _check(self.baseline)
@@ -267,6 +252,17 @@ class Comparison(Struct):
     def __post_init__(self) -> None:
         _need(self.worse_at is None or self.test.n)
         _need(all(turn.test.n < self.test.n for turn in self.turns))
+
+
+class Seen(Struct, array_like=True):
+    first: Count
+    last: Count
+    n: Count
+    mean: Level
+    gap: Sum
+    standing: bool
+    route: bool
+    accepted: bool = False
 
 
 class Canaries(Struct):

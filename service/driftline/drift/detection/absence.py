@@ -2,22 +2,22 @@
 
 from msgspec import Struct
 
-from driftline.clock import DAY
-from driftline.drift.detection.canaries import Version, is_a_version
+from driftline.clock import DAY, HOUR
 
-GONE_AFTER_S = 8 * DAY  # a tenant may come once a week
+_RELEASES = ("release", "service.version")
+_MISSED = 1000  # scores of the series, so that a pause of all traffic ends nothing
 
 
-class Presence(Struct):
-    """`seen` counts in the scores of the whole series, and `moment` is the time of the slice's last."""
+class Absence(Struct, frozen=True, array_like=True):
+    """Since when a slice has had no sample: the scores that the whole series had by then, and the time."""
 
-    seen: Version
-    moment: float = 0.0
+    scored: int
+    moment: float
 
-    def add(self, scored: int, moment: float) -> None:
-        self.seen.add(0.0, scored)
-        self.moment = moment
+    def is_for_good(self, in_slice: str, scored: int, moment: float) -> bool:
+        return scored - self.scored >= _MISSED and moment - self.moment >= gone_after(in_slice)
 
-    def has_gone(self, name: str, scored: int, moment: float) -> bool:
-        """A release or a model that has made way for another is not waited for."""
-        return self.seen.is_gone(scored) and (is_a_version(name) or moment - self.moment >= GONE_AFTER_S)
+
+def gone_after(in_slice: str) -> float:
+    """In seconds. A release may be that of a nightly job, and a tenant or a model may come once a week."""
+    return DAY + 2 * HOUR if in_slice.partition("=")[0].removeprefix("attributes.") in _RELEASES else 8 * DAY

@@ -40,10 +40,6 @@ def odds_for(evaluators: int) -> float:
     return _ODDS * math.sqrt(max(1, evaluators))
 
 
-def is_a_version(in_slice: str) -> bool:
-    return in_slice.partition("=")[0].removeprefix("attributes.") in _NAMES
-
-
 class Version(Struct, array_like=True):
     """`first` and `last` count the series' samples. `gap` is how far apart its own usually are.
 
@@ -187,7 +183,7 @@ class Canaries(Struct):
     def _compare(self, scored: Scored, x: float, control: str, odds: float) -> None:
         facts = scored.facts
         # A benchmark may slice by the version itself.
-        slices = (s for s in facts.slices if not is_a_version(s))
+        slices = (s for s in facts.slices if s.partition("=")[0].removeprefix("attributes.") not in _NAMES)
         traits = (*slices, *filter(None, (stratum_of(facts.topic), control)))
         mark, asker = Mark(scored.seq, facts.trace_id, facts.time), facts.conversation or facts.prompt
         for comparison in [each for each in self.comparisons if not each.ended]:

@@ -10,8 +10,8 @@ from typing import Literal
 from msgspec import Struct, field
 
 from driftline.config import SERVED, Plan, Series
-from driftline.drift.detection.absence import Presence
-from driftline.drift.detection.canaries import Canaries, Version, odds_for
+from driftline.drift.detection.absence import Absence
+from driftline.drift.detection.canaries import Canaries, odds_for
 from driftline.drift.detection.everything import AllTraffic
 from driftline.drift.detection.gate import LATE_S, Gate, Item, mark_of
 from driftline.drift.detection.pace import EVERY, Pace
@@ -160,6 +160,9 @@ class WatchedSeries:
                 crossed := [seq for seq in boundaries if state.comparable_from < seq <= scored.seq]
             ):
                 reports += self._start_at(crossed[-1])
+            for name in scored.facts.slices:  # one whose calls all fail has not gone
+                if (watch := state.slices.get(name)) and watch.fall:
+                    watch.fall.absence = None
             is_other = scored.value is None and scored.reason in OTHER_KIND_OF_ANSWER
             state.others += (is_other - state.others) / _OTHERS_OVER
             if scored.value is None:
@@ -258,8 +261,8 @@ class WatchedSeries:
         for name, watch in state.slices.items():
             if fall := watch.fall:
                 now = median(state.gate.times or [state.gate.moment])  # a few may be dated ahead
-                fall.presence = fall.presence or Presence(Version(state.scored, state.scored), now)
-                if fall.presence.has_gone(name, state.scored, now):
+                fall.absence = fall.absence or Absence(state.scored, now)
+                if fall.absence.is_for_good(name, state.scored, now):
                     reports += watch.retire("gone")
         return reports
 
@@ -293,9 +296,7 @@ class WatchedSeries:
             had_fallen = overall.fall
             for name in (None, *item.slices):
                 if not (self.passed_over and self._passes_over(name, item.mark.position)):
-                    (watch := self.watch(name)).feed(item, self.settings, reports)
-                    if watch.fall and watch.fall.presence:
-                        watch.fall.presence.add(self.state.scored, self.state.gate.moment)
+                    self.watch(name).feed(item, self.settings, reports)
             if had_fallen and not overall.fall:  # with their few samples, slices would keep the incident open
                 for fall in filter(None, (watch.fall for watch in self.state.slices.values())):
                     fall.expect_recovery()

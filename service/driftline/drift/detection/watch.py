@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from driftline.clock import HOUR
-from driftline.drift.detection.absence import Presence
+from driftline.drift.detection.absence import Absence
 from driftline.drift.detection.everything import AllTraffic
 from driftline.drift.detection.gate import LATE_S, QUIET_S, Item
 from driftline.drift.detection.strata import divided, is_divided, undivided
@@ -92,7 +92,7 @@ class Fall(Struct):
     `recurs` says nothing of how restless the other hours are, and must close before it comes again.
 
     `large` is of the time when it last showed no sign of recovery. It is `likely_over` while it has the
-    evidence of the whole series' recovery. Only a slice's has a `presence`.
+    evidence of the whole series' recovery. A slice's has an `absence` between its samples.
     """
 
     baseline: History
@@ -112,7 +112,7 @@ class Fall(Struct):
     recurs: bool = False
     large: bool = False
     likely_over: bool = False
-    presence: Presence | None = None
+    absence: Absence | None = None
 
     def progress(self, in_slice: str | None, item: Item) -> Progress:
         if self.counted is not None:

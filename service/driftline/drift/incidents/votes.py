@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from driftline.clock import HOUR
-from driftline.drift.detection.absence import GONE_AFTER_S
+from driftline.drift.detection.absence import gone_after
 from driftline.drift.detection.votes import Reading, Source, Summary, Table
 from driftline.drift.diagnosis.causes.release import Facets
 from driftline.drift.diagnosis.conclusion import Conclusion
@@ -146,7 +146,7 @@ class VoteWatch:
             if self._falls_again(incident, view, end):
                 return True
         last, ends = int(max(np.flatnonzero(view.blocks.traces), default=first)), view.blocks.span[:, 1]
-        if back is not None or ends[-1] - ends[last] >= GONE_AFTER_S:
+        if back is not None or (in_slice and ends[-1] - ends[last] >= gone_after(in_slice)):
             # The block in which it came back is partly fallen, and belongs to neither level.
             ended = view.end_of(last if back is None else back)
             incident.voted, incident.until = (
