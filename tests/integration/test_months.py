@@ -55,6 +55,9 @@ def test_a_slice_that_has_gone_makes_way_across_restarts(tmp_path):
     months.now += 10 * DAY
     found = slices(months.spread(3, HOUR, lambda n: {"plan": ("new", "newer", "p1")[n % 3 - 1]}))
     assert {"plan=new", "plan=newer", "plan=early"} & found == {"plan=new"}
+    months.now += 40 * DAY
+    found = slices(months.spread(2, HOUR, lambda n: {"plan": ("newer", "newest")[n % 2]}))
+    assert {"plan=newer", "plan=newest"} & found == {"plan=newest"}, "one that is in (other) stays there"
 
 
 def test_a_problem_with_the_traces_follows_the_last_hours_and_not_all_since_the_start():
@@ -84,9 +87,10 @@ def test_the_anchors_are_renewed_after_a_quarter_of_a_year():
     stage = Stage()
     with stage.serving():
         stage.send(50)
-        for days, version in (80, 1), (11, 2):
+        for days, fields, version in (80, {}, 1), (11, {"input": "Are you there?"}, 1), (1, {}, 2):
             stage.wait(days * DAY)
-            stage.send(250)
+            stage.service.post([one | fields for one in stage.traces(300)])
+            stage.service.idle()
             assert anchors(stage.wait(1)) == ("ready", version)
 
 

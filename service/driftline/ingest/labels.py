@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from zlib import crc32
 
 from driftline.clock import DAY, Clock
 from driftline.privacy import Redactor
@@ -10,7 +11,10 @@ from driftline.traces.values import as_text
 
 MAX_SLICE_VALUES = 25
 OTHER = "(other)"
-_GONE_AFTER_DAYS = 35  # a tenant may come once a month
+_GONE_AFTER_DAYS = 35  # its history would be of use to one that comes each month
+_MOST_OTHERS = 50
+
+_Days = dict[str, float]
 
 
 class Labels:
@@ -36,37 +40,52 @@ def slices_of(trace: Trace, names: Sequence[str], redactor: Redactor) -> tuple[s
 class Slicer:
     """Bounds the number of a benchmark's slices. A value that has long gone makes way for a new one.
 
-    `known` is what `known()` gave: each slice, and after a tab the day on which it was last seen.
+    One that has been in `(other)` stays there, since its leaving would move that slice's mean.
+    `known` is what `known()` gave: each slice, or the hash of one in `(other)`, and the day on which it was
+    last seen, with tabs between.
     """
 
     def __init__(self, names: Sequence[str], known: Sequence[str], clock: Clock = time.time) -> None:
-        today, self._clock = clock() // DAY, clock
-        entries = (entry.partition("\t") for entry in known)
-        days = {label: float(day) if day.isdecimal() else today for label, _, day in entries}
-        self._days = {
-            f"{name}=": {label: day for label, day in days.items() if label.startswith(f"{name}=")}
-            for name in names
-        }
+        self._clock = clock
+        self._named: dict[str, _Days] = {f"{name}=": {} for name in names}
+        self._others: dict[str, _Days] = {prefix: {} for prefix in self._named}
+        for entry in known:
+            label, day = entry.rsplit("\t", 1) if "\t" in entry else (entry, "")
+            for prefix in filter(label.startswith, self._named):
+                days = (self._others if "\t" in label else self._named)[prefix]
+                days[label] = float(day) if day.isdecimal() else clock() // DAY
 
     def bounded(self, slices: Sequence[str], moment: float | None = None) -> tuple[str, ...]:
         """`moment` is the trace's time. Without it, no value is taken to have gone."""
         bounded, day = [], moment // DAY if moment else 0
-        for prefix, days in self._days.items():
+        for prefix, named in self._named.items():
             for label in slices:
-                if (last := days.get(label)) is not None and last >= day:
+                if (last := named.get(label)) is not None and last >= day:
                     bounded.append(label)
                 elif label.startswith(prefix):
-                    bounded.append(label if self._admits(days, label, day) else prefix + OTHER)
+                    bounded.append(label if self._admits(prefix, label, day) else prefix + OTHER)
         return tuple(bounded)
 
     def known(self) -> list[str]:
-        return [f"{label}\t{days[label]:.0f}" for days in self._days.values() for label in sorted(days)]
+        everything = (*self._named.values(), *self._others.values())
+        return [f"{label}\t{days[label]:.0f}" for days in everything for label in sorted(days)]
 
-    def _admits(self, days: dict[str, float], label: str, day: float) -> bool:
-        today = self._clock() // DAY  # a trace that is dated ahead must not make the others look old
-        if label not in days and len(days) >= MAX_SLICE_VALUES:
-            if min(day, today) - min(days.values()) <= _GONE_AFTER_DAYS:
-                return False
-            del days[min(days, key=days.__getitem__)]
-        days[label] = max(days.get(label, 0), min(day, today) if day > 0 else today)
-        return True
+    def _admits(self, prefix: str, label: str, day: float) -> bool:
+        named, others, today = self._named[prefix], self._others[prefix], self._clock() // DAY
+        day = min(day, today)  # a trace that is dated ahead must not make the others look old
+        hashed = f"{prefix}\t{crc32(label.encode(errors='replace')):x}"
+        is_known = label in named or hashed in others
+        # While too many are in (other) to remember, an unknown one may be among them.
+        is_new = not is_known and _makes_room(others, _MOST_OTHERS, day)
+        admitted = label in named or (is_new and _makes_room(named, MAX_SLICE_VALUES, day))
+        if is_known or is_new:
+            days, key = (named, label) if admitted else (others, hashed)
+            days[key] = max(days.get(key, 0), day if day > 0 else today)
+        return admitted
+
+
+def _makes_room(days: _Days, most: int, day: float) -> bool:
+    """Whether there is room for one more, once one that has gone is dropped."""
+    if len(days) >= most and day - min(days.values()) > _GONE_AFTER_DAYS:
+        del days[min(days, key=days.__getitem__)]
+    return len(days) < most

@@ -253,13 +253,15 @@ class Pool:
 
     def _freeze(self, sampled: int, last_seq: int) -> None:
         state, replays, size = self.state, self.replays, self.replays.config.anchors.size
-        current = state.current
+        current, fewest = state.current, 1
         if current and not state.renewal_due and current.wanted == size:
             state.check_at = sampled + max(size, _FOR_GOOD) // 2
-            is_old = replays.clock() >= current.version.created_at + _OLDEST_S
-            if not (is_old or current.outdated_by(replays.recent_facets(last_seq, max(size, _FOR_GOOD)))):
-                return
-        frozen = replays.freeze(newest=bool(current or state.check_at))
+            if not current.outdated_by(replays.recent_facets(last_seq, max(size, _FOR_GOOD))):
+                if replays.clock() < current.version.created_at + _OLDEST_S:
+                    return
+                # Old ones are better than those of an hour in which one prompt was repeated.
+                fewest = min(current.version.size, max(FEWEST_ANCHORS, current.version.size // 2))
+        frozen = replays.freeze(newest=bool(current or state.check_at), fewest=fewest)
         if isinstance(frozen, int):
             state.check_at = sampled + frozen
             return

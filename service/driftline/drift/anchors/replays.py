@@ -50,8 +50,8 @@ class Replays:
         self._retries, self._started_at = Retries(runs, clock, HOUR, DAY), clock()
         self.since = since
 
-    def freeze(self, *, newest: bool) -> Anchors | int:
-        """New anchors, or how many more samples they need at least."""
+    def freeze(self, *, newest: bool, fewest: int = 1) -> Anchors | int:
+        """New anchors, the `fewest` or more, or else how many more samples they need at least."""
         size, searched = self.config.anchors.size, 0
         samples = partial(self.samples, _SEARCHED * size, newest_first=newest)
         picked: dict[object, int] = {}
@@ -65,7 +65,7 @@ class Replays:
                 if len(picked) == size:
                     break
             # An application with few distinct prompts gets anchors of them all.
-            if len(picked) < size and not (picked and searched == _SEARCHED * size):
+            if len(picked) < size and not (len(picked) >= fewest and searched == _SEARCHED * size):
                 return size - len(picked)
             seqs = set(picked.values())
             items = (Item.of_sample(trace, facts) for seq, facts, trace in samples() if seq in seqs)
