@@ -1,11 +1,15 @@
 """Paths as a program gives them."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 
 def is_content(given: str) -> bool:
     """Whether a file's text stands where its path belongs. An error must not quote that."""
+    with suppress(OSError, ValueError):  # too long for a name
+        if Path(given).exists():
+            return False
     return any(sign in given for sign in ("\n", '":', "':", ": {", ": ["))
 
 

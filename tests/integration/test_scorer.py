@@ -117,16 +117,16 @@ def test_a_model_that_only_judges_pairs_is_a_judge_like_any_other(tmp_path, cont
 
 
 @pytest.mark.parametrize(
-    ("reply", "code"), [(verdict("pass"), 0), ((401, {}, b""), 2)], ids=["up", "refusing"]
+    ("reply", "why"), [(verdict("pass"), ""), ((401, {}, b""), "unauthorized"), ("Well.", "no verdict")]
 )
-def test_a_scan_whose_judge_fails_does_not_pass_as_free_of_drift(tmp_path, reply, code):
+def test_a_scan_whose_judge_fails_does_not_pass_as_free_of_drift(tmp_path, reply, why):
     (tmp_path / "t.jsonl").write_bytes(json_lines(trace(n, reference=None) for n in range(20)))
     with Scripted(lambda request: reply) as judge:
         text = config(judge.url, judge.url).replace("[control]", "[]").replace("better: {", "# ")
         (tmp_path / "driftline.yaml").write_text(text)
         done = driftline("scan", "t.jsonl", "--fail-on-drift", cwd=tmp_path)
-    assert done.returncode == code  # `right` has no references, which is no failure
-    assert ("can't be ruled out in b: the calls for good failed (unauthorized)" in done.stderr) == bool(code)
+    assert done.returncode == 2 * bool(why)  # `right` has no references, which is no failure
+    assert (f"can't be ruled out in b: the calls for good failed ({why})" in done.stderr) == bool(why)
 
 
 def test_the_oldest_work_past_the_limit_is_shed(judge):

@@ -58,6 +58,11 @@ def test_a_receiver_that_asks_for_updates_hears_of_the_cause_the_place_and_a_low
     assert events(after(turns, updates=True, severity="page")) == f"opened:page {ending}"
 
 
+def test_a_receiver_of_pages_hears_of_no_escalation_to_a_ticket():
+    turns = [[notice(severity)] for severity in ("page", "none", "ticket")]
+    assert events(after(turns, updates=True, severity="page")) == "opened:page updated:none updated:ticket"
+
+
 def test_a_receiver_of_other_benchmarks_still_hears_the_end_of_what_it_was_told():
     assert events(after([[notice("page")]], benchmarks="c")) == ""
     told = after([[notice("page")]])

@@ -4,6 +4,7 @@ A benchmark is healthy only with fresh traffic, scores for it, and detectors tha
 """
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal, get_args
 
@@ -36,7 +37,8 @@ State = Literal[
 STATES: tuple[State, ...] = get_args(State)
 LEAST_COVERAGE = 0.8
 _FEW_WAITING = 10
-_FAILED_CALLS = failures.OUTAGES | failures.LASTING | {"bad_request", failures.BUDGET_SPENT}
+_FAILED_CALLS = {*failures.OUTAGES, *failures.LASTING, *failures.OF_THE_REQUEST, failures.BUDGET_SPENT}
+_FAILED_CALLS |= {"bad_request", "no_verdict", "cut_off", "judge_refused"}
 _MANY_LATE = 0.1  # more than one burst gives, or clocks that are all set back
 _JUMP, _FEWEST_FAILURES, _FEWEST_BEFORE = 0.1, 10, 200  # as the alerts on jumps have them
 
@@ -138,10 +140,10 @@ def _has_gap(score: ScoreView) -> bool:
 
 
 def failed_calls(score: ScoreView) -> str | None:
-    """Why a series has a gap, if that is mostly for the failures of a model that it calls."""
-    reasons = score.unscored_reasons
-    commonest = max(reasons, key=reasons.__getitem__, default=None)
-    return commonest if _has_gap(score) and commonest in _FAILED_CALLS else None
+    """The commonest reason, if a judge's failures have left too many of a series' samples unscored."""
+    failed = Counter({why: n for why, n in score.unscored_reasons.items() if why in _FAILED_CALLS})
+    is_gap = score.scored < LEAST_COVERAGE * (score.scored + failed.total())
+    return failed.most_common(1)[0][0] if is_gap else None
 
 
 def _gaps(view: BenchmarkView) -> Iterator[Concern]:

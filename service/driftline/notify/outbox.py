@@ -55,7 +55,7 @@ def brought_up_to_date(
         if id not in told and is_wanted and rank >= _RANKS[wants.severity]:
             told[id] = notice
             new.append(message("opened", notice, now))
-        elif id in told and rank > _RANKS.get(told[id].severity, 0):
+        elif id in told and rank > _RANKS.get(told[id].severity, 0) and rank >= _RANKS[wants.severity]:
             told[id] = notice
             new.append(message("escalated", notice, now))
         elif id in told and wants.updates and notice.state == "open" and _gist(notice) != _gist(told[id]):

@@ -169,6 +169,6 @@ def _check_restore(cursor: str, restore: Restore, given: dict[str, int], late: d
     """One that the backup had reached is as good as before. A later one would pass over new rows."""
     ahead = max(given.values(), default=0) > restore.samples
     ahead = ahead or late[VOTES] > restore.votes or late[REVISED] > restore.revised
-    if ahead and restore.name and int(_parts(cursor).get(_RESTORE, 0)) != restore.name:
+    if ahead and int(_parts(cursor).get(_RESTORE, 0)) != restore.name:
         why = "is another store's, or predates a restore and is past its backup"
         raise InputError(f"this cursor {why}; export without one")
