@@ -3,8 +3,8 @@
 from dashboards.alerts.rule import SITE, alert, record
 
 
-def _count(counter: str, window: str, by: str = "") -> str:
-    return f"sum by ({', '.join(filter(None, [SITE, by]))}) (increase({counter}[{window}]))"
+def _count(counter: str, window: str, by: str = "", offset: str = "") -> str:
+    return f"sum by ({', '.join(filter(None, [SITE, by]))}) (increase({counter}[{window}]{offset}))"
 
 
 _MATCHED = _count("driftline_traces_total", "1h")
@@ -17,6 +17,12 @@ _SET_ASIDE_BEFORE = f"max by ({SITE}, kind) (max_over_time(driftline_set_aside_r
 _KNOWN = "driftline:instance:known"
 _NO_ROOM_TO_COMPACT = f"count by ({SITE}) (driftline_disk_free_bytes < driftline_store_bytes)"
 _OF_BENCHMARK = _count("driftline_traces_total", "1h", "benchmark")
+
+
+def _rests(window: str, by: str = "") -> str:
+    """Traffic that came within a day, and paused at this time on the two days before, as a nightly job's."""
+    pauses = [f"{_count('driftline_traces_total', window, by, f' offset {days}d')} == 0" for days in (1, 2)]
+    return f"({_count('driftline_traces_total', '26h', by)} > 0 and {' and '.join(pauses)})"
 
 
 def _flawed_share(flaws: str) -> str:
@@ -128,6 +134,7 @@ RULES = [
         group by ({SITE}) (driftline_unmatched_total)
         unless {_MATCHED} > 0
         unless {_UNMATCHED} > 0
+        unless {_rests("1h")}
         """,
         after="30m",
         summary="No readable trace has reached Driftline for over an hour, or since it started",
@@ -137,6 +144,9 @@ RULES = [
         `driftline check` gives the age of each topic's newest record. If it is old, the application has
         stopped sending. If it is new, look at rejects, and for another program that uses the same
         `kafka.group`. Over HTTP, look for 401 in the sender's log.
+
+        A pause that comes at the same time each day, as between nightly jobs, alerts on its first two days,
+        and then only once it has lasted 26 hours.
         """,
     ),
     alert(
@@ -154,14 +164,16 @@ RULES = [
     alert(
         "BenchmarkSilent",
         f"{_count('driftline_traces_total', '6h', 'benchmark')} == 0\n"
-        f"and on ({SITE}) {_count('driftline_traces_total', '6h')} > 0",
+        f"and on ({SITE}) {_count('driftline_traces_total', '6h')} > 0\n"
+        f"unless {_rests('6h', 'benchmark')}",
         after="6h",
         summary="{{ $labels.benchmark }} gets no traces, while other benchmarks do",
         action="Its scores are old. Look for a renamed task or attribute.",
         when="one benchmark got no trace for 12 hours, or in the first 6, while others did",
         runbook="""
         A task or an attribute was probably renamed, and the dashboards show this benchmark's last scores.
-        Correct its `match`, or remove it if the feature is gone.
+        Correct its `match`, or remove it if the feature is gone. A daily pause is allowed for as in
+        `DriftlineNoTraffic`.
         """,
     ),
     alert(

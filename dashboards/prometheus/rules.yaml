@@ -182,6 +182,7 @@ groups:
           group by (cluster, namespace, job) (driftline_unmatched_total{job!=""})
           unless sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h])) > 0
           unless sum by (cluster, namespace, job) (increase(driftline_unmatched_total{job!=""}[1h])) > 0
+          unless (sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[26h])) > 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h] offset 1d)) == 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h] offset 2d)) == 0)
         for: 30m
         labels:
           severity: ticket
@@ -206,6 +207,7 @@ groups:
         expr: |-
           sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h])) == 0
           and on (cluster, namespace, job) sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[6h])) > 0
+          unless (sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[26h])) > 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h] offset 1d)) == 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h] offset 2d)) == 0)
         for: 6h
         labels:
           severity: ticket

@@ -53,10 +53,10 @@ def inputs(cases):
     ]
 
 
-def run(folder, *tests):
+def run(folder, *tests, every="1m"):
     file = folder / "rules.test.yaml"
-    rules = [str(RULES)]
-    file.write_text(json.dumps({"rule_files": rules, "tests": [{"interval": "1m"} | test for test in tests]}))
+    timed = [{"interval": "1m"} | test for test in tests]
+    file.write_text(json.dumps({"rule_files": [str(RULES)], "evaluation_interval": every, "tests": timed}))
     done = promtool("test", "rules", file)
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -104,7 +104,25 @@ def test_a_process_that_stays_down_for_days_goes_on_alerting_unless_it_is_taken_
         ('{alertname="DriftlineInstanceDown",job="two"}', 1),
     ]
     given = [one for each in processes for one in process(*each)]
-    run(tmp_path, {"interval": "4m", "input_series": given, "promql_expr_test": [expect(firing, 1600, both)]})
+    run(
+        tmp_path,
+        {"interval": "4m", "input_series": given, "promql_expr_test": [expect(firing, 1600, both)]},
+        every="4m",
+    )
+
+
+def test_a_nightly_job_is_quiet_from_its_third_day_until_it_misses_a_night(tmp_path):
+    nights = " ".join(f"{1000 * night}x287" for night in (1, 2, 3, 4, 4, 4))
+    given = [
+        {"series": 'driftline_traces_total{job="alone",benchmark="b"}', "values": nights},
+        {"series": 'driftline_unmatched_total{job="alone"}', "values": "0x1800"},
+        {"series": 'driftline_traces_total{job="beside",benchmark="b"}', "values": nights},
+        {"series": 'driftline_traces_total{job="beside",benchmark="chat"}', "values": "0+5x1800"},
+    ]
+    firing = 'group by (alertname) (ALERTS{alertstate="firing",alertname=~".*(NoTraffic|Silent)"})'
+    both = [(f'{{alertname="Driftline{name}"}}', 1) for name in ("NoTraffic", "BenchmarkSilent")]
+    checks = [expect(firing, 60 * hour, alerts) for hour, alerts in ((44, both), (92, []), (106, both))]
+    run(tmp_path, {"interval": "5m", "input_series": given, "promql_expr_test": checks}, every="10m")
 
 
 def test_every_alert_has_a_case_in_which_it_fires():
