@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from driftline.clock import DAY
 from driftline.config import SERVED, BenchmarkConfig
 from driftline.drift.detection.pace import EVERY, Pace
 from driftline.drift.sharpness import sharpness_of
@@ -36,6 +37,21 @@ def test_a_fall_is_found_by_the_time_that_was_said_and_not_far_sooner(level, per
     found = rig.play({SERVED: 1.0 * (draws < level - promise.points / 100)}, facts, step=30, until=alerts)
     assert promise.points in (10, 20)
     assert promise.hours / 4 <= (found - HISTORY) / per_hour <= promise.hours
+
+
+@pytest.mark.parametrize("unsampled", [0, 9], ids=["from the sample", "from all traffic"])
+def test_a_nightly_batch_is_promised_no_sooner_than_its_nights_allow(unsampled):
+    size, nights, rng = 300, 28, np.random.default_rng(0)
+    levels = np.repeat([0.9] * nights + [0.8] * 30, size)
+    facts = [
+        SampleFacts("", time=START + n // size * DAY + n % size, unsampled={"e": (unsampled, passed)})
+        for n, passed in enumerate(rng.binomial(unsampled, levels).tolist())
+    ]
+    rig, values = Rig(), {SERVED: 1.0 * (rng.random(len(levels)) < levels)}
+    rig.play(values, facts, nights * size, step=size)
+    promise = said(rig)
+    found = rig.play(values, facts, step=size, until=lambda: rig.tickets)
+    assert promise.points == 10 and promise.hours / 4 <= 24 * (found / size - nights) <= promise.hours
 
 
 def test_the_advice_is_what_the_config_lacks():

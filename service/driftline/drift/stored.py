@@ -160,6 +160,8 @@ class AllTraffic(Struct):
     hour: Hour | None
     persistence: Persistence
     counted: Count
+    apart: Annotated[float, Meta(ge=0.99, le=1000)] = 1.0
+    last: float | None = None
 
 
 class Watch(Struct):

@@ -1,5 +1,7 @@
 """Watches a rule's results on all traffic, hour by hour, for falls that are too small for the sample."""
 
+import math
+
 from msgspec import Struct, field
 
 from driftline.clock import HOUR
@@ -14,6 +16,7 @@ FEWEST_AN_HOUR = 4 * BLOCK
 
 _RULE = Rule(size=0.01, blocks=6)
 _RECOVERED_AT = 0.5
+_A_WEEK = 7 * 24
 
 
 class Hour(Struct, array_like=True, gc=False):
@@ -26,11 +29,16 @@ class Hour(Struct, array_like=True, gc=False):
 
 
 class AllTraffic(Struct):
-    """`counted` is how many traces it has been given."""
+    """`counted` is how many traces it has been given.
+
+    The hours that have enough are `apart` by so many on average, and the last of them began at `last`.
+    """
 
     hour: Hour | None = None
     persistence: Persistence = field(default_factory=Persistence)
     counted: int = 0
+    apart: float = 1.0
+    last: float | None = None
 
     @property
     def has_recovered(self) -> bool:
@@ -39,7 +47,8 @@ class AllTraffic(Struct):
     def hours_until_ticket(self, loss: float, margin: Margin) -> float:
         usual = self.persistence.reference
         n = round(count(usual.counts) / max(1, usual.blocks))
-        return blocks_until_ticket(self.persistence, loss, n, _RULE._replace(margin=margin))
+        blocks = blocks_until_ticket(self.persistence, loss, n, _RULE._replace(margin=margin))
+        return blocks * math.ceil(self.apart - 0.2)  # an hour ends only with the next sample
 
     def add(self, n: int, total: float, scored: Scored, moment: float) -> bool:
         """Count `n` traces, of which `scored` is the sample. Return whether that ends the hour."""
@@ -58,6 +67,10 @@ class AllTraffic(Struct):
         self.hour = None
         if hour.n < FEWEST_AN_HOUR and not falling:
             return False
+        if self.last is not None:
+            hours = min(_A_WEEK, max(1.0, (hour.moment - self.last) / HOUR))
+            self.apart += (hours - self.apart) / min(_A_WEEK, max(1, self.persistence.reference.blocks))
+        self.last = hour.moment
         block = Blocks(dict.fromkeys(("", POOLED), (float(hour.n), hour.total)), 0.0, 1)
         self.persistence.take(block, hour.start, _RULE._replace(margin=margin), hold=hold)
         if self.persistence.has_risen:
