@@ -56,6 +56,11 @@ def test_an_applications_own_json_and_a_rare_attribute_are_no_flaws(tmp_path):
     assert told(traffic([{}, {"plan": None}, {"plan": None}]), tmp_path) == ([], [])
 
 
+def test_check_tries_a_rule_with_the_finder_of_personal_data():
+    config = parse_config("benchmarks: {b: {match: {}, evaluators: {clean: {type: no_pii}}}}")
+    assert [found.result for found in check_matches(config, decode_value([WHOLE], "here"))] == ["ok"]
+
+
 def test_a_warning_ends_after_its_cause():
     recent = RecentFlaws(HOUR)
     for hour, envelopes, expected in ((1, 5, ["envelope"]), (2, 0, ["envelope"]), (3, 0, [])):

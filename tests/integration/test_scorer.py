@@ -98,6 +98,17 @@ def test_a_dead_control_holds_up_no_served_series_and_a_restart_resumes(tmp_path
     assert len(judge.requests) == 8 + 8 + 2 * 6
 
 
+def test_check_tries_a_model_in_each_of_its_roles(tmp_path, control):
+    text = config(control.url, control.url).replace("judge, rubric", "control, rubric")
+    text = text.replace("right: {type: match}", "right: {type: reference_judge, model: control}")
+    with running(text, tmp_path / "data") as service:
+        service.post([trace(1, reference=None)])
+        service.idle()
+    said = check(tmp_path, text).stdout
+    assert "model control: answered a stored sample of b" in said
+    assert "model control: left a stored sample of b unscored: no verdict" in said
+
+
 def test_a_model_that_only_judges_pairs_is_a_judge_like_any_other(tmp_path, control, judge):
     judge.script = lambda request: verdict("A")
 

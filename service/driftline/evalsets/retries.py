@@ -6,7 +6,7 @@ from driftline.clock import Clock
 from driftline.evalsets.runs import Cell, Run, Runs
 from driftline_evaluators.core import OTHER_KIND_OF_ANSWER
 
-_NOTHING_TO_SCORE = OTHER_KIND_OF_ANSWER | {
+NOTHING_TO_SCORE = OTHER_KIND_OF_ANSWER | {
     *("no_reference", "invalid_reference", "no_context", "no_tools", "invalid_tool_schema"),
     *("incomplete", "not_recorded", "replay", "language_unknown", "not_applicable"),
 }
@@ -20,7 +20,7 @@ def has_failed(cell: Cell, evaluators: Container[str]) -> bool:
 def failure_of(cell: Cell, evaluators: Container[str]) -> str | None:
     """Why its call failed, or else one of `evaluators`."""
     unscored = (s.reason for name, s in cell.scores.items() if name in evaluators and s.value is None)
-    return cell.failure or next((reason for reason in unscored if reason not in _NOTHING_TO_SCORE), None)
+    return cell.failure or next((reason for reason in unscored if reason not in NOTHING_TO_SCORE), None)
 
 
 def mostly_failed(cells: list[Cell], evaluators: Container[str]) -> bool:

@@ -8,6 +8,7 @@ from driftline.cli.checks.finding import Finding
 from driftline.cli.target import Target
 from driftline.config import BenchmarkConfig, Config
 from driftline.errors import ConfigError, DriftlineError, NotFoundError, StoreError
+from driftline.evalsets.retries import NOTHING_TO_SCORE
 from driftline.library.connection import path
 from driftline.models import Endpoint, Endpoints
 from driftline.scoring.example import demands
@@ -20,6 +21,7 @@ from driftline_evaluators import Answer, Message, ModelError, Score, evaluate
 LONGEST_S = 60.0
 _QUESTION = (Message("user", "Reply with the one word: ready"),)
 _RIVAL = Answer("I would rather not say.")  # stands in for a control's
+_SEE_SCORING = "see docs/reference/scoring.md"
 _FIXES = {
     "unreachable": "check base_url, that the server runs, and that its certificate is trusted",
     "unauthorized": "name a variable in api_key_env that holds a valid key with access to this model",
@@ -86,7 +88,7 @@ def _check(
         with closing(Endpoints({name: once}, environ)) as endpoints:
             findings = [_short_call(subject, endpoint := endpoints[name])]
             if name in examples:
-                findings.append(_sample_call(subject, endpoint, config, *examples[name]))
+                findings += _sample_calls(subject, endpoint, config, *examples[name])
             return findings + [Finding("warning", subject, change) for change in endpoint.habits.shown]
     except ConfigError as error:
         return [Finding("failed", subject, str(error), "put that right where Driftline runs")]
@@ -102,24 +104,36 @@ def _short_call(subject: str, endpoint: Endpoint) -> Finding:
     return Finding("ok", subject, f"{model} answered in {answer.latency_s or 0:.1f} s")
 
 
-def _sample_call(subject: str, endpoint: Endpoint, config: Config, name: str, trace: Trace) -> Finding:
+def _sample_calls(
+    subject: str, endpoint: Endpoint, config: Config, name: str, trace: Trace
+) -> Iterator[Finding]:
+    """One for each role that the model has."""
     benchmark = config.benchmarks[name]
     if endpoint.name in (benchmark.served, *benchmark.controls):
-        try:
-            replay(endpoint, trace)
-        except ModelError as error:
-            return Finding("failed", subject, f"a stored sample of {name}: {_words(error)}", _fix(error))
-        given = f", which has {', '.join(trace.params)}" if trace.params else ""
-        return Finding("ok", subject, f"answered a stored sample of {name}{given}")
-    score = _judged(endpoint, benchmark, trace)
-    if score.value is None:
-        message = f"left a stored sample of {name} unscored: {score.reason.replace('_', ' ')}"
-        return Finding("warning", subject, message, _FIXES.get(score.reason, "see docs/reference/scoring.md"))
-    return Finding("ok", subject, f"judged a stored sample of {name}")
+        yield _answered(subject, endpoint, name, trace)
+    own = [evaluator for evaluator, model in benchmark.judge_models.items() if model == endpoint.name]
+    scores = (_judged(endpoint, benchmark, evaluator, trace) for evaluator in own)
+    if score := next((score for score in scores if score.reason not in NOTHING_TO_SCORE), None):
+        if score.value is None:
+            message = f"left a stored sample of {name} unscored: {score.reason.replace('_', ' ')}"
+            yield Finding("warning", subject, message, _FIXES.get(score.reason, _SEE_SCORING))
+        else:
+            yield Finding("ok", subject, f"judged a stored sample of {name}")
+    elif own:
+        message = f"wasn't tried as a judge: the stored sample of {name} lacks what {own[0]} needs"
+        yield Finding("warning", subject, message, f"`driftline try {name} {own[0]}` tries more of them")
 
 
-def _judged(endpoint: Endpoint, benchmark: BenchmarkConfig, trace: Trace) -> Score:
-    evaluator = next(name for name, model in benchmark.judge_models.items() if model == endpoint.name)
+def _answered(subject: str, endpoint: Endpoint, name: str, trace: Trace) -> Finding:
+    try:
+        replay(endpoint, trace)
+    except ModelError as error:
+        return Finding("failed", subject, f"a stored sample of {name}: {_words(error)}", _fix(error))
+    given = f", which has {', '.join(trace.params)}" if trace.params else ""
+    return Finding("ok", subject, f"answered a stored sample of {name}{given}")
+
+
+def _judged(endpoint: Endpoint, benchmark: BenchmarkConfig, evaluator: str, trace: Trace) -> Score:
     models, case, answer = {endpoint.name: endpoint}, trace.case(), trace.answer()
     if pairwise := benchmark.pairwise.get(evaluator):
         return pairwise.build(models).compare(case, answer, _RIVAL)

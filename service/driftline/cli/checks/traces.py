@@ -7,6 +7,7 @@ from driftline.cli.checks.finding import Finding
 from driftline.config import Config
 from driftline.ingest.flaws import Flaws, flaw_of
 from driftline.ingest.selectors import Matcher
+from driftline.rules import Rules
 from driftline.traces import Feedback, Record, Rejection, Trace
 from driftline_evaluators import evaluate
 
@@ -47,7 +48,7 @@ def check_matches(config: Config, records: Sequence[Record]) -> Iterator[Finding
     if not config.benchmarks:
         yield from _check_flaws("format", traces, ())
     matches = {name: b.match for name, b in config.benchmarks.items() if b.match is not None}
-    matcher, matched = Matcher(config), defaultdict(list)
+    matcher, rules, matched = Matcher(config), Rules(config), defaultdict(list)
     for record, trace in read:
         for name, taken in matcher.matching(record, trace):
             matched[name].append(taken)
@@ -60,8 +61,7 @@ def check_matches(config: Config, records: Sequence[Record]) -> Iterator[Finding
             continue
         yield Finding("ok", subject, count)
         yield from _check_flaws(subject, matched[name], config.benchmarks[name].slices)
-        for evaluator, spec in config.benchmarks[name].rules.items():
-            rule = spec.build()
+        for evaluator, rule in rules[name].items():
             scores = [evaluate(rule, trace.case(), trace.answer()) for trace in matched[name]]
             if all(score.value is None for score in scores):
                 reason = Counter(score.reason for score in scores).most_common(1)[0][0]
