@@ -327,6 +327,15 @@ def test_a_complaint_leads_the_review_queue_and_a_rule_is_held_against_votes():
         assert "nearest is 'liked'" in reviewer.get("calibration/right", 404, against="likes")["error"]
 
 
+def test_a_score_is_corrected_towards_the_mean_rating_and_not_the_share_of_good_ones():
+    config = CONFIG.replace("name: thumbs", "name: thumbs, range: [1, 5]") + "      right: {type: match}\n"
+    with running(f"{config}    sample: {{per_hour: all}}\n") as service:
+        service.post([*questions(40, reference="yes"), *(vote(f"t{n}", 4) for n in range(40))])
+        service.idle()
+        result = Reviewer(service).get("calibration/right", against="liked")
+    assert (result["agreement"], result["corrected"]["mean"]) == (1, 0.75)
+
+
 def test_a_vote_is_not_used_up_by_a_trace_of_a_benchmark_that_takes_no_votes():
     config = """
     benchmarks:

@@ -56,7 +56,7 @@ def calibrate(parts: Parts, benchmark: str, evaluator: str, against: str | None 
     drawn, labelled = _reviewed(parts, benchmark)
     if against := against or (None if labelled else next(iter(feedback), None)):
         votes = values_of_samples(parts.store, [feedback[against]], benchmark)
-        drawn, labelled = {seq: float(value >= 0.5) for seq, _, value, _ in votes}, len(votes)
+        drawn, labelled = {seq: value for seq, _, value, _ in votes}, len(votes)
     key = series[evaluator].key
     rows = review.values_of(parts.store, list(drawn), [key])
     if len(rows) < 2 and against:
