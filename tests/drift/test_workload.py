@@ -27,6 +27,15 @@ def test_calls_and_cost_of_a_day_and_of_a_diagnosis():
     ]
 
 
+def test_a_judge_of_steps_alone_costs_no_anchors():
+    config = parse_config(
+        (CONFIG % 120).replace("judge, model: judge, rubric: Kind.", "context_relevance, model: judge")
+    )
+    assert describe(config) == [
+        f"{name}: up to 2,880 calls a day; its price is unknown" for name in ("pinned", "judge")
+    ]
+
+
 def test_a_given_size_is_the_whole_pool():
     prod, *_ = describe(parse_config(CONFIG % 120 + "    anchors: {size: 100, repeats: 1}"))
     assert prod.startswith(

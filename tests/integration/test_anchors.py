@@ -151,6 +151,12 @@ def test_a_diagnosis_whose_calls_failed_is_finished_later_as_one_incident(stage,
         assert len(incidents(stage.wait())) == 1
 
 
+def test_no_anchors_are_asked_where_no_evaluator_could_score_them(stage):
+    with stage.serving(evaluator="{type: feedback}"):
+        stage.send(60)
+        assert (stage.wait()["benchmarks"]["shop"]["anchors"], stage.calls["prod"]) == ("off", 0)
+
+
 def collapse(stage, count):
     """The application fails, and its model is as good as ever."""
     stage.service.post([trace | {"output": "wrong"} for trace in stage.traces(count)])

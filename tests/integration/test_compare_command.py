@@ -73,7 +73,9 @@ def test_every_measure_has_its_known_value_and_every_form_shows_it(tmp_path):
 
 
 def test_the_cost_is_forecast_before_any_call_and_counts_the_judge(tmp_path):
-    judge = "evaluators: {kind: {type: judge, model: b, rubric: Kind.}}"
+    judge = (
+        "evaluators: {kind: {type: judge, model: b, rubric: Kind.}, e: {type: context_relevance, model: b}}"
+    )
     judged = f"x: {{protocol: {{params: {{max_tokens: 10}}}}, {judge}}}"
     with Scripted(lambda request: verdict("pass")) as endpoint:
         bench = Bench(tmp_path).configure(endpoint, judged, extra="price: {input: 0, output: 1000}")

@@ -99,3 +99,20 @@ def test_a_name_without_a_tag_floats_on_ollama():
 @pytest.mark.parametrize(("served", "count"), [("gpt-4o-2024-08-06", 1), ("gpt-4o", 1), ("gpt-4o-mini", 0)])
 def test_a_judge_that_is_the_served_model(served, count):
     assert ["also the served model" in w for w in advice("gpt-4o-2024-08-06", served)] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ("controls: [other]", ""),
+        ("controls: [twin]", "'twin' is the served model"),
+        ("evaluators: {liked: {type: feedback}}", "no evaluator can score its answers to anchors"),
+    ],
+)
+def test_a_served_model_that_would_not_be_tested_as_meant_is_named(settings, said):
+    models = ", ".join(
+        f"{name}: {{base_url: 'http://h/v1', model: {model}}}"
+        for name, model in {"s": "a", "twin": "a", "other": "b"}.items()
+    )
+    found = warnings(parse_config(f"models: {{{models}}}\nbenchmarks: {{b: {{served: s, {settings}}}}}"))
+    assert [said in warning for warning in found] == [True] * bool(said)

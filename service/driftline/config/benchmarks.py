@@ -148,6 +148,16 @@ class BenchmarkConfig(Section):
         """For each evaluator that asks a model, which one."""
         return {name: spec.model for name, spec in (self.judges | self.pairwise).items()}
 
+    @property
+    def run_judges(self) -> dict[str, JudgeSpec]:
+        """Those that score the answers to anchors and to an eval set."""
+        return {name: spec for name, spec in self.judges.items() if self.scores_runs(name)}
+
+    @property
+    def has_anchors(self) -> bool:
+        """They would only cost calls where no evaluator can score them."""
+        return self.served is not None and any(map(self.scores_runs, self.evaluators))
+
     def scores_controls(self, evaluator: str) -> bool:
         """Whether it has a series for each control. One that reads a request's steps has none."""
         return self.scores_runs(evaluator) and self.evaluators[evaluator].replays != "runs"

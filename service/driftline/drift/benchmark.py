@@ -281,7 +281,7 @@ class Benchmark:
     def _prepare_diagnosis(self, plan: Plan | None) -> None:
         means, self._pool = self._means, None
         config = means.config.benchmark(self.name)
-        if plan and self._mode == "serving" and config.served:
+        if plan and self._mode == "serving" and config.served and config.has_anchors:
             replays = Replays(
                 self.name, config, self._store, means.versions, means.runs, self._clock, plan.units.since
             )

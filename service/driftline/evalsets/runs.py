@@ -331,7 +331,7 @@ class Runs:
         return found
 
     def _readers(self, version: Version, model: str) -> list[str]:
-        judges = self._config.benchmark(version.benchmark).judges
+        judges = self._config.benchmark(version.benchmark).run_judges
         return list(dict.fromkeys([model, *(judge.model for judge in judges.values())]))
 
     def _let_see(self, version: Version, model: str) -> None:

@@ -182,7 +182,7 @@ def _only_for(config: "Config", runs: Mapping[str, Collection[str]]) -> "Config"
     called = {
         model
         for benchmark, models in runs.items()
-        for model in (*models, *config.benchmark(benchmark).judge_models.values())
+        for model in (*models, *(judge.model for judge in config.benchmark(benchmark).run_judges.values()))
     }
     keyless = {name: model.model_copy(update={"api_key_env": None}) for name, model in config.models.items()}
     models = {name: model if name in called else keyless[name] for name, model in config.models.items()}

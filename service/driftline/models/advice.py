@@ -24,7 +24,7 @@ def warnings(config: Config) -> list[str]:
         for name in fixed_points(config)
         if _floats(model := config.models[name])
     ]
-    return found + list(_own_judges(config))
+    return [*found, *_own_judges(config), *_of_served_models(config)]
 
 
 def fixed_points(config: Config) -> list[str]:
@@ -60,6 +60,21 @@ def _own_judges(config: Config) -> Iterator[str]:
                 yield (
                     f"benchmarks.{name}.evaluators.{evaluator}: the judge '{judge}' is also the served "
                     "model, so it may favour its own answers, and change when they do"
+                )
+
+
+def _of_served_models(config: Config) -> Iterator[str]:
+    places = {name: (model.base_url, model.model) for name, model in config.models.items()}
+    for name, benchmark in config.benchmarks.items():
+        if benchmark.served is None:
+            continue
+        if not benchmark.has_anchors:
+            yield f"benchmarks.{name}.served: no evaluator can score its answers to anchors, so none are kept"
+        for control in benchmark.controls:
+            if places[control] == places[benchmark.served]:
+                yield (
+                    f"benchmarks.{name}.controls: '{control}' is the served model, so it falls with it, "
+                    "and can't tell a worse model from harder traffic"
                 )
 
 

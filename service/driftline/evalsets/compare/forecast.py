@@ -17,7 +17,7 @@ _JUDGE_PROMPT_TOKENS, _VERDICT_TOKENS = 250, 80
 
 def forecast(config: Config, setup: Setup, model: str, cells: Sequence[Cell], note: str | None) -> Forecast:
     """An answer is taken to be as long as the run's earlier ones, else as the limit or 300 tokens."""
-    settings, judges = config.models[model], config.benchmark(setup.version.benchmark).judges
+    settings, judges = config.models[model], config.benchmark(setup.version.benchmark).run_judges
     params = settings.params | setup.protocol.params
     limit = params.get("max_tokens") or params.get("max_completion_tokens")
     lengths = [cell.output_tokens for cell in cells if cell.output_tokens is not None]

@@ -114,7 +114,7 @@ def resolve(config: Config, version: Version, items: Collection[Item], examples:
     graders = _graders(config, name, {kind: IMPLIED[kind]} if implied else benchmark.evaluators)
     if not graders:
         raise ConflictError(
-            f"{name} has only pairwise judges or evaluators of steps; "
+            f"{name} has only feedback, pairwise judges or evaluators of steps; "
             "a run needs an evaluator that scores one answer"
         )
     return Protocol(
