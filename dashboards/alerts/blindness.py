@@ -3,8 +3,12 @@
 from dashboards.alerts.rule import SITE, alert, record
 
 
+def _labels(by: str) -> str:
+    return ", ".join(filter(None, [SITE, by]))
+
+
 def _count(counter: str, window: str, by: str = "", offset: str = "") -> str:
-    return f"sum by ({', '.join(filter(None, [SITE, by]))}) (increase({counter}[{window}]{offset}))"
+    return f"sum by ({_labels(by)}) (increase({counter}[{window}]{offset}))"
 
 
 _MATCHED = _count("driftline_traces_total", "1h")
@@ -19,10 +23,16 @@ _NO_ROOM_TO_COMPACT = f"count by ({SITE}) (driftline_disk_free_bytes < driftline
 _OF_BENCHMARK = _count("driftline_traces_total", "1h", "benchmark")
 
 
-def _rests(window: str, by: str = "") -> str:
-    """Traffic that came within a day, and paused at this time on the two days before, as a nightly job's."""
-    pauses = [f"{_count('driftline_traces_total', window, by, f' offset {days}d')} == 0" for days in (1, 2)]
-    return f"({_count('driftline_traces_total', '26h', by)} > 0 and {' and '.join(pauses)})"
+def _rests(name: str, window: str, by: str = "") -> str:
+    """Traffic that comes each day, and paused at this time on the last two, as a nightly job's does.
+
+    The alert with this `name` goes on once it fires, or an outage would end at each dusk.
+    """
+    days = ["", " offset 1d", " offset 2d"]
+    came = [f"{_count('driftline_traces_total', '26h', by, day)} > 0" for day in days]
+    paused = [f"{_count('driftline_traces_total', window, by, day)} == 0" for day in days[1:]]
+    firing = f'ALERTS{{alertname="Driftline{name}",alertstate="firing"}}'
+    return f"({' and '.join([*came, *paused])} unless on ({_labels(by)}) {firing})"
 
 
 def _flawed_share(flaws: str) -> str:
@@ -134,7 +144,7 @@ RULES = [
         group by ({SITE}) (driftline_unmatched_total)
         unless {_MATCHED} > 0
         unless {_UNMATCHED} > 0
-        unless {_rests("1h")}
+        unless {_rests("NoTraffic", "1h")}
         """,
         after="30m",
         summary="No readable trace has reached Driftline for over an hour, or since it started",
@@ -145,8 +155,8 @@ RULES = [
         stopped sending. If it is new, look at rejects, and for another program that uses the same
         `kafka.group`. Over HTTP, look for 401 in the sender's log.
 
-        A pause that comes at the same time each day, as between nightly jobs, alerts on its first two days,
-        and then only once it has lasted 26 hours.
+        A pause that comes at the same time each day, as between nightly jobs, alerts on its first two days
+        in a row, and then only once it has lasted 26 hours.
         """,
     ),
     alert(
@@ -165,7 +175,7 @@ RULES = [
         "BenchmarkSilent",
         f"{_count('driftline_traces_total', '6h', 'benchmark')} == 0\n"
         f"and on ({SITE}) {_count('driftline_traces_total', '6h')} > 0\n"
-        f"unless {_rests('6h', 'benchmark')}",
+        f"unless {_rests('BenchmarkSilent', '6h', 'benchmark')}",
         after="6h",
         summary="{{ $labels.benchmark }} gets no traces, while other benchmarks do",
         action="Its scores are old. Look for a renamed task or attribute.",

@@ -182,7 +182,7 @@ groups:
           group by (cluster, namespace, job) (driftline_unmatched_total{job!=""})
           unless sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h])) > 0
           unless sum by (cluster, namespace, job) (increase(driftline_unmatched_total{job!=""}[1h])) > 0
-          unless (sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[26h])) > 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h] offset 1d)) == 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h] offset 2d)) == 0)
+          unless (sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[26h])) > 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[26h] offset 1d)) > 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[26h] offset 2d)) > 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h] offset 1d)) == 0 and sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[1h] offset 2d)) == 0 unless on (cluster, namespace, job) ALERTS{alertname="DriftlineNoTraffic",alertstate="firing"})
         for: 30m
         labels:
           severity: ticket
@@ -207,7 +207,7 @@ groups:
         expr: |-
           sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h])) == 0
           and on (cluster, namespace, job) sum by (cluster, namespace, job) (increase(driftline_traces_total{job!=""}[6h])) > 0
-          unless (sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[26h])) > 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h] offset 1d)) == 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h] offset 2d)) == 0)
+          unless (sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[26h])) > 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[26h] offset 1d)) > 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[26h] offset 2d)) > 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h] offset 1d)) == 0 and sum by (cluster, namespace, job, benchmark) (increase(driftline_traces_total{job!=""}[6h] offset 2d)) == 0 unless on (cluster, namespace, job, benchmark) ALERTS{alertname="DriftlineBenchmarkSilent",alertstate="firing"})
         for: 6h
         labels:
           severity: ticket

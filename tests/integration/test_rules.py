@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 
@@ -122,7 +123,21 @@ def test_a_nightly_job_is_quiet_from_its_third_day_until_it_misses_a_night(tmp_p
     firing = 'group by (alertname) (ALERTS{alertstate="firing",alertname=~".*(NoTraffic|Silent)"})'
     both = [(f'{{alertname="Driftline{name}"}}', 1) for name in ("NoTraffic", "BenchmarkSilent")]
     checks = [expect(firing, 60 * hour, alerts) for hour, alerts in ((44, both), (92, []), (106, both))]
-    run(tmp_path, {"interval": "5m", "input_series": given, "promql_expr_test": checks}, every="10m")
+    run(tmp_path, {"interval": "5m", "input_series": given, "promql_expr_test": checks}, every="5m")
+
+
+@pytest.mark.parametrize("weekend", [(), (1, 2)], ids=["every day", "on a Monday"])
+def test_an_outage_in_office_hours_alerts_and_goes_on_through_the_night(tmp_path, weekend):
+    dies = 3 * 24 + 10
+    busy = [8 <= hour % 24 < 18 and hour // 24 not in weekend and hour < dies for hour in range(dies + 30)]
+    counts = " ".join(f"{total}x11" for total in accumulate(map(int, busy)))
+    given = [
+        {"series": 'driftline_traces_total{job="a",benchmark="b"}', "values": counts},
+        {"series": 'driftline_unmatched_total{job="a"}', "values": "0x1400"},
+    ]
+    firing = 'count(ALERTS{alertstate="firing",alertname="DriftlineNoTraffic"})'
+    checks = [expect(firing, 60 * (dies + hours), [("{}", 1)]) for hours in range(2, 28, 3)]
+    run(tmp_path, {"interval": "5m", "input_series": given, "promql_expr_test": checks}, every="5m")
 
 
 def test_every_alert_has_a_case_in_which_it_fires():

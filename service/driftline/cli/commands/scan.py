@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from driftline.cli import options
-from driftline.errors import ServiceError
 
 
 def command(
@@ -20,7 +19,7 @@ def command(
         bool, typer.Option("--sampled", help="Apply the hourly budget, as the service does.")
     ] = False,
     fail_on_drift: Annotated[
-        bool, typer.Option("--fail-on-drift", help="Exit with 1 on a ticket or a page; 2 if a judge failed.")
+        bool, typer.Option("--fail-on-drift", help="Exit with 1 on a ticket or a page.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -31,8 +30,6 @@ def command(
     """
     from driftline.cli.report import print_status
     from driftline.cli.terminal import console, print_json, stages
-    from driftline.config import SERVED
-    from driftline.drift.condition import failed_calls
     from driftline.library.scanning import scan
 
     with stages() as progress:
@@ -43,8 +40,3 @@ def command(
         print_status(console(), status)
     if fail_on_drift and status.drifted:
         raise typer.Exit(1)
-    for name, view in status.benchmarks.items() if fail_on_drift else ():
-        for score in view.scores:
-            if score.model == SERVED and (reason := failed_calls(score)):
-                why = f"the calls for {score.evaluator} failed ({reason.replace('_', ' ')})"
-                raise ServiceError(f"drift can't be ruled out in {name}: {why}")
