@@ -128,13 +128,23 @@ def test_a_model_that_only_judges_pairs_is_a_judge_like_any_other(tmp_path, cont
 
 
 @pytest.mark.parametrize(
-    ("reply", "why"), [(verdict("pass"), ""), ((401, {}, b""), "unauthorized"), ("Well.", "no verdict")]
+    ("reply", "failing", "why"),
+    [
+        ("Well.", range(3), ""),
+        ((401, {}, b""), range(40), "unauthorized"),
+        (verdict("maybe"), range(12), "unknown verdict"),
+        ("Well.", range(36, 40), "no verdict"),
+    ],
+    ids=["a few", "all", "the first", "the newest"],
 )
-def test_a_scan_whose_judge_fails_does_not_pass_as_free_of_drift(tmp_path, reply, why):
-    (tmp_path / "t.jsonl").write_bytes(json_lines(trace(n, reference=None) for n in range(20)))
-    with Scripted(lambda request: reply) as judge:
-        text = config(judge.url, judge.url).replace("[control]", "[]").replace("better: {", "# ")
-        (tmp_path / "driftline.yaml").write_text(text)
+def test_a_scan_whose_judge_fails_does_not_pass_as_free_of_drift(tmp_path, reply, failing, why):
+    def script(request):
+        return reply if any(f"Question {n}?" in str(request) for n in failing) else verdict("pass")
+
+    (tmp_path / "t.jsonl").write_bytes(json_lines(trace(n, reference=None) for n in range(40)))
+    with Scripted(script) as judge:
+        text = config(judge.url, judge.url).replace("all}\n    controls: [control]", "all, window: 10}")
+        (tmp_path / "driftline.yaml").write_text(text.replace("better: {", "# "))
         done = driftline("scan", "t.jsonl", "--fail-on-drift", cwd=tmp_path)
     assert done.returncode == 2 * bool(why)  # `right` has no references, which is no failure
     assert (f"can't be ruled out in b: the calls for good failed ({why})" in done.stderr) == bool(why)

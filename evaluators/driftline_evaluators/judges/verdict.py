@@ -27,6 +27,12 @@ _STRAY = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 
+WITHOUT_VERDICT = frozenset(
+    {"judge_failed", "cut_off", "judge_refused", "empty_reply", "repeated_key", "no_verdict"}
+    | {"conflicting_verdicts", "unknown_verdict", "copied_verdict"}
+)
+"""The reasons for which a judge's reply gives no score."""
+
 
 @dataclass
 class _Said:

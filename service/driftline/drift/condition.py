@@ -4,7 +4,6 @@ A benchmark is healthy only with fresh traffic, scores for it, and detectors tha
 """
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal, get_args
 
@@ -14,7 +13,6 @@ from driftline.clock import DAY, HOUR
 from driftline.config import SERVED
 from driftline.drift.detection.gate import LATE_S
 from driftline.drift.views import BenchmarkView, ScoreView
-from driftline.models import failures
 from driftline.reports import words
 from driftline.stats.failures import Failed, Period, RecentTraffic
 from driftline.traces.errors import KINDS
@@ -37,8 +35,6 @@ State = Literal[
 STATES: tuple[State, ...] = get_args(State)
 LEAST_COVERAGE = 0.8
 _FEW_WAITING = 10
-_FAILED_CALLS = {*failures.OUTAGES, *failures.LASTING, *failures.OF_THE_REQUEST, failures.BUDGET_SPENT}
-_FAILED_CALLS |= {"bad_request", "no_verdict", "cut_off", "judge_refused"}
 _MANY_LATE = 0.1  # more than one burst gives, or clocks that are all set back
 _JUMP, _FEWEST_FAILURES, _FEWEST_BEFORE = 0.1, 10, 200  # as the alerts on jumps have them
 
@@ -137,13 +133,6 @@ def _has_gap(score: ScoreView) -> bool:
     """The first few samples of a benchmark are no gap while they wait for their scores."""
     low = score.coverage is not None and score.coverage < LEAST_COVERAGE and not score.not_applicable
     return low and (score.unscored > 0 or score.waiting >= _FEW_WAITING)
-
-
-def failed_calls(score: ScoreView) -> str | None:
-    """The commonest reason, if a judge's failures have left too many of a series' samples unscored."""
-    failed = Counter({why: n for why, n in score.unscored_reasons.items() if why in _FAILED_CALLS})
-    is_gap = score.scored < LEAST_COVERAGE * (score.scored + failed.total())
-    return failed.most_common(1)[0][0] if is_gap else None
 
 
 def _gaps(view: BenchmarkView) -> Iterator[Concern]:
