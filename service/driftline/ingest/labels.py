@@ -1,5 +1,6 @@
 """Turns users' values into a bounded set of redacted labels."""
 
+import math
 import time
 from collections.abc import Sequence
 from zlib import crc32
@@ -74,14 +75,17 @@ class Slicer:
         named, others, today = self._named[prefix], self._others[prefix], self._clock() // DAY
         day = min(day, today)  # a trace that is dated ahead must not make the others look old
         hashed = f"{prefix}\t{crc32(label.encode(errors='replace')):x}"
-        is_known = label in named or hashed in others
-        # While too many are in (other) to remember, an unknown one may be among them.
-        is_new = not is_known and _makes_room(others, _MOST_OTHERS, day)
-        admitted = label in named or (is_new and _makes_room(named, MAX_SLICE_VALUES, day))
-        if is_known or is_new:
-            days, key = (named, label) if admitted else (others, hashed)
-            days[key] = max(days.get(key, 0), day if day > 0 else today)
-        return admitted
+        many = f"{prefix}\tmany"  # stands for those in (other) that there was no room to remember
+        if label in named or hashed in others:
+            days, key = (named, label) if label in named else (others, hashed)
+        elif day - others.get(many, -math.inf) > _GONE_AFTER_DAYS and _makes_room(
+            named, MAX_SLICE_VALUES, day
+        ):
+            days, key = named, label
+        else:
+            days, key = others, hashed if _makes_room(others, _MOST_OTHERS, day) else many
+        days[key] = max(days.get(key, 0), day if day > 0 else today)
+        return days is named
 
 
 def _makes_room(days: _Days, most: int, day: float) -> bool:
