@@ -72,8 +72,8 @@ def test_a_slice_that_is_announced_only_as_it_recovers_still_counts_as_a_large_f
 @pytest.mark.parametrize(
     ("name", "days", "closed_by"),
     [
-        ("release=v2", 0.9, None),
-        ("release=v2", 1.2, "gone"),
+        ("release=v2", 2.7, None),
+        ("release=v2", 3.3, "gone"),
         ("model=overflow", 7, None),
         ("model=overflow", 9, "gone"),
     ],

@@ -74,8 +74,8 @@ def _samples_needed(series: WatchedSeries, level: float, loss: float) -> float:
     """By the quickest of the ways to a ticket."""
     watch, per_hour, margin = series.state.overall, series.state.pace.per_hour, series.settings.margin
     size, rule = block_size(per_hour), Rule(BAR_WITH_CONTROL if series.control else BAR, margin=margin)
-    usual = watch.persistence.reference
-    if (filled := round(count(usual.counts) / max(1, usual.blocks))) > 2 * size:
+    lately = watch.persistence.older + watch.persistence.newer
+    if (filled := round(count(lately.counts) / max(1, lately.blocks))) > 2 * size:
         size = filled  # a nightly batch is one block, however many samples it has
     ways = [size * blocks_until_ticket(watch.persistence, _SHOWN * loss, size, rule)]
     if watch.persistence.calm and (allowed := margin.at(level)[0]) < loss / 2:

@@ -13,13 +13,12 @@ from driftline.topics.prompts import text_of
 from driftline.topics.signals import inputs_of
 from driftline.traces import Counts, SampleFacts, Trace
 from driftline.traces.errors import kind_of_error
-from driftline.traces.sample import SETTINGS, Inputs, request_in
+from driftline.traces.sample import RELEASE_KEYS, SETTINGS, Inputs, request_in
 from driftline.traces.trace import RunIds
 from driftline.traces.values import NULLS, as_text
 from driftline_evaluators.declarations import functions
 from driftline_evaluators.silent import signal_of
 
-RELEASE_KEYS = ("release", "service.version")
 _LONGEST_NAMES, _QUICK_TO_REDACT = 120, 8000  # characters
 _RETRY_S = 30  # as often as the default budget samples
 

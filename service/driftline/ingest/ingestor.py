@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from driftline.clock import HOUR, Clock
 from driftline.config import Config
 from driftline.feedback.notes import Notes
-from driftline.ingest.facts import RELEASE_KEYS, facts_of, for_sample, shows_template
+from driftline.ingest.facts import facts_of, for_sample, shows_template
 from driftline.ingest.feedback import Noting
 from driftline.ingest.flaws import Flaws, RecentFlaws
 from driftline.ingest.picking import Pick, Picked, Picker
@@ -33,6 +33,7 @@ from driftline.traces import (
     Trace,
 )
 from driftline.traces.native import without_copied_steps
+from driftline.traces.sample import RELEASE_KEYS
 from driftline.traces.values import as_text
 from driftline_evaluators import Score
 

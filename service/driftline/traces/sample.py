@@ -44,6 +44,8 @@ class Inputs(Struct, frozen=True, omit_defaults=True):
     history: int = 0
 
 
+RELEASE_KEYS = ("release", "service.version")
+"""The attributes that name a release. The first that a trace has counts."""
 SETTINGS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "tools")
 """The facets that say how the model was called."""
 

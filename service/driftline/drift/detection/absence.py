@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from driftline.clock import DAY, HOUR
+from driftline.clock import DAY
+from driftline.traces.sample import RELEASE_KEYS
 
-_RELEASES = ("release", "service.version")
 _MISSED = 1000  # scores of the series, so that a pause of all traffic ends nothing
 
 
@@ -19,5 +19,6 @@ class Absence(Struct, frozen=True, array_like=True):
 
 
 def gone_after(in_slice: str) -> float:
-    """In seconds. A release may be that of a nightly job, and a tenant or a model may come once a week."""
-    return DAY + 2 * HOUR if in_slice.partition("=")[0].removeprefix("attributes.") in _RELEASES else 8 * DAY
+    """In seconds. A release may rest for a weekend, and a tenant or a model may come once a week."""
+    attribute = in_slice.partition("=")[0].removeprefix("attributes.")
+    return (3 if attribute in RELEASE_KEYS else 8) * DAY

@@ -16,10 +16,11 @@ from driftline.models.advice import family
 from driftline.stats.detector import Mark
 from driftline.store.samples import Scored
 from driftline.traces import SampleFacts
+from driftline.traces.sample import RELEASE_KEYS
 
 FIELDS = ("release", "model")
 OF_A_CALL = ("model", "system_prompt")  # the facets that are a planner's when a request ends with it
-_NAMES = (*FIELDS, "service.version")
+_NAMES = {*FIELDS, *RELEASE_KEYS}
 UNLABELLED = ""
 SETTLES_IN = 200  # samples
 _GONE_AFTER, _GONE_AFTER_GAPS = 100, 12

@@ -1,7 +1,5 @@
 """Watches a rule's results on all traffic, hour by hour, for falls that are too small for the sample."""
 
-import math
-
 from msgspec import Struct, field
 
 from driftline.clock import HOUR
@@ -48,7 +46,7 @@ class AllTraffic(Struct):
         usual = self.persistence.reference
         n = round(count(usual.counts) / max(1, usual.blocks))
         blocks = blocks_until_ticket(self.persistence, loss, n, _RULE._replace(margin=margin))
-        return blocks * math.ceil(self.apart - 0.2)  # an hour ends only with the next sample
+        return blocks * round(self.apart, 1)
 
     def add(self, n: int, total: float, scored: Scored, moment: float) -> bool:
         """Count `n` traces, of which `scored` is the sample. Return whether that ends the hour."""

@@ -134,8 +134,8 @@ class Cause(NamedTuple):
 
     `test` is given the facts, and the findings of lower rank that hold. A cause `of_a_model` explains only
     that model's move. `severity` is the least that an incident with this cause has. Where it holds and
-    `falls_short`, the rest of the move needs another cause. Where its `sentence` would say more than its
-    findings show, it is `qualified`. That is told whether later anchors have cleared the served model.
+    `falls_short`, the rest of the move needs another cause. `qualified` gives another sentence where
+    `sentence` would say too much. It gets the findings that hold, and whether the served model has recovered.
     """
 
     name: str
