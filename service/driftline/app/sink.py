@@ -17,7 +17,7 @@ class LedgerSink:
 
     def __init__(self, store: Store, ledger: Ledger, book: Book, config: Config, keeps_text: bool) -> None:
         self._store, self._ledger, self._book = store, ledger, book
-        self.slices = ledger.slices
+        self.slices, self.last_seen = ledger.slices, ledger.last_seen
         self._keeps_text = keeps_text
         self.staging: Staging | None = None
         self.with_notes: Callable[[], None] = lambda: None
@@ -36,9 +36,9 @@ class LedgerSink:
 
     def _add(self, batch: Batch) -> int:
         if self.staging is None:
-            return self._ledger.add(batch.samples, batch.stretches, batch.slices)
+            return self._ledger.add(batch.samples, batch.stretches, batch.slices, batch.last_seen)
         self.staging.add(batch.samples)
-        return self._ledger.add([], batch.stretches, batch.slices)
+        return self._ledger.add([], batch.stretches, batch.slices, batch.last_seen)
 
     def known(self, identities: list[str]) -> set[str]:
         return known_identities(self._store, identities)

@@ -9,7 +9,7 @@ from driftline.config import Config
 from driftline.feedback.notes import Notes
 from driftline.ingest.budget import Budget
 from driftline.ingest.labels import Slicer
-from driftline.ingest.sink import Batch, Sink
+from driftline.ingest.sink import Batch, RemembersDays, Sink
 from driftline.traces import Sample
 
 MAX_AUTOMATIC_BENCHMARKS = 50
@@ -20,6 +20,7 @@ class _Benchmark:
     slicer: Slicer
     budget: Budget | None
     written_slices: list[str] | None
+    written_days: dict[str, int]
 
 
 class Sampling:
@@ -37,6 +38,7 @@ class Sampling:
         self._clock = clock
         self._config, self._sink, self._sampled, self._elastic = config, sink, sampled, elastic
         self._stored_slices = sink.slices()
+        self._stored_days = sink.last_seen() if isinstance(sink, RemembersDays) else {}
         self.benchmarks: dict[str, _Benchmark] = {}
         for name in config.benchmarks or list(self._stored_slices)[:MAX_AUTOMATIC_BENCHMARKS]:
             self._add(name)
@@ -45,6 +47,7 @@ class Sampling:
         """A benchmark whose budget and slices are as they were goes on. Another begins as after a restart."""
         old, before, self._config, self.benchmarks = self._config, self.benchmarks, config, {}
         self._stored_slices |= {name: one.slicer.known() for name, one in before.items()}
+        self._stored_days |= {name: one.slicer.last_seen() for name, one in before.items()}
         for name in config.benchmarks or ([] if old.benchmarks else before):
             was, now = old.benchmark(name), config.benchmark(name)
             if name in before and (was.sample.per_hour, was.slices) == (now.sample.per_hour, now.slices):
@@ -94,11 +97,15 @@ class Sampling:
                 batch.stretches.update(benchmark.budget.changes())
             if (known := benchmark.slicer.known()) != benchmark.written_slices:
                 batch.slices[name] = known
-        duplicates = self._sink.write(batch) if samples or notes or batch.stretches or batch.slices else 0
+            if (days := benchmark.slicer.last_seen()) != benchmark.written_days:
+                batch.last_seen[name] = days
+        is_news = samples or notes or batch.stretches or batch.slices or batch.last_seen
+        duplicates = self._sink.write(batch) if is_news else 0
         for name, benchmark in touched.items():
             if benchmark.budget:
                 benchmark.budget.written()
             benchmark.written_slices = batch.slices.get(name, benchmark.written_slices)
+            benchmark.written_days = batch.last_seen.get(name, benchmark.written_days)
         return duplicates
 
     def _add(self, name: str) -> None:
@@ -106,4 +113,6 @@ class Sampling:
         per_hour, budget = config.sample.per_hour, None
         if per_hour != "all" and self._sampled:
             budget = Budget(name, per_hour, self._sink.stretches, elastic=self._elastic)
-        self.benchmarks[name] = _Benchmark(Slicer(config.slices, known or (), self._clock), budget, known)
+        days = self._stored_days.get(name, {})
+        slicer = Slicer(config.slices, known or (), days, self._clock)
+        self.benchmarks[name] = _Benchmark(slicer, budget, known, days)

@@ -13,7 +13,7 @@ class Batch:
 
     `stretches` is by scope and index, and `slices` holds the slices that each benchmark has named.
     `draws` has each sample's draw and time, by identity, when a scorer is to thin them. `notes` are
-    for feedback.
+    for feedback. `last_seen` says when each benchmark's slices last had a trace.
     """
 
     samples: list[Sample]
@@ -21,6 +21,7 @@ class Batch:
     slices: dict[str, list[str]]
     draws: dict[str, tuple[int, float]] = field(default_factory=dict)
     notes: Notes | None = None
+    last_seen: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 class Sink(Protocol):
@@ -46,3 +47,11 @@ class RemembersSamples(Protocol):
 
     def known(self, identities: list[str]) -> set[str]:
         """Those of the identities whose samples were written. Raises StoreError."""
+
+
+@runtime_checkable
+class RemembersDays(Protocol):
+    """A Sink may be this too. Otherwise every slice counts as seen at each start."""
+
+    def last_seen(self) -> dict[str, dict[str, int]]:
+        """What was written as that, for every benchmark."""

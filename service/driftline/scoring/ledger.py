@@ -50,6 +50,7 @@ class Totals(msgspec.Struct, frozen=True):
 _TOTALS = Documents("totals", Totals)
 _PLANS = Documents("plan", Plan)
 _SLICES = Documents("slices", list[str])
+_LAST_SEEN = Documents("slices_seen", dict[str, int])
 UNITS = Documents("units", Units)
 """By benchmark. They outlast its plan, as its scores do."""
 
@@ -135,6 +136,7 @@ class Ledger:
             for name in stored.keys() - plans.keys():
                 _PLANS.delete(self._store, name)
                 _SLICES.delete(self._store, name)
+                _LAST_SEEN.delete(self._store, name)
                 self._topics.drop(name)
             self._put_plans(plans)
             for queue in self.position.queues:
@@ -148,12 +150,14 @@ class Ledger:
         batch: Sequence[Sample],
         sampler_stretches: Mapping[tuple[str, int], str] | None = None,
         slices: Mapping[str, list[str]] | None = None,
+        last_seen: Mapping[str, dict[str, int]] | None = None,
     ) -> int:
         """Store samples, with the sampler's state, all or nothing. Return how many were duplicates."""
         store, now = self._store, self._clock()
         with store.transaction():
             stretches.put_stretches(store, sampler_stretches or {}, now)
             _SLICES.put(store, slices or {})
+            _LAST_SEEN.put(store, last_seen or {})
             known = samples.known_identities(store, [sample.identity for sample in batch])
             fresh = {sample.identity: sample for sample in self.screen(batch) if sample.identity not in known}
             if fresh:
@@ -199,6 +203,9 @@ class Ledger:
 
     def slices(self) -> dict[str, list[str]]:
         return _SLICES.all(self._store)
+
+    def last_seen(self) -> dict[str, dict[str, int]]:
+        return _LAST_SEEN.all(self._store)
 
     def _add_fresh(self, numbered: list[tuple[int, Sample]], now: float) -> None:
         added = Counter(sample.benchmark for _, sample in numbered)
