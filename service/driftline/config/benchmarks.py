@@ -154,9 +154,9 @@ class BenchmarkConfig(Section):
         return {name: spec for name, spec in self.judges.items() if self.scores_runs(name)}
 
     @property
-    def has_anchors(self) -> bool:
-        """They would only cost calls where no evaluator can score them."""
-        return self.served is not None and any(map(self.scores_runs, self.evaluators))
+    def anchored(self) -> str | None:
+        """The served model, if it has anchors. They would only cost calls where nothing scores them."""
+        return self.served if any(map(self.scores_runs, self.evaluators)) else None
 
     def scores_controls(self, evaluator: str) -> bool:
         """Whether it has a series for each control. One that reads a request's steps has none."""

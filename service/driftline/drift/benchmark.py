@@ -281,7 +281,7 @@ class Benchmark:
     def _prepare_diagnosis(self, plan: Plan | None) -> None:
         means, self._pool = self._means, None
         config = means.config.benchmark(self.name)
-        if plan and self._mode == "serving" and config.served and config.has_anchors:
+        if plan and self._mode == "serving" and config.anchored:
             replays = Replays(
                 self.name, config, self._store, means.versions, means.runs, self._clock, plan.units.since
             )
@@ -289,7 +289,7 @@ class Benchmark:
                 current = None if self._anchors else replays.recovered()
                 self._anchors = AnchorState(current=current, due_at=self._clock(), since=replays.since)
             watches = self._loader.load(PASS_WATCHES, [self.name]).get(self.name, {})
-            spare_calls = partial(means.health.calls_until, config.served, GROWTH_SHARE)
+            spare_calls = partial(means.health.calls_until, config.anchored, GROWTH_SHARE)
             self._pool = Pool(replays, self._anchors, watches, spare_calls)
         if self._anchors and self._mode == "serving":
             self._anchors.off = self._pool is None

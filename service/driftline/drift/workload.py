@@ -55,8 +55,8 @@ def workloads(config: Config) -> list[Workload]:
             tests[model] += round(count * length * max(scheduled, _USUAL_TESTS))
             busy_tests[model] += round(count * length * max(scheduled, MOST_TESTS_A_DAY))
             diagnosis[model] += count * grows * min(anchors.most, _THOROUGH_LENGTH)
-        if benchmark.served and benchmark.has_anchors:
-            once[benchmark.served] += anchors.most - anchors.size
+        if benchmark.anchored:
+            once[benchmark.anchored] += anchors.most - anchors.size
     return [
         Workload(
             name,
@@ -108,16 +108,16 @@ def _on_sample(benchmark: BenchmarkConfig) -> Counter[str]:
 
 def _on_test(benchmark: BenchmarkConfig) -> Counter[str]:
     """A test judges the stored answer beside each fresh one."""
-    if not (benchmark.served and benchmark.has_anchors):
+    if benchmark.anchored is None:
         return Counter()
-    return Counter([benchmark.served, *(2 * [judge.model for judge in benchmark.run_judges.values()])])
+    return Counter([benchmark.anchored, *(2 * [judge.model for judge in benchmark.run_judges.values()])])
 
 
 def _on_anchor(benchmark: BenchmarkConfig, judged: int) -> Counter[str]:
     """A diagnosis judges the stored answers as well as the fresh ones."""
-    if not (benchmark.served and benchmark.has_anchors):
+    if benchmark.anchored is None:
         return Counter()
-    calls = Counter([benchmark.served, *benchmark.controls])
+    calls = Counter([benchmark.anchored, *benchmark.controls])
     for judge in benchmark.run_judges.values():
         calls[judge.model] += judged * (1 + len(benchmark.controls))
     return calls

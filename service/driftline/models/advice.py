@@ -68,7 +68,7 @@ def _of_served_models(config: Config) -> Iterator[str]:
     for name, benchmark in config.benchmarks.items():
         if benchmark.served is None:
             continue
-        if not benchmark.has_anchors:
+        if benchmark.anchored is None:
             yield f"benchmarks.{name}.served: no evaluator can score its answers to anchors, so none are kept"
         for control in benchmark.controls:
             if places[control] == places[benchmark.served]:
