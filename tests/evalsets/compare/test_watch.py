@@ -34,11 +34,15 @@ def test_a_new_name_in_production_starts_one_run_whose_score_is_exported():
             comparisons.step()
             return [(run.model, run.reason.split()[-1]) for run in comparisons.runs("x")]
 
+        def wait():
+            with service.app.store.alone():  # or the worker may read the clock anew between two names
+                now[0] += AGAIN_AFTER_S
+
         assert runs_after("v1", "v1") == []
         assert runs_after("v2", "v1", "v2") == [("prod", "v2")]
         assert runs_after("other-2", "v3", "v4")[1:] == [("next", "other-2")]
-        now[0] += AGAIN_AFTER_S
+        wait()
         assert runs_after("v1")[2:] == [("prod", "v3")]
-        now[0] += AGAIN_AFTER_S
+        wait()
         assert len(runs_after("v4")) == 3
         assert wait_for(lambda: service.metric("driftline_eval_score", model="next"), "the score") == [1]
